@@ -1,0 +1,1 @@
+"""The typed IR that stands between the front ends and the engines."""

@@ -1,0 +1,273 @@
+"""Expressions and statements.
+
+Values are scalars. Expressions are pure trees that read their variables when their statement runs, and only
+statements have effects. Control flow is structured, and functions do not recurse. Nodes compare by identity.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal
+
+from shdr.ir.ops import Id, Op, Share, Update
+from shdr.ir.types import U32, U64, Number, Scalar
+from shdr.source.span import Span
+
+
+class Space(Enum):
+    BUFFER = "buffer"  # the host's array, used in place; its size is known at launch; two may overlap
+    UNIFORM = "uniform"  # bytes that the host copies into the launch; never written
+    CONSTANT = "constant"  # `Memory.data`; never written
+    SHARED = "shared"  # one copy a workgroup, zero at its start
+    PRIVATE = "private"  # one copy an invocation, zero at its start
+
+
+@dataclass(eq=False, slots=True)
+class Memory:
+    """A run of bytes. Arrays, and whatever has its address taken, live in one."""
+
+    name: str
+    space: Space
+    size: int | None = None  # None for a buffer, and for shared memory that the launch sizes
+    data: bytes = b""
+    static: bool = False  # a uniform that code is compiled for, once for each content: an image's format, say
+    span: Span | None = field(default=None, repr=False)
+
+
+@dataclass(eq=False, slots=True)
+class Const:
+    type: Scalar
+    value: Number  # a Python bool, int or float that the type holds exactly
+
+
+@dataclass(eq=False, slots=True)
+class Var:
+    """A scalar variable, zero until assigned. It belongs to one function, or to `Program.globals`."""
+
+    type: Scalar
+    name: str = ""  # as the shader spells it ("i", "p.x", "ray.origin.y", "m[1].x"); empty for a temporary
+    fixed: bool = False  # assigned by one statement, which comes before every use and in a block around them
+
+
+@dataclass(eq=False, slots=True)
+class Apply:
+    type: Scalar
+    op: Op
+    args: tuple[Expr, ...]
+    span: Span | None = field(default=None, repr=False)
+    depth: int = 1  # of the tree
+
+
+@dataclass(eq=False, slots=True)
+class LaunchId:
+    id: Id
+    axis: int = 0
+    type: Scalar = U32
+
+
+@dataclass(eq=False, slots=True)
+class Region:
+    """The number that stands for a memory in pointers and handles: from 1 to 0xFFFF. 0 stands for none."""
+
+    memory: Memory
+    type: Scalar = U32
+
+
+@dataclass(eq=False, slots=True)
+class SizeOf:
+    """A memory's size in bytes; 0 for a number that stands for none."""
+
+    memory: Memory | Expr
+    type: Scalar = U64
+
+
+Expr = Const | Var | Apply | LaunchId | Region | SizeOf
+
+REGION_SHIFT = 48  # a pointer kept in 64 bits is `(region << REGION_SHIFT) + offset`, the offset being signed
+
+
+@dataclass(eq=False, slots=True)
+class Subscript:
+    index: Expr  # of any integer type, extended to 64 bits by its own sign and only then scaled
+    stride: int  # in bytes
+    length: int | None = None  # if given, the access is out of bounds unless 0 <= index < length
+
+
+@dataclass(eq=False, slots=True)
+class Address:
+    """The byte at `offset` plus each subscript's index times its stride. It need not be aligned.
+
+    A scalar that lies even partly outside the memory is out of bounds: it reads as zero, and is not written.
+    """
+
+    memory: Memory | Expr  # a memory, or a uint32 that holds a `Region`
+    offset: int = 0
+    subscripts: tuple[Subscript, ...] = ()
+    name: str = ""  # the array or pointer as the shader spells it, where that is not the memory's name
+
+
+@dataclass(eq=False, slots=True)
+class Label:
+    name: str = ""
+
+
+@dataclass(eq=False, slots=True)
+class Statement:
+    span: Span | None = field(default=None, kw_only=True, repr=False)  # None in the library
+
+
+Body = list[Statement]
+
+
+@dataclass(eq=False, slots=True)
+class Assign(Statement):
+    target: Var
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Declare(Statement):
+    """A declaration with no initialiser: sets a variable or a private memory to zero. To the checker it is unset."""
+
+    target: Var | Memory
+
+
+@dataclass(eq=False, slots=True)
+class Load(Statement):
+    """Reads consecutive scalars of one type, never bool: one, or a vector's. Each is bounds-tested by itself."""
+
+    targets: tuple[Var, ...]
+    address: Address
+
+
+@dataclass(eq=False, slots=True)
+class Store(Statement):
+    """Writes consecutive scalars, as `Load` reads them."""
+
+    address: Address
+    values: tuple[Expr, ...]
+    part: bool = False  # copies part of a struct, array or matrix, which may be partly unset
+
+
+@dataclass(eq=False, slots=True)
+class Atomic(Statement):
+    """Updates one scalar and gives its old value. A misaligned address counts as out of bounds."""
+
+    target: Var
+    update: Update
+    address: Address
+    value: Expr
+    expected: Expr | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Collective(Statement):
+    target: Var
+    share: Share
+    args: tuple[Expr, ...]
+    combine: Op | None = None  # ADD, MUL, MIN, MAX, AND, OR or XOR, in a reduction or scan
+    cluster: int | None = None  # a power of two; None reduces the whole subgroup
+
+
+@dataclass(eq=False, slots=True)
+class Barrier(Statement):
+    """Waits for the workgroup, or the subgroup. An invocation that has finished counts as arrived."""
+
+    scope: Literal["workgroup", "subgroup"] = "workgroup"
+
+
+@dataclass(eq=False, slots=True)
+class Fence(Statement):
+    """Orders this invocation's accesses to buffers, as other workgroups see them."""
+
+
+@dataclass(eq=False, slots=True)
+class If(Statement):
+    condition: Expr
+    then: Body
+    otherwise: Body = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Loop(Statement):
+    """Runs `body`, then `step`, until something leaves. A `for` has `If(not condition, [Break])` early in its body."""
+
+    label: Label
+    body: Body
+    step: Body = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Block(Statement):
+    """Runs once. It exists to be left: `switch` and forward `goto` are made of these."""
+
+    label: Label
+    body: Body
+
+
+@dataclass(eq=False, slots=True)
+class Break(Statement):
+    """Leaves an enclosing loop or block, however deep."""
+
+    label: Label
+
+
+@dataclass(eq=False, slots=True)
+class Continue(Statement):
+    """Goes from anywhere in an enclosing loop's body to its step."""
+
+    label: Label
+
+
+@dataclass(eq=False, slots=True)
+class Call(Statement):
+    targets: tuple[Var, ...]
+    function: Function
+    args: tuple[Expr, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Return(Statement):
+    values: tuple[Expr, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Stop(Statement):
+    """Ends the invocation, from any function."""
+
+
+@dataclass(eq=False, slots=True)
+class Serial(Statement):
+    """Invocations that share a gang run `body` one after another. Nothing in it leaves it, waits or exchanges."""
+
+    body: Body
+
+
+@dataclass(eq=False, slots=True)
+class Require(Statement):
+    """A condition for instrumentation to test, such as that a texel lies in its image. Engines skip it."""
+
+    kind: Literal["bounds", "assert"]
+    condition: Expr
+    resource: str | Memory | Expr = ""  # a name, or a memory as in `Address`
+    index: tuple[Expr, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Print(Statement):
+    """A printf, which instrumentation turns into stores. Engines skip it."""
+
+    format: str
+    args: tuple[tuple[Expr, ...] | str, ...]  # the components of each value, or the text for a %s
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    """Scalars in, scalars out: `out` parameters are further results. Running off the end returns zeros."""
+
+    name: str
+    parameters: tuple[Var, ...]
+    results: tuple[Scalar, ...]
+    body: Body = field(default_factory=list, repr=False)
+    span: Span | None = field(default=None, repr=False)  # None in the library

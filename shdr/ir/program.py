@@ -1,0 +1,87 @@
+"""A whole shader: its entry function, and what the host supplies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from shdr.ir.nodes import Function, Memory, Var
+from shdr.ir.shapes import Shape
+from shdr.ir.types import Scalar
+from shdr.source.span import Span
+
+Size = tuple[int, int, int]
+Kind = Literal["compute", "fragment", "opencl"]
+PortKind = Literal[
+    "buffer",
+    "uniform_block",
+    "push_constant",
+    "uniform",
+    "image",
+    "texture",
+    "atomic_counter",
+    "input",
+    "output",
+    "local",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class ImageType:
+    """What a shader declares of an image, a texture, a sampler or a fragment output."""
+
+    dimension: Literal["1D", "2D", "3D", "Cube", "Rect", "Buffer", "Sampler"]
+    scalar: Scalar  # of the texels as the shader sees them
+    arrayed: bool = False
+    shadow: bool = False
+    format: str | None = None  # the layout qualifier, such as "rgba8"
+
+
+@dataclass(eq=False, slots=True)
+class Port:
+    """Something that the host supplies, used or not.
+
+    `memories` has one row, or one for each element of an array of blocks, images or counters. A row holds:
+    - for a storage block, a BUFFER for each field of `shape`, which starts at that field: so members may be given as
+      separate arrays, and are still used in place. An open array's memory is cut to whole elements;
+    - for an OpenCL pointer, one BUFFER, or one unsized SHARED if it is local; `shape` is an open array;
+    - for a uniform block, push constants, a loose uniform or a value parameter, one UNIFORM of `shape`'s size;
+    - for an atomic counter, one BUFFER;
+    - for images, textures, inputs and outputs, what `shdr.ir.images` says.
+    """
+
+    name: str  # a block's is the block name
+    kind: PortKind
+    memories: list[tuple[Memory, ...]]
+    shape: Shape | None = None  # of one row
+    instance: str | None = None  # a block's instance name
+    array: tuple[int, ...] = ()  # the lengths of an array of resources
+    set: int | None = None
+    binding: int | None = None
+    location: int | None = None
+    default: bytes | None = None  # a uniform's initialiser, laid out
+    image: ImageType | None = None
+    declaration: str = ""  # in the shader's own language, for messages: "readonly buffer In { float x[]; }"
+    span: Span | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """A specialization constant, with the value that it was compiled with."""
+
+    name: str
+    id: int
+    type: Scalar
+    value: bool | int | float
+
+
+@dataclass(eq=False, slots=True)
+class Program:
+    name: str
+    kind: Kind  # how the host launches it; passes and engines never look
+    entry: Function | None  # takes and returns nothing; None for a source of functions alone
+    ports: list[Port] = field(default_factory=list)  # in declaration order
+    globals: list[Var] = field(default_factory=list)  # each invocation has its own
+    local_size: Size | None = None  # None where neither the shader nor the options give one
+    constants: list[Constant] = field(default_factory=list)
+    internal: list[Memory] = field(default_factory=list)  # buffers and uniforms that shdr itself supplies

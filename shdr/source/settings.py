@@ -1,0 +1,17 @@
+"""The load options that decide what a source means."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    defines: Mapping[str, str] = field(default_factory=dict)  # a name may be function-like: "SQ(x)"
+    include_dirs: tuple[str, ...] = ()
+    constants: Mapping[str | int, bool | int | float] = field(default_factory=dict)
+    local_size: tuple[int, int, int] | None = None
+    entry: str | None = None
+    # Included files by path. Reading adds to it and prefers it to the disk, so a pickled kernel needs no files.
+    includes: dict[str, str] = field(default_factory=dict)
