@@ -8,10 +8,26 @@ from typing import NamedTuple
 
 @dataclass(frozen=True, eq=False, slots=True)
 class SourceFile:
-    """A file's name as errors show it, and its whole text."""
+    """A file's name as errors show it, and its whole text, with lines that end in a line feed."""
 
     name: str
     text: str = field(repr=False)
+    first_line: int = 1  # the number of the text's first line, which `#line` can change
+    embedded: Embedded | None = field(default=None, repr=False)  # the shader, if the file is a host program
+
+    def line_text(self, line: int) -> str:
+        """The line of that number; empty if there is none."""
+        index = line - self.first_line
+        lines = self.text.split("\n", index + 1) if 0 <= index <= len(self.text) else []
+        return lines[index] if 0 <= index < len(lines) else ""
+
+
+class Embedded(NamedTuple):
+    """A shader spelled as string literals in a host program."""
+
+    name: str
+    text: str
+    marks: tuple[tuple[int, int], ...]  # (offset in `text`, offset in the host), wherever the two fall out of step
 
 
 class Span(NamedTuple):

@@ -1,0 +1,44 @@
+"""How large things may get. Each limit is far above real use, and passing one is a `ShdrError`."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SOURCE_BYTES = 8 << 20  # of one file
+INCLUDE_DEPTH = 64
+INCLUDES = 10_000  # `#include` directives followed
+TOKENS = 1_000_000  # read from files, and again made by macros
+MACRO_DEPTH = 200  # macro calls inside the arguments of macro calls, and macros that expand to macros
+NESTING = 256  # brackets of any kind inside one another
+TREE_DEPTH = 10_000  # of an expression or statement: a sum of n terms, or a chain of n `else if`, is n deep
+ERRORS = 20  # reported in one run
+INLINED_OPERATIONS = 1_000_000  # in a kernel, once every call is inlined
+VALUE_SCALARS = 1 << 16  # in one value that is copied, compared or constructed whole
+PRIVATE_BYTES = 16 << 20  # the arrays of one invocation
+SHARED_BYTES = 64 << 20  # the shared variables of one workgroup
+BLOCK_BYTES = 1 << 40  # the declared size of a block
+RESOURCES = 4096  # buffers, images and textures, counting each element of an array of them
+WORKGROUP_INVOCATIONS = 4096
+GLOBAL_SIZE = (1 << 32) - 1  # invocations along one axis
+PICTURE_PIXELS = 1 << 27  # of a picture file
+
+# Python 3.11 and later keep calls between Python functions off the C stack, so only this count stands in their way.
+_FRAMES = 20 * TREE_DEPTH
+_lock = threading.Lock()
+_saved_limits: list[int] = []
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Lets the compiler walk trees of `TREE_DEPTH`. The last thread to leave puts Python's own limit back."""
+    with _lock:
+        _saved_limits.append(sys.getrecursionlimit())
+        sys.setrecursionlimit(max(_saved_limits[-1], _FRAMES))
+    try:
+        yield
+    finally:
+        with _lock:
+            sys.setrecursionlimit(_saved_limits.pop())

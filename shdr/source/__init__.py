@@ -1,0 +1,1 @@
+"""From files to tokens: reading, shaders embedded in host programs, and the preprocessor."""
