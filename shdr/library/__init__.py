@@ -13,7 +13,17 @@ __all__ = ["InvalidArgument", "Needs", "Overload", "Parameter", "overloads", "pu
 _FAMILIES: dict[str, tuple[str, ...]] = {
     "_cl_": ("opencl",),
     "_c_": ("cmath",),
-    "": ("primitives",),
+    "": (
+        "primitives",
+        "common",
+        "transcendental",
+        "geometric",
+        "matrix",
+        "relational",
+        "integer",
+        "packing",
+        "subgroups",
+    ),
 }
 
 

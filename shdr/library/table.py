@@ -4,8 +4,8 @@ A row's signature and body are GLSL, in which these words are replaced for each 
 
     T  I  U  B  TI  TU   a scalar or vector of the row's type; of int, uint or bool; of integers as wide as the type.
                          A signature with these is component-wise: its body or primitive sees scalars only.
-    V  VI  VU  VB  N     the same, and their size, for a body that sees whole vectors
-    M  MT  COLUMN  ROW   a matrix of COLUMNS x ROWS, its transpose and its vectors; N columns and rows if square
+    V  VI  VU  VB  VF  N the same (VF is of float) and their size, for a body that sees whole vectors
+    M  MT  COLUMN  ROW   a matrix of N columns, its transpose and its vectors
     S  BITS              the scalar type and its width; a float also has FRACTION_BITS and BIAS
 
 `each` adds words of the row's own, and repeats the row for each of its mappings.
@@ -46,7 +46,7 @@ _SPELLINGS = {
 _SCALARS = {name: type for type, (name, _) in _SPELLINGS.items()}
 _FRACTION_BITS = {F16: 10, F32: 23, F64: 52}
 _COMPONENTWISE_WORDS = frozenset({"T", "I", "U", "B", "TI", "TU"})
-_SIZED_WORDS = _COMPONENTWISE_WORDS | {"V", "VI", "VU", "VB", "M", "MT", "COLUMN", "ROW"}
+_SIZED_WORDS = _COMPONENTWISE_WORDS | {"V", "VI", "VU", "VB", "VF", "M", "MT", "COLUMN", "ROW"}
 _WORD = re.compile(r"\b[A-Z][A-Z_0-9]*\b")
 
 # Makes IR from the result's scalar type (None if it is not a scalar) and the arguments' scalars.
@@ -93,7 +93,9 @@ class Builtin:
     body: str = ""
     needs: Needs = EVERYWHERE
     each: Sequence[Mapping[str, str]] = ({},)
-    square: bool = True  # False: M has every number of rows, whatever its columns
+    constants: Mapping[Scalar, Mapping[str, str]] | None = None  # further words, for each type
+    rows: int | None = None  # of M, where it is not square
+    cold: bool = False  # a pure function for unusual arguments, to be kept out of its callers' way
 
     @property
     def name(self) -> str:
@@ -104,17 +106,18 @@ class Builtin:
         types = {result, *(parameter.type for parameter in parameters)}
         componentwise = not types.isdisjoint(_COMPONENTWISE_WORDS)
         sizes = SCALAR if types.isdisjoint(_SIZED_WORDS) else self.N
-        shapes = [(columns, rows) for columns in sizes for rows in ((columns,) if self.square else sizes)]
 
         def overload(words: Mapping[str, str], scalar: Overload | None = None) -> Overload:
             concrete = tuple(Parameter(words.get(type, type), name, qualifier) for type, name, qualifier in parameters)
             return Overload(self.name, words.get(result, result), concrete, self, words, scalar)
 
-        for own in self.each:
+        for each in self.each:
             for type in self.T:
+                own = {**self.constants[type], **each} if self.constants else each
                 scalar = overload({**_words(type, 1, 1), **own}) if componentwise else None
-                for shape in shapes:
-                    yield scalar if scalar and shape == (1, 1) else overload({**_words(type, *shape), **own}, scalar)
+                for size in sizes:
+                    words = _words(type, size, self.rows or size)
+                    yield scalar if scalar and size == 1 else overload({**words, **own}, scalar)
 
 
 @dataclass(eq=False)
@@ -184,8 +187,9 @@ def _parse(signature: str) -> tuple[str, tuple[Parameter, ...]]:
 
 @cache
 def _words(type: Scalar, size: int, rows: int) -> dict[str, str]:
-    words = {"S": type_name(type), "BITS": str(type.bits), "N": str(size), "COLUMNS": str(size), "ROWS": str(rows)}
+    words = {"S": type_name(type), "BITS": str(type.bits), "N": str(size)}
     words["T"] = words["V"] = words["ROW"] = type_name(type, size)
+    words["VF"] = type_name(F32, size)
     for letter, other in ("I", I32), ("U", U32), ("B", BOOL):
         words[letter] = words["V" + letter] = type_name(other, size)
     if type is not BOOL:
