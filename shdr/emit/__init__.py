@@ -1,0 +1,1 @@
+"""From IR to the code that engines run."""
