@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shdr import limits
 from shdr.errors import CompileError
-from shdr.source.lexer import stray_error
+from shdr.source.faults import stray_error
 from shdr.source.tokens import CHARACTER, NAME, NUMBER, STRAY, Token
 
 _INTEGER = re.compile(

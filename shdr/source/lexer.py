@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import sys
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -59,6 +58,17 @@ def chunks(file: SourceFile, language: Language, placeholders: Mapping[str, str]
     edited = edited.replace(PLACEHOLDER, lambda match: placeholders.get(match[1], match[0]))
     edited = edited.replace(_CONTINUATIONS[language], lambda match: "")
     return _scan(file, edited.text, edited.anchors(file), _PATTERNS[language])
+
+
+def defines_as_macros(defines: Mapping[str, str], file: SourceFile) -> Mapping[str, str]:
+    """All but those that only fill a placeholder: in `const int N = $(N);` the shader declares the name itself."""
+    text = file.embedded.text if file.embedded else file.text
+    declared = set()
+    for match in PLACEHOLDER.finditer(text):
+        before = text[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
+        if match[1] in defines and re.search(rf"define\s+{match[1]}\b|\b{match[1]}\s*=(?!=)", before):
+            declared.add(match[1])
+    return {name: value for name, value in defines.items() if name not in declared}
 
 
 def tokens_of(text: str, name: str, language: Language) -> list[Token]:
@@ -149,23 +159,3 @@ class _Edited(NamedTuple):
 
 def _after_newlines(text: str) -> list[int]:
     return [match.end() for match in re.finditer("\n", text)]
-
-
-def stray_error(token: Token) -> CompileError:
-    """Says what a token of kind STRAY is, and what was probably meant."""
-    text, span = token.text, token.span
-    if match := PLACEHOLDER.fullmatch(text):
-        return CompileError(span, f"{text} has no value", f"give one as a define: -D {match[1]}=...")
-    if text[0] == '"':
-        return CompileError(span, "this string is never closed")
-    if text[0] == "'":
-        return CompileError(span._replace(length=1), "stray single quote")
-    if text == "\\":
-        return CompileError(span, "stray backslash", "to continue a line, it must be the line's last character")
-    name = unicodedata.name(text, "").lower()
-    if "quotation mark" in name:
-        return CompileError(span, f"{text} is a curly quote (U+{ord(text):04X})", 'use a plain quote: "')
-    plain = "-" if "dash" in name or "minus" in name or "hyphen" in name else unicodedata.normalize("NFKC", text)
-    hint = f"did you mean '{plain}'?" if plain != text and plain.isascii() else None
-    detail = "" if text.isascii() and name else f" (U+{ord(text):04X} {name}".rstrip() + ")"
-    return CompileError(span, f"stray character '{text}'{detail}", hint)

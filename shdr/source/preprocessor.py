@@ -11,6 +11,7 @@ from shdr import limits
 from shdr.errors import CompileError, did_you_mean
 from shdr.source import lexer, versions
 from shdr.source.conditions import Evaluator
+from shdr.source.faults import check_nesting, check_placeholders, check_strays, stray_error
 from shdr.source.includes import CPP_HEADER, find_include
 from shdr.source.macros import Expander, Macro, number_token, parse_macro, spelling, string_token
 from shdr.source.settings import Settings
@@ -18,7 +19,6 @@ from shdr.source.span import SourceFile, Span
 from shdr.source.tokens import NAME, NUMBER, STRAY, STRING, Language, Pragma, Preprocessed, Token
 
 _BUILT_IN = Span(SourceFile("<built-in>", ""), 1, 1)
-_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _CONDITIONALS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
 _MAY_PRECEDE_VERSION = (*_CONDITIONALS, "include", "version")
 _FIXED_IN_GLSL = ("__LINE__", "__FILE__", "__VERSION__")
@@ -79,7 +79,7 @@ class _Preprocessor:
         self.too_late_for_version = False
         self._define_built_ins()
         self._define_all(predefined, "<built-in>")
-        self._define_all(_without_own_placeholders(settings.defines, file), "<defines>")
+        self._define_all(lexer.defines_as_macros(settings.defines, file), "<defines>")
         self._open(file)
 
     def run(self) -> Preprocessed:
@@ -88,7 +88,11 @@ class _Preprocessor:
             start = len(result.tokens)
             self.expander.expand(tokens, result.tokens, runs)
             self._take_pragma_operators(start)
-        self._check_output()
+        self._check_placeholders(result.tokens)
+        check_strays(result.tokens)
+        check_nesting(result.tokens)
+        if self.language == "glsl":
+            versions.check_pragmas(result)
         if result.tokens:
             last = result.tokens[-1].span
             result.end = Span(last.file, last.line, last.column + last.length)
@@ -216,6 +220,8 @@ class _Preprocessor:
         name = self._changeable_name(directive, tokens)
         self._check_placeholders(tokens)
         macro, old = parse_macro(tokens), self.macros.get(name.text)
+        if macro.has_operators:
+            versions.check_stringification(macro.body, self.result.version)
         if old and self.language == "glsl" and not old.same_as(macro):  # C compilers only warn
             given = old.name.span.file.name == "<defines>"
             hint = f"to make this a default, put it under #ifndef {name.text}" if given else "#undef it first"
@@ -230,7 +236,7 @@ class _Preprocessor:
     @staticmethod
     def _macro_name(directive: Token, tokens: list[Token]) -> Token:
         if tokens and tokens[0].kind == STRAY:
-            raise lexer.stray_error(tokens[0])
+            raise stray_error(tokens[0])
         if not tokens or tokens[0].kind != NAME:
             raise CompileError((tokens or [directive])[0].span, f"#{directive.text} needs the name of a macro")
         return tokens[0]
@@ -243,13 +249,7 @@ class _Preprocessor:
         return name
 
     def _check_placeholders(self, tokens: list[Token]) -> None:
-        """If one is unfilled, names all that are, so that the user need not find them one run at a time."""
-        if any(map(_is_placeholder, tokens)):
-            every = (token for chunks in self.lexed.values() for chunk in chunks for token in chunk.tokens)
-            missing: dict[str, Token] = {}
-            for token in filter(_is_placeholder, (*tokens, *every)):
-                missing.setdefault(token.text, token)
-            raise CompileError.of([lexer.stray_error(token) for token in missing.values()][: limits.ERRORS])
+        check_placeholders(tokens, (chunk.tokens for chunks in self.lexed.values() for chunk in chunks))
 
     # The other directives
 
@@ -259,7 +259,7 @@ class _Preprocessor:
         match = re.match(r'"([^"]+)"|<([^>]+)>', spelling(tokens))
         if not match:
             if tokens and tokens[0].kind == STRAY:
-                raise lexer.stray_error(tokens[0])
+                raise stray_error(tokens[0])
             raise CompileError(directive.span, 'expected #include "FILE" or #include <FILE>')
         name, span = (match[1] or match[2]).replace("\\", "/"), tokens[0].span
         if name.rpartition("/")[2] == CPP_HEADER:
@@ -348,37 +348,6 @@ class _Preprocessor:
         if extension.name == "all":
             self.result.extensions.clear()
         self.result.extensions[extension.name] = extension
-
-    # The output
-
-    def _check_output(self) -> None:
-        tokens = self.result.tokens
-        if strays := [token for token in tokens if token.kind == STRAY]:
-            self._check_placeholders(strays)
-            first_in_line = {token.span[:2]: token for token in reversed(strays[: 100 * limits.ERRORS])}
-            errors = [lexer.stray_error(token) for token in reversed(first_in_line.values())]
-            raise CompileError.of(errors[: limits.ERRORS])
-        depth = 0
-        for token in tokens:
-            if token.text in _NESTING:
-                depth += _NESTING[token.text]
-                if depth > limits.NESTING:
-                    raise CompileError(token.span, f"brackets are nested deeper than the limit of {limits.NESTING}")
-
-
-def _is_placeholder(token: Token) -> bool:
-    return token.kind == STRAY and token.text.startswith("$(")
-
-
-def _without_own_placeholders(defines: Mapping[str, str], file: SourceFile) -> Mapping[str, str]:
-    """In `const int N = $(N);` the shader declares the name itself, so the define only fills the placeholder."""
-    text = file.embedded.text if file.embedded else file.text
-    declared = set()
-    for match in lexer.PLACEHOLDER.finditer(text):
-        before = text[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
-        if match[1] in defines and re.search(rf"(define\s+{match[1]}\b|\b{match[1]}\s*=(?!=))", before):
-            declared.add(match[1])
-    return {name: value for name, value in defines.items() if name not in declared}
 
 
 _Handler = Callable[[_Preprocessor, Token, list[Token]], None]

@@ -1,4 +1,4 @@
-"""GLSL's `#version` and `#extension`, and the macros that follow from them."""
+"""What only GLSL has: `#version`, `#extension`, the macros that follow from them, and its rules for `#pragma`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from shdr.errors import CompileError, did_you_mean
-from shdr.source.tokens import NAME, Extension, Token
+from shdr.source.tokens import NAME, Extension, Preprocessed, Token
 
 DESKTOP_VERSIONS = (110, 120, 130, 140, 150, 330, 400, 410, 420, 430, 440, 450, 460)
 ES_VERSIONS = (100, 300, 310, 320)
@@ -43,7 +43,9 @@ _SUPPORTED = {
     "OES": "gpu_shader5 shader_image_atomic standard_derivatives texture_3D texture_buffer texture_cube_map_array",
 }
 EXTENSIONS = frozenset(f"GL_{vendor}_{name}" for vendor, names in _SUPPORTED.items() for name in names.split())
-_EXTENSION_NAME = re.compile(r"GL_[A-Z0-9]+_\w+")
+_EXTENSION_NAME = re.compile(
+    r"GL_(3DL|AMDX?|ANDROID|ANGLE|APPLE|ARB|ARM|ATI|EXT|GOOGLE|HUAWEI|IMG|INTEL|KHR|MESA|NVX?|OES|OVR|QCOM|WEBGL)_\w+"
+)
 
 
 def parse_version(directive: Token, tokens: Sequence[Token]) -> tuple[int, str | None]:
@@ -87,3 +89,21 @@ def parse_extension(directive: Token, tokens: Sequence[Token], position: int) ->
     if behaviour.text == "require" and not _EXTENSION_NAME.fullmatch(name.text):
         raise CompileError(name.span, f"there is no extension '{name.text}'", did_you_mean(name.text, EXTENSIONS))
     return Extension(name.text, behaviour.text, name.span, position)
+
+
+def check_stringification(body: Sequence[Token], version: int | None) -> None:
+    """No specification has the `#` operator; compilers took it up with `#include` and printf."""
+    if version is not None and version <= 300 and (sign := next((t for t in body if t.text == "#"), None)):
+        raise CompileError(sign.span, f"GLSL {version} has no '#' operator")
+
+
+def check_pragmas(source: Preprocessed) -> None:
+    depth = position = 0
+    for pragma in source.pragmas:
+        texts = [token.text for token in source.tokens[position : pragma.position]]
+        depth, position = depth + texts.count("{") - texts.count("}"), pragma.position
+        text = "".join(token.text for token in pragma.tokens)
+        if depth and re.fullmatch(r"(debug|optimize)\((on|off)\)", text):
+            raise CompileError(pragma.tokens[0].span, "this #pragma belongs outside functions")
+        if text == "STDGLinvariant(all)" and source.version == 300:
+            raise CompileError(pragma.tokens[0].span, "in GLSL ES 3.00 only vertex shaders may have this #pragma")
