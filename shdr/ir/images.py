@@ -25,6 +25,7 @@ HANDLE = (U32, U32, U32, U32)
 # The sizes: the number of levels, the border colour's bits, and for each level its width, its height, its depth and
 # the index of its first texel. Layers, and the faces of cubes, count as the axis that follows the last true one.
 SIZES_HEADER = struct.Struct("=i12x16s")
+BORDER_OFFSET = 16
 LEVEL = struct.Struct("=4i")
 MOST_LEVELS = 16
 
@@ -49,11 +50,12 @@ class Storage(IntEnum):
     R11F_G11F_B10F = 12
 
 
-# The format word is a `Storage`, the number of channels, and a flag.
+# The format word is a `Storage`, the number of channels, and flags.
 STORAGE_MASK = 0xF
 CHANNELS_SHIFT = 4
 CHANNELS_MASK = 0x7
 MIPMAPPED = 0x100
+IMPLICIT_LEVEL = 0x200  # mipmapped, and launched in quads: derivatives choose the level
 
 
 class Wrap(IntEnum):
@@ -116,6 +118,8 @@ FORMATS = {
     "rgb10_a2ui": Format(Storage.RGB10_A2, 4),
     "r11f_g11f_b10f": Format(Storage.R11F_G11F_B10F, 3),
 }
+
+QUAD = (2, 2, 1)  # the local size of a fragment program that takes derivatives, whatever is bound
 
 # The names of two of a fragment program's internal uniforms.
 VIEWPORT = "<viewport>"  # width and height, as int32

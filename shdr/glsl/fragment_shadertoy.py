@@ -1,0 +1,60 @@
+"""Completes a source in Shadertoy's style, which has `mainImage` and leaves the rest to its host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from shdr.source.lexer import tokens_of
+from shdr.source.tokens import NAME, Preprocessed, Token
+
+FILE = "<shadertoy>"  # where the added declarations appear to be
+
+_UNIFORMS = {
+    "iResolution": "vec3 {}",
+    "iTime": "float {}",
+    "iGlobalTime": "float {}",
+    "iTimeDelta": "float {}",
+    "iFrame": "int {}",
+    "iFrameRate": "float {}",
+    "iMouse": "vec4 {}",
+    "iDate": "vec4 {}",
+    "iSampleRate": "float {}",
+    "iChannelTime": "float {}[4]",
+    "iChannelResolution": "vec3 {}[4]",
+    **{f"iChannel{number}": "sampler2D {}" for number in range(4)},
+}
+_DEPTHS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_FIRST_WITH_OUTPUTS = 130
+
+
+def wrap(source: Preprocessed) -> Preprocessed:
+    """Declares the uniforms that the source mentions but lacks, and adds `main`. Any other source is left alone."""
+    mentioned = {token.text for token in source.tokens}
+    declared = set(_global_names(source.tokens)) if "mainImage" in mentioned else set()
+    if "mainImage" not in declared or "main" in declared:
+        return source
+    head = ["precision highp float;"] if source.profile == "es" else []
+    head += [f"uniform {form.format(name)};" for name, form in _UNIFORMS.items() if name in mentioned - declared]
+    output = "fragColor" if (source.version or _FIRST_WITH_OUTPUTS) >= _FIRST_WITH_OUTPUTS else "gl_FragColor"
+    tail = ["out vec4 fragColor;"] if output == "fragColor" and output not in declared else []
+    tail.append(f"void main() {{ mainImage({output}, gl_FragCoord.xy); }}")
+
+    before, after = (tokens_of("\n".join(lines), FILE, "glsl") for lines in (head, tail))
+    return replace(
+        source,
+        tokens=before + source.tokens + after,
+        pragmas=[pragma._replace(position=pragma.position + len(before)) for pragma in source.pragmas],
+    )
+
+
+def _global_names(tokens: Sequence[Token]) -> Iterator[str]:
+    """The names declared outside functions, members of blocks among them: those that follow a type or a comma."""
+    depth, in_block = 0, False
+    for previous, token in zip(tokens, tokens[1:], strict=False):
+        if depth == 0 and token.text == "{":
+            in_block = previous.kind == NAME
+        depth += _DEPTHS.get(token.text, 0)
+        if token.kind == NAME and (previous.kind == NAME or previous.text == ",") and depth <= in_block:
+            yield token.text
+        in_block = in_block and depth > 0
