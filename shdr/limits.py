@@ -7,10 +7,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SOURCE_BYTES = 8 << 20  # of one file
+SOURCE_BYTES = 4 << 20  # of one file
+SOURCE_LINES = 200_000  # of one file
 INCLUDE_DEPTH = 64
 INCLUDES = 10_000  # `#include` directives followed
-TOKENS = 1_000_000  # read from files, and again made by macros
+TOKENS = 1_000_000  # in a source with its includes
+MACRO_TOKENS = 2_000_000  # read and made while expanding macros
 MACRO_DEPTH = 200  # macro calls inside the arguments of macro calls, and macros that expand to macros
 NESTING = 256  # brackets of any kind inside one another
 TREE_DEPTH = 10_000  # of an expression or statement: a sum of n terms, or a chain of n `else if`, is n deep

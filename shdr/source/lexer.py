@@ -55,6 +55,8 @@ class Chunk(NamedTuple):
 def chunks(file: SourceFile, language: Language, placeholders: Mapping[str, str]) -> list[Chunk]:
     """The tokens of `file`, with continued lines joined and `$(NAME)` filled from `placeholders`."""
     edited = _Edited(file.embedded.text, file.embedded.marks) if file.embedded else _Edited(file.text, [(0, 0)])
+    if edited.text.count("$(") > limits.SOURCE_LINES:
+        raise CompileError(Span(file, 1, 1), f"there are more placeholders than the limit of {limits.SOURCE_LINES:,}")
     edited = edited.replace(PLACEHOLDER, lambda match: placeholders.get(match[1], match[0]))
     edited = edited.replace(_CONTINUATIONS[language], lambda match: "")
     return _scan(file, edited.text, edited.anchors(file), _PATTERNS[language])
@@ -64,7 +66,7 @@ def defines_as_macros(defines: Mapping[str, str], file: SourceFile) -> Mapping[s
     """All but those that only fill a placeholder: in `const int N = $(N);` the shader declares the name itself."""
     text = file.embedded.text if file.embedded else file.text
     declared = set()
-    for match in PLACEHOLDER.finditer(text):
+    for match in PLACEHOLDER.finditer(text if defines else ""):
         before = text[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
         if match[1] in defines and re.search(rf"define\s+{match[1]}\b|\b{match[1]}\s*=(?!=)", before):
             declared.add(match[1])

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shdr import limits
-from shdr.source.span import Embedded
+from shdr.errors import CompileError
+from shdr.source.span import Embedded, SourceFile, Span
 
 _C_TOKEN = re.compile(
-    r"""\s+|//(?:\\\n|[^\n])*+|/\*[\s\S]*?(?:\*/|\Z)|\\\n
+    r"""[^\S\n]+|//(?:\\\n|[^\n])*+|/\*[\s\S]*?(?:\*/|\Z)|\\\n
     |(?P<string>(?:u8|[uUL@])?(?:
         (?P<prefix>R)"(?P<fence>[^\s()\\]{0,16})\((?P<long>[\s\S]*?)(?:\)(?P=fence)"|\Z)
         |"(?P<short>(?:[^"\\\n]|\\[\s\S])*+)"?))
     |(?P<conditional>\#[ \t]*(?:if|el|endif)[^\n]*)
     |(?P<name>[A-Za-z_]\w*)
-    |(?P<other>\d[\w']*|'(?:[^'\\\n]|\\.){1,10}'|.)""",
+    |(?P<other>\d[\w']*|'(?:[^'\\\n]|\\.){1,10}'|[\s\S])""",
     re.VERBOSE,
 )
 _PYTHON_TOKEN = re.compile(
@@ -43,7 +44,7 @@ class _Token(NamedTuple):
     match: re.Match[str]
 
 
-def string_literals(host: str, python: bool) -> list[Embedded]:
+def string_literals(host: SourceFile, python: bool) -> list[Embedded]:
     """Each run of literals, named after what it is assigned to.
 
     A name between two literals stands for the literal of that name, or else becomes the placeholder `$(name)`.
@@ -65,21 +66,17 @@ def string_literals(host: str, python: bool) -> list[Embedded]:
     return found
 
 
-def _tokens(host: str, python: bool) -> Iterator[_Token]:
-    depth = 0
-    for match in (_PYTHON_TOKEN if python else _C_TOKEN).finditer(host):
+def _tokens(host: SourceFile, python: bool) -> Iterator[_Token]:
+    """Line ends count only where they end a statement of Python or a directive of C."""
+    depth, in_directive = 0, False
+    for count, match in enumerate((_PYTHON_TOKEN if python else _C_TOKEN).finditer(host.text)):
+        if count > limits.TOKENS:
+            raise CompileError(Span(host, 1, 1), f"the source is longer than the limit of {limits.TOKENS:,} tokens")
         text = match[0]
         depth += (text in "([{") - (text in ")]}")
-        ends_define = not python and text.isspace() and "\n" in text and _ends_define(host, match.start())
-        if ends_define or (match.lastgroup and not (text == "\n" and depth > 0)):
+        if match.lastgroup and (text != "\n" or (depth <= 0 if python else in_directive)):
             yield _Token(match.lastgroup, text, match)
-
-
-def _ends_define(host: str, end: int) -> bool:
-    start = host.rfind("\n", 0, end)
-    while start > 0 and host[start - 1] == "\\":
-        start = host.rfind("\n", 0, start)
-    return re.match(r"\s*#\s*define", host[start + 1 : end]) is not None
+        in_directive = text == "#" or (in_directive and text != "\n")
 
 
 def _start_of_run(tokens: list[_Token], index: int, known: dict[str, list[Piece]]) -> int:

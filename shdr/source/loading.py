@@ -41,7 +41,7 @@ _SIGNS: list[tuple[Kind | None, str]] = [
     (None, r"\bgl_Position\b"),
     ("fragment", r"\bvarying\b|(^|[;)}])[ \t]*(\w+[ \t]+){0,2}(in|out)\s+(\w+\s+){1,2}\w+\s*(\[\w*\]\s*)?[;{]"),
 ]
-_ENTRY_POINT = r"\bvoid\s+(main|mainImage)\s*\([^;{]{0,200}\{|\b(__)?kernel\s[^;{]{0,200}\bvoid\b[^;{]{0,4000}\{"
+_ENTRY_POINT = r"\bvoid\s+(main|mainImage)\s*\([^;{]{0,200}+\{|kernel\s+(__attribute__[^;{]{0,100}?)?void\s+\w+\s*\("
 
 
 def from_path(path: str | os.PathLike[str], settings: Settings, kind: str | None = None) -> tuple[SourceFile, Kind]:
@@ -95,11 +95,11 @@ def _kind_of(text: str) -> Kind | None:
 
 def _embedded_shader(file: SourceFile, python: bool, entry: str | None, kind: str | None) -> Embedded | None:
     """The shader among the string literals of a host program; None if the file is a shader itself."""
-    if not python and not re.search(r'"', re.sub(r"#\s*include.*", "", file.text)):
+    if not python and not re.search(r'^(?![ \t]*#[ \t]*include).*"', file.text, re.MULTILINE):
         return None
     from shdr.source.literals import string_literals
 
-    literals = string_literals(file.text, python)
+    literals = string_literals(file, python)
     shaders = [each for each in literals if re.search(_ENTRY_POINT, without_comments(each.text))]
     if entry is not None and (named := [each for each in shaders or literals if each.name == entry]):
         return named[0]

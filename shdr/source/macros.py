@@ -90,7 +90,7 @@ class Expander:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.macros: dict[str, Macro] = {}
-        self._budget = limits.TOKENS
+        self._budget = limits.MACRO_TOKENS
         self._depth = 0
         self._unions: dict[tuple[frozenset[str], frozenset[str]], frozenset[str]] = {}
 
@@ -208,7 +208,7 @@ class Expander:
     def spend(self, tokens: int, use: Token) -> None:
         self._budget -= tokens
         if self._budget < 0:
-            raise CompileError(use.span, f"macros expand to more than the limit of {limits.TOKENS:,} tokens")
+            raise CompileError(use.span, f"macros expand to more than the limit of {limits.MACRO_TOKENS:,} tokens")
 
 
 @dataclass(slots=True)
@@ -251,8 +251,9 @@ class _Call:
             token = body[index]
             if token.text == "#" and self.macro.parameters and index + 1 < len(body):
                 index += 1
-                operand = [string_token(spelling(self._unexpanded(body[index])), token)]
-                self.expander.spend(len(operand[0].text), self.use)
+                quoted = self._unexpanded(body[index])
+                self.expander.spend(sum(len(each.text) for each in quoted), self.use)
+                operand = [string_token(spelling(quoted), token)]
             elif pasting or (index + 1 < len(body) and body[index + 1].text == "##"):
                 operand = self._unexpanded(token)
             else:
@@ -298,7 +299,7 @@ class _Call:
         if not left or not right:
             return left or right
         text = left[-1].text + right[0].text
-        self.expander.spend(len(text) // 8, self.use)
+        self.expander.spend(len(text) // 8 + len(text) ** 2 // 4096, self.use)  # long tokens are copied on and on
         kind = single_token_kind(text, self.expander.language)
         if kind is None:
             raise CompileError(spelled.span, f"pasting '{left[-1].text}' and '{right[0].text}' does not give one token")

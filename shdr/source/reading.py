@@ -16,7 +16,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF8: "utf-8-sig",
 }
 _SPIRV = "a SPIR-V binary", "give the source that it was compiled from, or decompile it with spirv-cross"
 _BINARIES = {
@@ -41,7 +41,7 @@ def source_from_bytes(name: str, content: bytes) -> SourceFile:
     for magic, (what, hint) in _BINARIES.items():
         if content.startswith(magic):
             raise CompileError(_start_of(name), f"this is {what}, not shader source", hint)
-    return source_from_text(name, _decode(content))
+    return source_from_text(name, decode(content))
 
 
 def source_from_text(name: str, text: str) -> SourceFile:
@@ -49,7 +49,10 @@ def source_from_text(name: str, text: str) -> SourceFile:
     text = text.removeprefix("\ufeff").rstrip("\0\x1a")  # C strings and DOS files end so
     if "\0" in without_comments(text):
         raise CompileError(_start_of(name), "this is a binary file, not shader source")
-    return SourceFile(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > limits.SOURCE_LINES:
+        raise CompileError(_start_of(name), f"the source is longer than the limit of {limits.SOURCE_LINES:,} lines")
+    return SourceFile(name, text)
 
 
 def without_comments(text: str) -> str:
@@ -57,7 +60,8 @@ def without_comments(text: str) -> str:
     return _COMMENT.sub(" ", text)
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
+    """Text in any Unicode encoding, or in a legacy one that only its comments need."""
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if content.startswith(mark):
             return content.decode(encoding, errors="replace")
