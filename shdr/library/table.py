@@ -49,8 +49,9 @@ _COMPONENTWISE_WORDS = frozenset({"T", "I", "U", "B", "TI", "TU"})
 _SIZED_WORDS = _COMPONENTWISE_WORDS | {"V", "VI", "VU", "VB", "VF", "M", "MT", "COLUMN", "ROW"}
 _WORD = re.compile(r"\b[A-Z][A-Z_0-9]*\b")
 
-# Makes IR from the result's scalar type (None if it is not a scalar) and the arguments' scalars.
-Primitive = Callable[..., Expr]
+# Makes IR from a builder, the result's type (None unless it is a scalar) and the arguments' scalars.
+# It may emit statements, and gives a tuple for a vector, or an empty one for void.
+Primitive = Callable[..., Expr | tuple[Expr, ...]]
 
 
 class InvalidArgument(Exception):
@@ -149,7 +150,7 @@ class Overload:
         body = _WORD.sub(lambda word: self.words.get(word[0], word[0]), self.row.body)
         return f"{self!r} {{\n{body}\n}}\n"
 
-    def apply(self, builder: Builder, args: Sequence[Expr]) -> Expr:
+    def apply(self, builder: Builder, args: Sequence[Expr]) -> Expr | tuple[Expr, ...]:
         """The primitive's value, from the arguments' scalars. It uses each once."""
         op, type = self.row.op, _SCALARS.get(self.result)
         if op is Op.BITCAST and type:
@@ -167,9 +168,9 @@ def type_name(type: Scalar, size: int = 1) -> str:
 
 
 def through_float(signature: str, needs: Needs = EVERYWHERE) -> Builtin:
-    """The float16 form of a component-wise function, computed by its float form."""
+    """The float16 form of a scalar or component-wise function, computed by its float form."""
     result, parameters = _parse(signature)
-    args = ", ".join(f"float({p.name})" if p.type == "T" else p.name for p in parameters)
+    args = ", ".join(f"float({p.name})" if p.type in ("T", "S") else p.name for p in parameters)
     name = Builtin(signature).name
     return Builtin(signature, T=HALF, needs=needs, body=f"return {result}({name}({args}));")
 
