@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from shdr.data import DataError
+from shdr.data.files import read_array, save
+
+TABLE = [[1.5, -2, 3], [4, 0.25, 6000]]
+CLEAN = "1.5,-2,3\n4,0.25,6000\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, dtype="float32", name="data.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_array(tmp_path / name, np.dtype(dtype), read.notices.append).tolist()
+
+    read.notices = []
+    return read
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "no last newline": CLEAN.rstrip(),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "BOM": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Latin-1 header": ("größe,b,c\n" + CLEAN).encode("latin-1"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": "1,5;-2;3\n4;0,25;6000\n",
+    "decimal commas and tabs": "1,5\t-2\t3\n4\t0,25\t6000\n",
+    "decimal commas and spaces": "1,5 -2 3\n4 0,25 6000\n",
+    "quoted decimal commas": '"1,5",-2,3\n4,"0,25",6000\n',
+    "thousands with a point": "1,5;-2;3\n4;0,25;6.000\n",
+    "thousands with a comma": '1.5,-2,3\n4,0.25,"6,000"\n',
+    "thousands with a space": "1,5;-2;3\n4;0,25;6\u00a0000\n",
+    "aligned columns": "  1.5    -2     3\n    4  0.25  6e3\n",
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "header": "x,y,z\n" + CLEAN,
+    "titles": "Results; run 3, 2024\n\nx,y,z\n" + CLEAN,
+    "comments": "# x y z\n" + CLEAN + "# end\n",
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": "\n1.5,-2,3\n,,\n\n4,0.25,6000\n,,\n",
+    "empty columns": ",1.5,-2,3,\n,4,0.25,6000,\n",
+    "an index column": ",x,y,z\n0,1.5,-2,3\n1,4,0.25,6000\n",
+    "a printed list": "[[1.5, -2, 3],\n [4, 0.25, 6000]]",
+    "a true minus sign": CLEAN.replace("-", "\u2212"),
+    "suffixes": "1.5f,-2,3u\n0x4,.25,6E+3\n",
+}
+
+
+@pytest.mark.parametrize("content", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_table_reads_the_same_however_it_was_saved(read, content):
+    assert read(content) == TABLE
+
+
+@pytest.mark.parametrize("content", ["height\n1,5\n2,25\n", "1,5\n2,25\n3\n", "1,5\n2,25\n0,0625\n"])
+def test_one_column_with_decimal_commas(read, content):
+    assert read(content)[:2] == [1.5, 2.25]
+    assert "decimal commas" in read.notices[0]
+
+
+def test_pairs_of_integers_stay_pairs_and_the_doubt_is_named(read):
+    assert read("1,5\n2,25\n", "int32") == read("a,b\n1,5\n2,25\n") == [[1, 5], [2, 25]]
+    assert not any("decimal" in notice for notice in read.notices)
+    assert read("1,5\n2,25\n") == [[1, 5], [2, 25]]
+    assert "decimal comma" in read.notices[-1]
+
+
+def test_plain_text_may_wrap_its_lines(read):
+    assert read("1 2 3\n4 5\n", name="data.TXT") == [1, 2, 3, 4, 5]
+
+
+def test_large_integers_keep_every_digit(read):
+    assert read(f"{2**64 - 1}\n1\n", "uint64") == [2**64 - 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("1,2,3\n4,x,6\n", "line 2, column 2: 'x' is not a number"),
+        ("1,x,3\n4,5,6\n", "line 1, column 2: 'x' is not a number"),
+        ("1,2,3\n4,,6\n", "line 2, column 2: a value is missing"),
+        ("NA\n1\n2\n", "line 1, column 1: 'NA' is not a number"),
+        ("1\n#N/A\n2\n", "line 2, column 1: '#N/A' is not a number"),
+        ("1,2,3\n4,5\n", "line 2 has 2 values, but line 1 has 3"),
+        ("1,234\t5\n", "may mark decimals or thousands"),
+        ("1,5;2.5\n", "decimal mark"),
+        ("", "no row of numbers"),
+        ("ann,1\nbob,2\n", "line 2 has 'bob'"),
+        (b"\1\0\0\0\2\0\0\0", "not text"),
+        ("1e39\n", "does not fit in float32"),
+    ],
+)
+def test_a_faulty_table_is_refused_with_the_cause(read, content, message):
+    with pytest.raises(DataError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])
+def test_floats_come_back_exactly_from_text(tmp_path, name):
+    values = np.float32([[0.1, 1e-40, np.inf], [np.nan, 1 / 3, -3.4e38]])
+    save(tmp_path / name, {"a": values})
+    np.testing.assert_array_equal(read_array(tmp_path / name, values.dtype, print), values, strict=True)
