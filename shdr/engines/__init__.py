@@ -1,0 +1,1 @@
+"""What runs a program: compiled SIMD code, plain Python, or a GPU."""

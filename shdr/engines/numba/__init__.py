@@ -1,0 +1,1 @@
+"""The compiled engine: SIMD machine code, run on all cores by Numba's prange."""

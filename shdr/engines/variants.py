@@ -1,0 +1,42 @@
+"""Which variant of a program a launch needs."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from shdr.engines.dispatch import Dispatch
+from shdr.ir import frame as frames
+from shdr.ir.frame import FrameLayout, Variant
+from shdr.ir.program import Program
+
+_NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
+_HUGE = 1 << 31
+
+
+class Variants:
+    def __init__(self, program: Program, layout: FrameLayout, subgroup_size: int, ordered: bool) -> None:
+        self.program, self.layout, self.ordered = program, layout, ordered
+        self._subgroup_size = subgroup_size
+        self._statics = [slice(at, at + (each.size or 0)) for each, at in layout.uniforms.items() if each.static]
+
+    def key(self, dispatch: Dispatch) -> Hashable:
+        """Costs far less than `variant`. Launches with equal keys have equal variants."""
+        if not (self._statics or dispatch.shared_sizes):
+            return dispatch.grid, dispatch.huge
+        statics = b"".join([dispatch.frame[part] for part in self._statics])
+        return dispatch.grid, dispatch.huge, statics, *dispatch.shared_sizes.items()
+
+    def variant(self, dispatch: Dispatch) -> Variant:
+        grid = dispatch.grid
+        x, y, z = (min(1 << max(size - 1, 0).bit_length(), frames.WIDEST_GANG) for size in grid.size)
+        known = [(part.start, bytes(dispatch.frame[part])) for part in self._statics]
+        return Variant(
+            local_size=grid.local_size,
+            subgroup_size=self._subgroup_size,
+            uneven=any(size % local for size, local in zip(grid.size, grid.local_size, strict=True)),
+            extent=(x, y, z),
+            known=tuple(known if any(grid.offset) else [_NO_OFFSET, *known]),
+            shared_sizes=tuple(dispatch.shared_sizes.get(memory, 0) for memory in self.layout.launch_sized),
+            huge=dispatch.huge or max(grid.size) >= _HUGE,
+            ordered=self.ordered,
+        )

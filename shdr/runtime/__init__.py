@@ -1,0 +1,1 @@
+"""Kernels as Python sees them: loading, binding arguments and launching."""

@@ -1,0 +1,121 @@
+"""Submitted work: one thread runs it in order, and Ctrl-C stops it."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, wait
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+from shdr.engines.stopping import THREAD_PREFIX, Stop
+
+
+class _Work(Future[None]):
+    def __init__(self, run: Callable[[Stop], None]) -> None:
+        super().__init__()
+        self.run: Callable[[Stop], None] | None = run
+        self.stop = Stop()
+
+    def result(self, timeout: float | None = None) -> None:
+        with _waiting():
+            return super().result(timeout)
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        with _waiting():
+            return super().exception(timeout)
+
+    def perform(self) -> None:
+        run, self.run = self.run, None  # a future that is kept must not keep the arrays
+        if run is None or not self.set_running_or_notify_cancel():
+            return
+        try:
+            self.stop.raise_if_requested()
+            run(self.stop)
+        except BaseException as error:
+            self.set_exception(error)
+        else:
+            self.set_result(None)
+
+
+class _Queue:
+    def __init__(self) -> None:
+        self.pending: set[_Work] = set()
+        self._waiting: queue.SimpleQueue[_Work] = queue.SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    def add(self, work: _Work) -> None:
+        self.pending.add(work)
+        work.add_done_callback(lambda _: self.pending.discard(work))
+        self._waiting.put(work)
+        with self._lock:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._serve, name=THREAD_PREFIX + "submitted", daemon=True)
+                self._thread.start()
+
+    def _serve(self) -> None:
+        while True:
+            self._waiting.get().perform()
+
+    def interrupt(self) -> None:
+        for work in self.pending.copy():
+            work.stop.request(CancelledError("the work was stopped by Ctrl-C, and what it wrote is incomplete"))
+
+
+_queue = _Queue()
+
+
+def submit(run: Callable[[Stop], None]) -> Future[None]:
+    work = _Work(run)
+    _queue.add(work)
+    _swap_handler(signal.default_int_handler, on_interrupt)
+    return work
+
+
+def on_interrupt(number: int, frame: FrameType | None) -> None:
+    """Stands in for Python's own handler while work is pending, so that Ctrl-C reaches it whatever the program does."""
+    _queue.interrupt()
+    _swap_handler(on_interrupt, signal.default_int_handler)
+    raise KeyboardInterrupt
+
+
+def _swap_handler(old: Callable[..., object], new: Callable[..., object]) -> None:
+    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is old:
+        signal.signal(signal.SIGINT, new)
+
+
+@contextmanager
+def _waiting() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        _queue.interrupt()
+        raise
+    finally:
+        if all(work.done() for work in _queue.pending.copy()):
+            _swap_handler(on_interrupt, signal.default_int_handler)
+
+
+@atexit.register
+def _finish() -> None:
+    """A program that ends well waits for its work. No kernel may outlive the arrays, so a stopped one is awaited too."""
+    if getattr(sys, "last_value", None) is None:
+        with suppress(KeyboardInterrupt):
+            wait(_queue.pending.copy())
+    _queue.interrupt()
+    wait(_queue.pending.copy())
+
+
+def _forget() -> None:
+    global _queue
+    _queue = _Queue()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget)

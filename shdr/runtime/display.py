@@ -1,0 +1,78 @@
+"""How a kernel shows itself: to `repr`, to `help` and in a notebook."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from shdr.errors import ShdrError, printable
+from shdr.runtime.interface import Resource
+
+if TYPE_CHECKING:
+    from shdr.runtime.kernel import Kernel
+
+_HEADINGS = ("name", "kind", "where", "access", "declaration")
+
+
+class InstanceDoc:
+    """A `__doc__` that is the class's own text on the class, and on a kernel describes its parameters."""
+
+    def __init__(self, general: str | None) -> None:
+        self._general = general
+
+    def __get__(self, kernel: Kernel | None, owner: type | None = None) -> str | None:
+        try:
+            return self._general if kernel is None else f"{manual(kernel)}\n\n{self._general}"
+        except (ShdrError, OSError) as error:  # an imported shader may need defines
+            return f"This shader does not load as it is:\n{error}"
+
+
+def summary(kernel: Kernel) -> str:
+    parameters = ", ".join(_spellings(kernel, resource) for resource in kernel.interface.values())
+    return printable(f"<shdr.Kernel {kernel.program.name}({parameters}), {_nature(kernel)}>")
+
+
+def manual(kernel: Kernel) -> str:
+    rows = [_HEADINGS, *map(_row, kernel.interface.values())]
+    widths = [max(len(row[column]) for row in rows) for column in range(len(_HEADINGS))]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if kernel.interface else []
+    return printable("\n".join([f"{kernel.program.name}: {_nature(kernel)}", "", *table, *_constants(kernel)]))
+
+
+def html(kernel: Kernel) -> str:
+    def cells(tag: str, row: tuple[str, ...]) -> str:
+        return "<tr>" + "".join(f'<{tag} style="text-align: left">{_code(text)}</{tag}>' for text in row) + "</tr>"
+
+    rows = "".join(cells("td", _row(resource)) for resource in kernel.interface.values())
+    notes = "".join(f"<p>{_code(line)}</p>" for line in _constants(kernel))
+    title = f"<p><b>{_code(kernel.program.name)}</b>: {_nature(kernel)}</p>"
+    return f"{title}<table>{cells('th', _HEADINGS)}{rows}</table>{notes}"
+
+
+def _code(text: str) -> str:
+    """Inside <code>, a notebook does not take dollar signs for mathematics either."""
+    return f"<code>{escape(printable(text))}</code>"
+
+
+def _nature(kernel: Kernel) -> str:
+    kind = {"compute": "compute shader", "fragment": "fragment shader", "opencl": "OpenCL kernel"}[kernel.kind]
+    if kernel.program.entry is None:
+        return "functions only"
+    size = kernel.program.local_size
+    return f"{kind}, local size {'x'.join(map(str, size))}" if size and kernel.kind != "fragment" else kind
+
+
+def _spellings(kernel: Kernel, resource: Resource) -> str:
+    members = kernel.names.members(resource.name)
+    return f"{resource.name}{{{', '.join(members)}}}" if members else resource.name
+
+
+def _row(resource: Resource) -> tuple[str, ...]:
+    numbers = {"set": resource.set, "binding": resource.binding, "location": resource.location}
+    where = ", ".join(f"{label} {number}" for label, number in numbers.items() if number is not None)
+    access = "written" if resource.written else "read" if resource.used else "unused"
+    return resource.name, resource.kind.replace("_", " "), where, access, " ".join(resource.declaration.split())
+
+
+def _constants(kernel: Kernel) -> list[str]:
+    return [f"constant {each.name} = {each.value} (id {each.id})" for each in kernel.program.constants]

@@ -1,0 +1,276 @@
+"""`Kernel`, and the two ways to get one."""
+
+from __future__ import annotations
+
+import functools
+import os
+import pickle
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from shdr import limits
+from shdr.engines.dispatch import Engine
+from shdr.ir.program import Kind, Program, Size
+from shdr.ir.usage import Usage
+from shdr.runtime import display, grids, interface
+from shdr.runtime.interface import Resource
+from shdr.runtime.names import Names
+from shdr.runtime.options import OptionArguments, Options, padded, sizes, workgroup_size
+from shdr.runtime.runner import Runner
+from shdr.runtime.steps import Launch, Step
+from shdr.source import loading
+from shdr.source.settings import Settings
+from shdr.source.span import SourceFile
+
+if TYPE_CHECKING:
+    from shdr.runtime.functions import Functions
+
+_MOST_REMEMBERED = 256  # launch sizes
+
+
+def load(path: str | os.PathLike[str], **options: Unpack[OptionArguments]) -> Kernel:
+    """Reads a GLSL shader or an OpenCL kernel from a file, and checks it. Machine code is made at the first call.
+
+    kind: "compute", "fragment" or "opencl"; by default it follows from the suffix, or else the content.
+    defines: macros, as {name: text or number}.
+    include_dirs: folders to search after the including file's own.
+    constants: specialization constants, by name or by id.
+    local_size: the workgroup size, in place of the shader's.
+    entry: which OpenCL kernel, or which embedded shader.
+    unset: "zero" lets a call leave out uniforms that the shader reads.
+    check: True runs under the checker; "nan" also stops where a NaN or an infinity arises.
+    engine: "numba", "python" or "gpu".
+    subgroup_size: 4, 8, 16, 32 (the default) or 64.
+    threads: how many cores to use; all by default.
+    timeout: seconds after which a call raises `Timeout`.
+    """
+    return Kernel(Origin(os.fsdecode(path)), Options().changed(options)).loaded()
+
+
+def compile(text: str, **options: Unpack[OptionArguments]) -> Kernel:
+    """Like `load`, for source text."""
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"compile takes source text, not {type(text).__name__}; for a file, use shdr.load")
+    return Kernel(Origin(None, text), Options().changed(options)).loaded()
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a source comes from. Once it has been read, no file is needed again."""
+
+    path: str | None
+    text: str | bytes | None = None
+    name: str = "<shader>"
+    includes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    file: SourceFile
+    settings: Settings
+    translation: Any
+    runner: Runner
+
+
+class Kernel:
+    """A loaded shader. `kernel[workgroups](...)`, `kernel.over(invocations)(...)` and `kernel(...)` run it."""
+
+    def __init__(self, origin: Origin, options: Options, probes: tuple[Any, ...] = ()) -> None:
+        self._origin, self._options, self._probes = origin, options, probes
+        self._launches: dict[object, Launch] = {}
+        self._resized: dict[Size, Kernel] = {}
+        self._loaded: _Loaded | None = None
+
+    def loaded(self) -> Kernel:
+        """Reads and checks the source, if that has not happened yet."""
+        self._load()
+        return self
+
+    def _load(self) -> _Loaded:
+        if self._loaded is None:
+            origin, options = self._origin, self._options
+            settings = options.settings(origin.includes)
+            with limits.deep_recursion():
+                if origin.text is None:
+                    file, kind = loading.from_path(origin.path or "", settings, options.kind)
+                else:
+                    file, kind = loading.from_text(origin.text, settings, options.kind, origin.name)
+                translation = _translate(file, settings, kind)
+            gpu = functools.partial(_gpu_engine, translation, file, settings)
+            self._origin = Origin(origin.path, file.text, file.name, settings.includes)
+            self._loaded = _Loaded(file, settings, translation, Runner(translation.program, options, self._probes, gpu))
+        return self._loaded
+
+    def with_options(self, **options: Unpack[OptionArguments]) -> Kernel:
+        """The same source with some options changed. `defines` and `constants` add to the present ones."""
+        current = self._options
+        if self._loaded and (given := options.get("constants")) and isinstance(given, Mapping):
+            replaced = [
+                (each.name, each.id) for each in self.program.constants if each.name in given or each.id in given
+            ]
+            kept = {key: value for key, value in current.constants.items() if not any(key in pair for pair in replaced)}
+            current = replace(current, constants=kept)
+        return Kernel(self._origin, current.changed(options), self._probes).loaded()
+
+    def __getitem__(self, groups: int | tuple[int, ...]) -> Launch:
+        """A launch of so many workgroups, along one to three axes."""
+        try:
+            return self._launches[groups]
+        except (KeyError, TypeError):
+            counts = sizes("the count of workgroups", groups, least=0)
+        launch = Launch(self, grids.of_groups(counts, (1, 1, 1) if self.kind == "fragment" else self.local_size))
+        return self._remember(groups if isinstance(groups, int | tuple) else counts, launch)
+
+    __iter__ = None  # which `__getitem__` would otherwise provide, without end
+
+    def over(
+        self,
+        *invocations: int | tuple[int, ...],
+        local_size: int | tuple[int, ...] | None = None,
+        offset: int | tuple[int, ...] | None = None,
+    ) -> Launch:
+        """A launch of so many invocations, along one to three axes.
+
+        GLSL compute rounds up to whole workgroups. To OpenCL it is the global size, and to a fragment shader the
+        viewport. Where no local size is given at all, exactly these invocations run.
+        """
+        key = ("over", invocations, local_size, offset)
+        try:
+            return self._launches[key]
+        except KeyError:
+            return self._remember(key, self._launch_over(invocations, local_size, offset))
+        except TypeError:
+            return self._launch_over(invocations, local_size, offset)
+
+    def _launch_over(self, invocations: tuple[Any, ...], local_size: object, offset: object) -> Launch:
+        counts = sizes("the count of invocations", invocations[0] if len(invocations) == 1 else invocations, least=0)
+        offsets = () if offset is None else sizes("offset", offset, least=0)
+        local = self.program.local_size if local_size is None else workgroup_size("local_size", local_size)
+        local = local or grids.chosen_local_size(padded(counts), self.usage)
+        kernel = self._with_local_size(local) if self.kind == "compute" else self
+        return Launch(kernel, grids.of_invocations(counts, local, offsets, whole_groups=self.kind == "compute"))
+
+    def _with_local_size(self, size: Size) -> Kernel:
+        """In GLSL the local size is a constant, which may have sized an array."""
+        if size == self.local_size:
+            return self
+        if size not in self._resized:
+            self._resized[size] = self.with_options(local_size=size)
+        return self._resized[size]
+
+    def _remember(self, key: object, launch: Launch) -> Launch:
+        if len(self._launches) >= _MOST_REMEMBERED:
+            self._launches.clear()
+        self._launches[key] = launch
+        return launch
+
+    def __call__(self, /, *args: object, **kwargs: object) -> None:
+        """Runs one invocation for each element of the one buffer or image that the shader writes."""
+        self._plain(*args, **kwargs)
+
+    def bind(self, /, *args: object, **kwargs: object) -> Step:
+        """A plain call, with its arguments checked once."""
+        return self._plain.bind(*args, **kwargs)
+
+    @cached_property
+    def _plain(self) -> Launch:
+        return Launch(self, None)
+
+    @cached_property
+    def interface(self) -> Mapping[str, Resource]:
+        """The kernel's parameters by name, in the order of their declarations."""
+        names = [(port, self.names.ports[port].name) for port in self.program.ports]
+        return MappingProxyType({name: interface.resource(port, name, self.usage) for port, name in names})
+
+    def zeros(self, name: str, length: int | tuple[int, ...] | None = None) -> np.ndarray:
+        """A new array with the layout of a block, a member or a pointer, whose open array has `length` elements."""
+        return interface.zeros(self.names.resolve(name), length)
+
+    @cached_property
+    def functions(self) -> Functions:
+        """The source's functions, to be called on single values or on arrays of them."""
+        from shdr.runtime.functions import Functions
+
+        return Functions(self)
+
+    @property
+    def local_size(self) -> Size:
+        """The workgroup size."""
+        return self.program.local_size or (1, 1, 1)
+
+    @property
+    def kind(self) -> Kind:
+        return self.program.kind
+
+    @property
+    def path(self) -> str | None:
+        return self._origin.path
+
+    # The rest of shdr needs the following, which are no part of the stable interface.
+
+    @property
+    def runner(self) -> Runner:
+        return self._load().runner
+
+    @property
+    def program(self) -> Program:
+        return self.runner.program
+
+    @property
+    def translation(self) -> Any:
+        return self._load().translation
+
+    @property
+    def names(self) -> Names:
+        return self.runner.names
+
+    @property
+    def usage(self) -> Usage:
+        return self.runner.usage
+
+    def __reduce__(self) -> tuple[Callable[..., Kernel], tuple[bytes]]:
+        origin = self._origin
+        if origin.text is None:  # imported, and not used yet
+            origin = self.loaded()._origin
+        return _unpickled, (pickle.dumps((origin, self._options)),)
+
+    def __repr__(self) -> str:
+        return display.summary(self) if self._loaded else f"<shdr.Kernel from {self.path!r}, not loaded yet>"
+
+    def _repr_html_(self) -> str:
+        return display.html(self)
+
+
+Kernel.__doc__ = display.InstanceDoc(Kernel.__doc__)  # type: ignore[assignment]
+
+
+def with_probes(kernel: Kernel, *probes: object) -> Kernel:
+    """The same kernel, with coverage or tracing."""
+    return Kernel(kernel._origin, kernel._options, (*kernel._probes, *probes)).loaded()
+
+
+@functools.lru_cache(64)
+def _unpickled(state: bytes) -> Kernel:
+    """A worker that is sent one kernel with every task translates it once."""
+    return Kernel(*pickle.loads(state))
+
+
+def _translate(file: SourceFile, settings: Settings, kind: Kind) -> Any:
+    if kind == "opencl":
+        from shdr import opencl
+
+        return opencl.translate(file, settings)
+    from shdr import glsl
+
+    return glsl.translate(file, settings, kind)
+
+
+def _gpu_engine(translation: Any, file: SourceFile, settings: Settings, runner: Runner) -> Engine[Any]:
+    from shdr.engines.gpu import GpuEngine
+
+    return GpuEngine(translation, file, settings, runner.usage)
