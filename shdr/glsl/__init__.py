@@ -1,0 +1,1 @@
+"""The GLSL front end: from a source file to the IR."""

@@ -1,0 +1,153 @@
+"""The state of one translation. The checker is a set of functions over it, which check and build IR in one walk."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from shdr import limits
+from shdr.errors import CompileError
+from shdr.glsl import layouts, storage
+from shdr.glsl.dialect import Dialect
+from shdr.glsl.qualifiers import UNQUALIFIED, Qualifiers
+from shdr.glsl.scope import Broken, Routine, Routines, Scope
+from shdr.glsl.storage import Stored
+from shdr.glsl.types import Type
+from shdr.glsl.unsupported import Unsupported
+from shdr.glsl.values import Access, Operand, Value, Variables
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Body, Function, Label, Memory, Space, Var
+from shdr.ir.program import Constant, Port
+from shdr.source.settings import Settings
+from shdr.source.span import Span
+from shdr.source.tokens import Preprocessed
+
+if TYPE_CHECKING:
+    from shdr.glsl.stage import Stage
+
+
+class TooManyErrors(Exception):
+    pass
+
+
+@dataclass
+class Frame:
+    """The function being built, or the globals' initialisers."""
+
+    routine: Routine
+    outputs: list[Operand] = field(default_factory=list)  # the `out` parameters that it returns
+    breaks: list[Label] = field(default_factory=list)
+    loops: list[Label] = field(default_factory=list)
+    returns_a_value: bool = False
+
+
+class Unit:
+    stage: Stage
+
+    def __init__(self, source: Preprocessed, settings: Settings, frame: Frame, *, is_library: bool = False) -> None:
+        self.source, self.settings, self.is_library = source, settings, is_library
+        self.dialect = Dialect(source)
+        self.scope = Scope()
+        self.frame = self.global_frame = frame
+        # `precise` reaches back to everything that feeds its variable, so such a shader fuses nothing.
+        is_precise = any(token.text == "precise" for token in source.tokens)
+        self.builder = Builder(frame.routine.function.body, fuse=not is_precise)
+        self.errors: list[CompileError] = []
+
+        self.ports: list[Port] = []
+        self.globals: list[Var] = []
+        self.internal: list[Memory] = []
+        self.constants: list[Constant] = []
+        self.routines: list[Routine] = []
+        self.block_defaults: dict[str, Qualifiers] = {}  # by storage
+        self.block_names: dict[tuple[str | None, str], Span] = {}  # by storage and name
+        self.bytes_used = dict.fromkeys((Space.PRIVATE, Space.SHARED), 0)
+
+        self.effects = 0  # counts assignments and calls, to tell whether an expression may have changed anything
+        self.depth = 0  # of the syntax tree
+        self.unset: set[Var] = set()  # declared with no initialiser
+        self._tables: dict[tuple[Type, bytes], Stored] = {}
+
+        # What only later lines reveal, such as the length of `float a[];`. The source is then translated again.
+        self.hindsight: dict[Hashable, int] = {}
+        self.is_stale = False
+
+    def learn(self, key: Hashable, value: int) -> None:
+        if self.hindsight.get(key) != value:
+            self.hindsight[key] = value
+            self.is_stale = True
+
+    def at(self, span: Span) -> None:
+        """Gives a span to the statements that follow."""
+        self.builder.span = None if self.is_library else span
+
+    def report(self, error: CompileError) -> None:
+        if isinstance(error, Unsupported):
+            self.frame.routine.refusals.append(error)
+        elif error not in self.errors:
+            self.errors.append(error)
+            if len(self.errors) >= limits.ERRORS:
+                raise TooManyErrors
+
+    @contextmanager
+    def declaring(self, names: Sequence[str], span: Span) -> Iterator[None]:
+        """Carries on after a faulty declaration. An unsupported global is no fault until it is used."""
+        try:
+            yield
+        except CompileError as error:
+            for name in names:
+                if self.scope.find_here(name) is None:
+                    self.scope.replace(name, Broken(error), span)
+            if not (isinstance(error, Unsupported) and self.scope.is_global):
+                self.report(error)
+
+    def check_name(self, name: str, span: Span) -> None:
+        if self.is_library:
+            return
+        if name.startswith("gl_"):
+            raise CompileError(span, f"'{name}' cannot be declared: names that start with 'gl_' are reserved")
+        if self.dialect.reserves(name):
+            raise CompileError(span, f"'{name}' is a reserved word", "choose another name")
+
+    def allocate(self, type: Type, access: Access, span: Span) -> Stored | Variables:
+        """A new variable of the invocation's own."""
+        if storage.is_large(type):
+            self.count_bytes(Space.PRIVATE, layouts.packed(type).size, span)
+        elif type.count > limits.VALUE_SCALARS:
+            raise CompileError(span, f"a value of type {type} has more than {limits.VALUE_SCALARS} components")
+        return storage.allocate(type, access, self.builder)
+
+    def count_bytes(self, space: Space, size: int, span: Span) -> None:
+        limit = limits.SHARED_BYTES if space is Space.SHARED else limits.PRIVATE_BYTES
+        if self.bytes_used[space] + size > limit:
+            raise CompileError(span, f"the {space.value} variables take more than the limit of {limit >> 20} MiB")
+        self.bytes_used[space] += size
+
+    def new_global(
+        self, name: str, type: Type, span: Span, locked: str | None = None, qualifiers: Qualifiers = UNQUALIFIED
+    ) -> Stored | Variables:
+        """A variable that every function sees, zero at the start. `locked` binds only the shader's own code."""
+        place = self.allocate(type, Access(name, locked, qualifiers), span)
+        if isinstance(place, Variables):
+            self.globals += place.parts
+        return place
+
+    def table(self, value: Value) -> Stored:
+        """A constant, in memory."""
+        shape = layouts.packed(value.type)
+        key = value.type, layouts.constant_bytes(shape, value.parts)
+        if key not in self._tables:
+            memory = Memory(value.access.name or "constant", Space.CONSTANT, shape.size, key[1])
+            self._tables[key] = Stored(value.type, shape, memory, value.access)
+        return self._tables[key]
+
+    def main(self) -> Function | None:
+        found = self.scope.find("main")
+        defined = [each for each in found.overloads if each.is_defined] if isinstance(found, Routines) else []
+        return defined[0].function if defined else None
+
+    @property
+    def initialisers(self) -> Body:
+        return self.global_frame.routine.function.body

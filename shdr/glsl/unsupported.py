@@ -1,0 +1,42 @@
+"""The features that shdr lacks. A shader may mention them, as long as `main` never reaches them."""
+
+from __future__ import annotations
+
+from shdr.errors import CompileError
+from shdr.source.span import Span
+
+_RAYS, _MATRICES, _MESHES = "ray tracing", "cooperative matrices", "mesh shading"
+
+QUALIFIERS = {
+    **dict.fromkeys(("rayPayloadEXT", "rayPayloadInEXT", "hitAttributeEXT"), _RAYS),
+    **dict.fromkeys(("callableDataEXT", "callableDataInEXT"), _RAYS),
+    **dict.fromkeys(("taskPayloadSharedEXT", "perprimitiveEXT"), _MESHES),
+    "pervertexEXT": "barycentric inputs",
+}
+TYPES = {
+    **dict.fromkeys(("accelerationStructureEXT", "accelerationStructureNV", "rayQueryEXT", "hitObjectNV"), _RAYS),
+    **dict.fromkeys(("coopmat", "fcoopmatNV", "icoopmatNV", "ucoopmatNV", "coopvecNV"), _MATRICES),
+    **dict.fromkeys(("tensorLayoutNV", "tensorViewNV"), _MATRICES),
+    **dict.fromkeys(("bfloat16_t", "bf16vec2", "bf16vec3", "bf16vec4"), "bfloat16"),
+    **dict.fromkeys(("floate4m3_t", "floate5m2_t"), "8-bit floats"),
+}
+_PREFIXES = {
+    **dict.fromkeys(("rayQuery", "traceRay", "hitObject", "gl_Ray", "gl_Launch", "gl_Hit"), _RAYS),
+    **dict.fromkeys(("coopMat", "coopVec", "gl_Cooperative", "gl_MatrixUse", "gl_MatrixOperands"), _MATRICES),
+    **dict.fromkeys(("createTensor", "setTensor", "sliceTensor"), _MATRICES),
+    **dict.fromkeys(("sparseTex", "sparseImage"), "sparse textures"),
+}
+
+
+class Unsupported(CompileError):
+    """Reported only if the code that raises it is reachable."""
+
+    def __init__(self, span: Span, name: str, feature: str) -> None:
+        super().__init__(span, f"'{name}' is not supported: shdr has no {feature}")
+
+
+def refuse_if_known(name: str, span: Span) -> None:
+    """For a name that is not declared."""
+    feature = TYPES.get(name) or next((what for prefix, what in _PREFIXES.items() if name.startswith(prefix)), None)
+    if feature:
+        raise Unsupported(span, name, feature)

@@ -1,0 +1,118 @@
+"""Sorts the preprocessor's tokens into the grammar's terminals.
+
+A word that only some versions reserve is a keyword only where it could be nothing else, so one grammar serves them
+all. Whether a version lets it name a variable is for `dialect` to say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from shdr.glsl import unsupported
+from shdr.glsl.qualifiers import AUXILIARY, INTERPOLATION, MEMORY, PRECISION
+from shdr.source.span import Span
+from shdr.source.tokens import NAME, NUMBER, STRING, Token
+
+END = "$END"
+
+_LEVELS = ["||", "^^", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
+PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
+
+PUNCTUATION = {
+    "(": "LPAR",
+    ")": "RPAR",
+    "[": "OPEN_BRACKET",
+    "]": "RSQB",
+    "{": "OPEN_BRACE",
+    "}": "RBRACE",
+    ".": "DOT",
+    ",": "COMMA",
+    ":": "COLON",
+    ";": "SEMICOLON",
+    "?": "QUESTION",
+    "=": "EQUALS",
+}
+_TERMINALS = {
+    **PUNCTUATION,
+    **dict.fromkeys(PRECEDENCE, "OPERATOR"),
+    **dict.fromkeys(("+", "-"), "SIGN"),
+    **dict.fromkeys(("!", "~"), "PREFIX"),
+    **dict.fromkeys(("++", "--"), "STEP"),
+    **dict.fromkeys(("+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="), "UPDATE"),
+    **dict.fromkeys(("true", "false"), "LITERAL"),
+    **dict.fromkeys(("break", "continue", "discard"), "JUMP"),
+    **dict.fromkeys(("const", "in", "out", "inout", "uniform"), "QUALIFIER"),
+    **{word: word.upper() for word in ("if", "else", "switch", "default", "while", "do", "for", "return", "struct")},
+}
+_BY_KIND = {NAME: "NAME", NUMBER: "LITERAL", STRING: "STRING"}
+_SOFT_QUALIFIERS = (
+    AUXILIARY
+    | INTERPOLATION
+    | MEMORY
+    | PRECISION
+    | {"attribute", "varying", "buffer", "shared", "invariant", "precise", "nonuniformEXT"}
+    | unsupported.QUALIFIERS.keys()
+)
+_SOFT = _SOFT_QUALIFIERS | {"layout", "precision", "case"}
+
+
+class Word(NamedTuple):
+    type: str  # the terminal
+    text: str
+    span: Span
+
+
+def words(tokens: Sequence[Token], end: Span) -> Iterator[Word]:
+    tokens = [*_without_decorations(tokens), Token(END, "", end)]
+    taken: set[str] = set()  # soft keywords that the shader has made the name of a struct or a function
+    previous = Word("", "", end)
+    in_switch = False
+    for position, (kind, text, span, *_) in enumerate(tokens):
+        terminal = _TERMINALS.get(text) or _BY_KIND.get(kind, kind)
+        if text in _SOFT and text not in taken:
+            following = tokens[position + 1]
+            if previous.type == "STRUCT" or (previous.type == "NAME" and following.text == "("):
+                taken.add(text)
+            elif text != "case" or in_switch:
+                terminal = _soft_terminal(previous, text, following)
+        in_switch = in_switch or text == "switch"
+        yield (previous := Word(terminal, text, span))
+
+
+def _soft_terminal(previous: Word, text: str, following: Token) -> str:
+    if text == "layout":
+        return "LAYOUT" if following.text == "(" else "NAME"
+    if text == "precision":
+        return "PRECISION" if following.kind == NAME else "NAME"
+    if text == "case":
+        return "CASE"
+    sets_defaults = text == "buffer" and following.text == ";" and previous.type in ("RPAR", "QUALIFIER")
+    return "QUALIFIER" if following.kind == NAME or sets_defaults else "NAME"
+
+
+def _without_decorations(tokens: Sequence[Token]) -> Iterator[Token]:
+    """Drops `[[attributes]]`, which are only hints, and the `<parameters>` of types that shdr refuses anyway."""
+    position = 0
+    while position < len(tokens):
+        token = tokens[position]
+        position += 1
+        following = tokens[position].text if position < len(tokens) else ""
+        if token.text == "[" == following and (after := _past_match(tokens, position - 1, "[", "]")):
+            position = after
+            continue
+        if following == "<" and token.text in unsupported.TYPES:
+            position = _past_match(tokens, position, "<", ">") or position
+        yield token
+
+
+def _past_match(tokens: Sequence[Token], start: int, opening: str, closing: str) -> int | None:
+    depth = 0
+    for position in range(start, len(tokens)):
+        text = tokens[position].text
+        if text == ";":
+            break
+        depth += (text == opening) - (text == closing)
+        if not depth:
+            return position + 1
+    return None
