@@ -50,7 +50,7 @@ def read_table(text: str, floats: bool, wrapped: bool, notify: Notify) -> list[N
 
 def _is_blank(line: str) -> bool:
     """Comments count as blank, but not a spreadsheet's `#N/A` or `#DIV/0!`."""
-    return bool(re.fullmatch(r"[\s,;|\"\[\]{}]*|\s*(#(?!N/A|[A-Z/0]+[!?])|//).*|\"?sep=.\"?", line))
+    return bool(re.fullmatch(r"[\s,;|\"\[\]{}]*|\s*(#(?!N/A|[A-Z/0]+[!?])|//|```).*|\"?sep=.\"?", line))
 
 
 def _delimiter(lines: list[Line], floats: bool, notify: Notify) -> str:
@@ -98,20 +98,16 @@ def _is_word(cell: str) -> bool:
 
 def _without_headers(rows: list[Row], notify: Notify) -> list[Row]:
     """Drops the titles and the header above the first row of numbers, and a column that only numbers the rows."""
+    if not rows:
+        raise DataError("it is empty")
     start = next((at for at, row in enumerate(rows) if not any(map(_is_word, row.cells))), None)
     if start is None:
-        word = (
-            next((f": line {rows[-1].line} has '{cell}'" for cell in rows[-1].cells if _is_word(cell)), "")
-            if rows
-            else ""
-        )
-        raise DataError(f"it has no row of numbers alone{word}")
-    if start and _is_damaged_data(rows[start - 1], rows[start]):
-        return rows[start - 1 :]
-    if not start:
-        return rows
-    notify(f"skipped the header, up to line {rows[start - 1].line}")
-    header, rows = rows[start - 1].cells, rows[start:]
+        word = next(filter(_is_word, rows[-1].cells))
+        raise DataError(f"every row has text, such as '{word}' on line {rows[-1].line}; keep only columns of numbers")
+    if not start or _is_damaged_data(rows[start - 1], rows[start]):
+        return rows[max(start - 1, 0) :]
+    (line, header), rows = rows[start - 1], rows[start:]
+    notify(f"skipped the header, up to line {line}: '{' '.join(header).strip()[:60]}'")
     if len(header) > 1 and not header[0] and all(row.cells[0].isdigit() for row in rows):
         notify("skipped the first column, which has no name and numbers the rows")
         return [Row(line, cells[1:]) for line, cells in rows]

@@ -1,0 +1,3 @@
+from shdr.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,192 @@
+"""The arguments that describe a job, for every command that loads or launches a shader."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from shdr.cli.console import UsageError
+from shdr.data import DataError
+from shdr.data.files import about, is_picture
+from shdr.data.literals import literal
+from shdr.jobs.description import constant_key
+from shdr.jobs.job import Extent, Job, Launch, Source, extent, names_a_file, source_from_text
+
+Value = TypeVar("Value")
+
+ENGINES = ("numba", "python", "gpu")
+STANDARD_OUTPUT = Path("-")
+
+_PLAIN_OPTIONS = ("kind", "entry", "local_size", "subgroup_size", "unset", "engine", "threads", "timeout")
+_LAUNCH_ARGUMENTS = ("uniforms", "inputs", "outs", "groups", "size")
+
+
+@dataclass(frozen=True, slots=True)
+class Out:
+    """An `--out` argument."""
+
+    name: str
+    file: Path
+    start: Source
+
+
+def size(text: str) -> Extent:
+    """One to three counts, x first."""
+    try:
+        counts = extent(text)
+    except DataError as error:
+        raise ArgumentTypeError(str(error)) from None
+    if len(counts) > 3:
+        raise ArgumentTypeError(f"'{text}' has more than three axes")
+    return counts
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9]\d{0,17}", text, re.ASCII):
+        raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def amount(text: str) -> float:
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?", text, re.ASCII) or not float(text):
+        raise ArgumentTypeError(f"'{text}' is not a number above 0")
+    return float(text)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name.strip() or not value.strip():
+        raise ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    return name.strip(), value.strip()
+
+
+def _define(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    return name, value if equals else "1"
+
+
+def _out(text: str) -> Out:
+    name, rest = _assignment(text)
+    match = re.fullmatch(r"(.+?)(?::([\dxX,]+))?(?::(u?int(?:8|16|32|64)|float(?:16|32|64)))?", rest, re.DOTALL)
+    assert match
+    file = Path(match[1]).expanduser()
+    shape = size(match[2])[::-1] if match[2] else None
+    return Out(name, file, Source(shape=shape, dtype=match[3], picture=is_picture(file)))
+
+
+def add_load_arguments(parser: ArgumentParser) -> None:
+    """What `launch_from` reads, less the shader."""
+    add = parser.add_argument_group("loading").add_argument
+    add("-D", dest="defines", action="append", type=_define, metavar="NAME[=TEXT]", help="define a macro or $(NAME)")
+    add("-I", dest="include_dirs", action="append", metavar="FOLDER", help="also look for includes here")
+    add(
+        "--constant",
+        dest="constants",
+        action="append",
+        type=_assignment,
+        metavar="NAME=VALUE",
+        help="set a specialization constant, by name or id",
+    )
+    add("--entry", metavar="NAME", help="which OpenCL kernel or embedded shader, when there are several")
+    add("--kind", choices=("compute", "fragment", "opencl"), help="by default, told from the suffix or the content")
+    add("--local-size", type=size, metavar="SIZE", help="the workgroup size; overrides the shader's")
+    add("--subgroup-size", type=count, metavar="N", help="4 to 64 (default: 32)")
+
+
+def add_launch_arguments(parser: ArgumentParser) -> None:
+    """What `job_from` reads, less the shader."""
+    parser.usage = "%(prog)s SHADER [options]"
+    add = parser.add_argument_group("data").add_argument
+    for flag, destination, metavar, help in (
+        ("--uniform", "uniforms", "NAME=VALUE", "3, 1.5f, 0x10, true, 1,2,3 or vec3(1,2,3); OpenCL scalars too"),
+        (
+            "--buffer",
+            "inputs",
+            "NAME=DATA",
+            "a .npy, .npz, .csv, .txt or .bin file; 1,2,3; zeros:N, random:N or local:N",
+        ),
+        ("--image", "inputs", "NAME=DATA", "a picture, or data as for --buffer, such as random:64x48"),
+        ("--texture", "inputs", "NAME=DATA[:HOW]", "as --image; HOW is nearest, repeat, mirror, border or mipmaps"),
+    ):
+        add(flag, dest=destination, action="append", type=_assignment, metavar=metavar, help=help)
+    add(
+        "--out",
+        dest="outs",
+        action="append",
+        type=_out,
+        metavar="NAME=FILE[:LENGTH]",
+        help="save NAME after the run, or print it if FILE is -; one that is no input starts as zeros",
+    )
+    add("--unset", choices=("error", "zero"), help="what a uniform that is not given does (default: error)")
+    add("--origin", choices=("top", "bottom"), help="a picture's row y = 0 (default: bottom for fragment shaders)")
+
+    group = parser.add_argument_group("launching")
+    sizes = group.add_mutually_exclusive_group()
+    sizes.add_argument("--groups", type=size, metavar="SIZE", help="workgroups: 64, 8x8 or 8,8,1")
+    sizes.add_argument("--size", type=size, help="invocations (default: one for each element written)")
+    group.add_argument("--offset", type=size, metavar="SIZE", help="the first invocation's id, with --size")
+    group.add_argument("--engine", choices=ENGINES, help="default: numba")
+    group.add_argument("--threads", type=count, metavar="N", help="default: all usable cores")
+    group.add_argument("--timeout", type=amount, metavar="SECONDS", help="stop a launch that takes longer")
+    add_load_arguments(parser)
+
+
+def describes_a_launch(arguments: Namespace) -> bool:
+    return any(getattr(arguments, name) for name in _LAUNCH_ARGUMENTS)
+
+
+def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
+    """`options` are further ones for `shdr.load`."""
+    given = {name: getattr(arguments, name, None) for name in (*_PLAIN_OPTIONS, "include_dirs")}
+    given["defines"] = dict(arguments.defines or ())
+    given["constants"] = {constant_key(name): _literal(name, text) for name, text in arguments.constants or ()}
+    return Launch(shader, {name: value for name, value in given.items() if value} | options)
+
+
+def job_from(arguments: Namespace, shader: Path, **options: Any) -> Job:
+    if arguments.offset and not arguments.size:
+        raise UsageError("--offset needs --size")
+    uniforms = _by_name(arguments.uniforms or ())
+    in_files = [(name, text) for name, text in uniforms.items() if names_a_file(text)]
+    inputs = _by_name([*(arguments.inputs or ()), *in_files])
+    _by_name((name, None) for name in [*inputs, *(uniforms.keys() - dict(in_files).keys())])
+    outputs: dict[str, Source] = {}
+    for out in arguments.outs or ():
+        earlier = outputs.get(out.name, out.start)
+        outputs[out.name] = replace(
+            earlier, shape=earlier.shape or out.start.shape, picture=earlier.picture and out.start.picture
+        )
+    return Job(
+        shader,
+        launch_from(arguments, shader, **options).options,
+        arguments.groups,
+        arguments.size,
+        arguments.offset,
+        uniforms={name: _literal(name, text) for name, text in uniforms.items() if name not in inputs},
+        inputs={name: _source(name, text) for name, text in inputs.items()},
+        outputs=outputs,
+        origin=arguments.origin,
+    )
+
+
+def _by_name(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    named: dict[str, Value] = {}
+    for name, value in pairs:
+        if name in named:
+            raise UsageError(f"'{name}' is given twice")
+        named[name] = value
+    return named
+
+
+def _literal(name: str, text: str) -> Any:
+    with about(name):
+        return literal(text)
+
+
+def _source(name: str, text: str) -> Source:
+    with about(name):
+        return source_from_text(name, text)

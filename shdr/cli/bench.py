@@ -1,0 +1,91 @@
+"""`shdr bench`: the time that a launch takes, and the lines that keep it from being shorter."""
+
+from __future__ import annotations
+
+import math
+import statistics
+import time
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from shdr.cli.arguments import add_launch_arguments, amount, job_from
+from shdr.cli.console import SUCCESS, aligned, counted, notify, say
+from shdr.cli.outputs import destinations, save_outputs
+from shdr.jobs.preparing import Prepared, prepare
+from shdr.limits import deep_recursion
+
+EXAMPLES = """
+shdr bench matmul.comp --buffer a=random:512x512 --buffer b=random:512x512 --size 512x512 \\
+    --uniform rows=512 --uniform inner=512 --uniform columns=512
+shdr bench scene.frag --size 1280x720 --threads 1 --seconds 5
+"""
+
+_FEWEST_LAUNCHES, _MOST_LAUNCHES = 3, 100_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("shader", type=Path, metavar="SHADER", help="a shader, or a pipeline's .toml file")
+    parser.add_argument("--seconds", type=amount, default=1.0, help="how long to measure for (default: 1)")
+    add_launch_arguments(parser)
+
+
+def main(arguments: Namespace) -> int:
+    files = destinations(arguments.outs)
+    prepared = prepare(job_from(arguments, arguments.shader), notify)
+    starts = {name: prepared.arrays[name].copy() for name in prepared.written}
+    first = _timed(prepared, starts)
+    save_outputs(files, prepared)
+
+    times: list[float] = []
+    deadline = time.perf_counter() + arguments.seconds
+    while len(times) < _FEWEST_LAUNCHES or (time.perf_counter() < deadline and len(times) < _MOST_LAUNCHES):
+        times.append(_timed(prepared, starts))
+    median = statistics.median(times)
+    rows = [
+        ("per launch", f"{_duration(median)} (median of {len(times):,}; fastest {_duration(min(times))})"),
+        ("first launch", f"{_duration(first)}, with compiling or loading from the cache"),
+    ]
+    if len(prepared.steps) == 1:
+        invocations = math.prod(prepared.steps[0].grid.size)
+        rows.insert(1, ("invocations", f"{invocations:,}, {_duration(median / max(invocations, 1))} each"))
+    say(aligned(rows))
+    if arguments.engine in (None, "numba"):
+        say("\n" + _remarks(prepared))
+    return SUCCESS
+
+
+def _timed(prepared: Prepared, starts: dict[str, np.ndarray]) -> float:
+    """Every launch starts from the same data, as a sort of sorted keys would measure something else."""
+    for name, start in starts.items():
+        prepared.arrays[name][...] = start
+    began = time.perf_counter()
+    prepared.run()
+    return time.perf_counter() - began
+
+
+def _duration(seconds: float) -> str:
+    unit, scale = next((each for each in (("s", 1), ("ms", 1e-3), ("us", 1e-6)) if seconds >= each[1]), ("ns", 1e-9))
+    return f"{seconds / scale:.{2 if seconds < 10 * scale else 1}f} {unit}"
+
+
+def _remarks(prepared: Prepared) -> str:
+    from shdr.engines.numba.compiler import remarks
+
+    with deep_recursion():
+        found = [remark for step in prepared.steps for remark in remarks(*step.compiled())]
+    by_line: dict[tuple[str, int, str], Counter[str]] = {}
+    for remark in dict.fromkeys(found):
+        file, line = remark.span.file, remark.span.line
+        by_line.setdefault((file.name, line, file.line_text(line).strip()), Counter())[
+            f"{remark.kind}: {remark.text}"
+        ] += 1
+    if not by_line:
+        return "Every access is a plain vector load or store, and no branch diverges."
+    lines = [f"{counted(len(by_line), 'line')} with gathers, scatters or divergent branches:"]
+    for (name, line, text), kinds in sorted(by_line.items()):
+        lines.append(f"{name}:{line}: {text}")
+        lines += [f"    {kind}" + (f" ({times} times)" if times > 1 else "") for kind, times in kinds.items()]
+    return "\n".join(lines)

@@ -1,0 +1,87 @@
+"""`shdr info`: what a host must supply, and how it is laid out."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from shdr.cli.arguments import add_load_arguments, launch_from
+from shdr.cli.console import SUCCESS, aligned, say
+from shdr.ir.program import Port
+from shdr.ir.shapes import Array, Matrix, Shape, Struct
+from shdr.jobs.preparing import load_kernels
+from shdr.runtime.dtypes import type_name
+from shdr.runtime.kernel import Kernel
+
+EXAMPLES = """
+shdr info conv.comp
+shdr info kernels.cl --entry resize -D T=half
+"""
+
+Row = tuple[str, str, str, str, str]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("shader", type=Path, metavar="SHADER", help="a shader, or a pipeline's .toml file")
+    add_load_arguments(parser)
+    parser.usage = "%(prog)s SHADER [options]"
+
+
+def main(arguments: Namespace) -> int:
+    say("\n\n".join(map(_description, load_kernels(launch_from(arguments, arguments.shader)))))
+    return SUCCESS
+
+
+def _description(kernel: Kernel) -> str:
+    program = kernel.program
+    title = f"{kernel.path}: " + (
+        f"OpenCL kernel {program.name}" if kernel.kind == "opencl" else f"{kernel.kind} shader"
+    )
+    if program.entry is None:
+        title = f"{kernel.path}: functions alone, with no entry point"
+    elif kernel.kind != "fragment":
+        title += ", workgroup size " + ("x".join(map(str, program.local_size)) if program.local_size else "not given")
+    rows = [row for port in program.ports for row in _port_rows(kernel, port)]
+    rows += [(each.name, "constant", each.type.value, f"id {each.id}", f"= {each.value}") for each in program.constants]
+    return f"{title}\n\n{aligned([('NAME', 'KIND', 'TYPE', 'PLACE', 'USE'), *rows])}" if rows else title
+
+
+def _port_rows(kernel: Kernel, port: Port) -> Iterator[Row]:
+    name = port.name + (f" {port.instance}" if port.instance else "") + "".join(f"[{each}]" for each in port.array)
+    numbers = {"set": port.set, "binding": port.binding, "location": port.location}
+    place = ", ".join(f"{word} {number}" for word, number in numbers.items() if number is not None)
+    yield name, port.kind.replace("_", " "), _type(port), place, _use(kernel, port)
+    if port.shape is not None:
+        yield from _member_rows(port.shape, 1)
+
+
+def _type(port: Port) -> str:
+    if port.image and port.kind in ("image", "texture"):
+        words = [port.image.dimension, "array" * port.image.arrayed, "shadow" * port.image.shadow]
+        return " ".join(filter(None, [*words, port.image.format or port.image.scalar.value]))
+    if isinstance(port.shape, Struct) and port.kind != "uniform":
+        return f"{port.shape.size} bytes" if port.shape.size else ""
+    return _laid_out(port.shape) if port.shape else ""
+
+
+def _laid_out(shape: Shape) -> str:
+    order = ", row-major" if isinstance(shape, Matrix) and shape.row_major else ""
+    return type_name(shape) + (f", stride {shape.stride}" if isinstance(shape, Array | Matrix) else "") + order
+
+
+def _member_rows(shape: Shape, depth: int) -> Iterator[Row]:
+    while isinstance(shape, Array):
+        shape = shape.element
+    for field in shape.fields if isinstance(shape, Struct) else ():
+        yield "  " * depth + field.name, "", _laid_out(field.shape), f"offset {field.offset}", ""
+        yield from _member_rows(field.shape, depth + 1)
+
+
+def _use(kernel: Kernel, port: Port) -> str:
+    memories = [memory for row in port.memories for memory in (row[:1] if port.image else row)]
+    accesses = {"read": kernel.usage.read, "written": kernel.usage.written}
+    words = [word for word, accessed in accesses.items() if not accessed.isdisjoint(memories)]
+    if port.default is not None:
+        words.append("optional")
+    return ", ".join(words) if kernel.usage.uses(port) and words else "read" if kernel.usage.uses(port) else "unused"

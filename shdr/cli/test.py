@@ -1,0 +1,85 @@
+"""`shdr test`: running golden tests, recording them, and measuring what they cover."""
+
+from __future__ import annotations
+
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from shdr.cli.arguments import ENGINES, amount
+from shdr.cli.console import FAULT, SUCCESS, UsageError, say
+from shdr.data import DataError
+from shdr.data.files import about
+from shdr.errors import ShdrError
+from shdr.jobs.preparing import Adapter, unchanged
+from shdr.testing.cases import Case, load_cases
+from shdr.testing.discovery import SUFFIX, test_files
+
+EXAMPLES = """
+shdr test examples/
+shdr test conv.comp --update
+shdr test conv.test.toml::padded --engine python
+shdr test --check --coverage
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help=f"folders, NAME{SUFFIX}[::CASE] or shaders (default: this folder)")
+    add("--update", action="store_true", help="record the outputs that are new or differ")
+    add("--check", action="store_true", help="run under the checker; a finding fails its test")
+    add("--coverage", action="store_true", help="print the lines and branches that never ran, and write LCOV")
+    add("--lcov", type=Path, metavar="FILE", help="where --coverage writes (default: lcov.info)")
+    add("--engine", choices=ENGINES, help="default: numba")
+    add("--timeout", type=amount, metavar="SECONDS", help="fail a test whose launch takes longer")
+
+
+def main(arguments: Namespace) -> int:
+    if arguments.engine == "gpu" and (arguments.check or arguments.coverage):
+        raise UsageError("--check and --coverage need an engine on the CPU")
+    chosen = [each for text in arguments.paths or ["."] for each in _chosen(text)]
+    adapt = unchanged
+    tally: Counter[str] = Counter()
+    for file, case_name in dict.fromkeys(chosen):
+        for label, outcome, details in _outcomes(file, case_name, arguments, adapt):
+            tally[outcome] += 1
+            say(f"{outcome:8} {label}" + "".join("\n" + textwrap.indent(each, "    ") for each in details))
+    updated = f", {tally['updated']} updated" if tally["updated"] else ""
+    say(f"{tally['passed']} passed, {tally['FAILED']} failed{updated}")
+    return FAULT if tally["FAILED"] else SUCCESS
+
+
+def _chosen(text: str) -> list[tuple[Path, str]]:
+    """Test files, each with the name of its one case to run, or else ''."""
+    path, _, case = text.partition("::")
+    with about(path):
+        Path(path).stat()
+        if not (files := list(test_files(Path(path)))):
+            raise DataError(f"found no golden tests; they are described in files named NAME{SUFFIX}")
+    return [(file, case) for file in files]
+
+
+def _outcomes(file: Path, only: str, arguments: Namespace, adapt: Adapter) -> Iterator[tuple[str, str, list[str]]]:
+    try:
+        cases = load_cases(file)
+        if only and only not in (names := [case.name for case in cases]):
+            raise DataError(f"there is no case '{only}', only {', '.join(names)}")
+    except ShdrError as error:
+        yield str(file), "FAILED", [str(error)]
+        return
+    for case in cases:
+        if only in ("", case.name):
+            yield str(case), *_outcome(case, cases, arguments, adapt)
+
+
+def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Adapter) -> tuple[str, list[str]]:
+    options = {name: value for name in ("check", "engine", "timeout") if (value := getattr(arguments, name))}
+    try:
+        run = case.run(adapt, **options)
+        updated = arguments.update and case.record(run, all_cases)
+        faults = case.faults(run)
+    except ShdrError as error:
+        return "FAILED", [str(error)]
+    return "FAILED" if faults else "updated" if updated else "passed", faults

@@ -1,0 +1,121 @@
+"""Making the array that a `Source` describes, to fit a `Slot`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from shdr.data import DataError, Notify
+from shdr.data.conversion import convert, from_values, leaves
+from shdr.data.files import DELIMITERS, RAW, about, is_picture, read_array
+from shdr.data.pictures import rescaled, with_channels
+from shdr.data.seeded import seeded
+from shdr.ir.images import FORMATS
+from shdr.jobs.job import Extent, Source
+from shdr.jobs.slots import Slot
+
+
+def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
+    """From a file or from literal values."""
+    if source.file is None:
+        array = from_values(source.values, _dtype(source, slot.usual_element))
+    else:
+        with about(source.file):
+            array = _from_file(name, source, source.file, slot, lambda notice: notify(f"{source.file}: {notice}"))
+        if upside_down and is_picture(source.file):
+            array = array[::-1].copy()
+    if source.shape is None:
+        return array
+    for shape in _full_shape(source.shape, slot), source.shape:
+        if math.prod(shape) == array.size:
+            return array.reshape(shape)
+    raise DataError(f"{array.size} values do not make the shape {list(source.shape)}")
+
+
+def _dtype(source: Source, element: np.dtype | None) -> np.dtype | None:
+    return np.dtype(source.dtype) if source.dtype else None if element is None else element.base
+
+
+def _from_file(name: str, source: Source, file: Path, slot: Slot, notify: Notify) -> np.ndarray:
+    untyped = file.suffix.lower() in (*RAW, *DELIMITERS)
+    dtype = _dtype(source, slot.usual_element if untyped else slot.element)
+    if slot.is_open_block and file.suffix.lower() in DELIMITERS:
+        raise DataError("a table cannot fill a block of several members; give each member by its own name")
+    array = read_array(file, dtype, notify, (source.member,) if source.member else (name, ""))
+    if is_picture(file):
+        return _fit_picture(array, dtype, slot, notify)
+    if dtype is None and slot.is_pixels and array.itemsize == 8 and (usual := slot.usual_element.base).itemsize < 8:
+        notify(f"converted {array.dtype} to {usual}")
+        return convert(array, usual)
+    return array
+
+
+def _fit_picture(pixels: np.ndarray, dtype: np.dtype | None, slot: Slot, notify: Notify) -> np.ndarray:
+    """A shader that reads floats sees brightness from 0 to 1, and one that reads integers the file's own numbers."""
+    element, image = slot.usual_element, slot.port.image
+    if image and image.format and not element.shape and FORMATS[image.format].channels > 1:
+        raise DataError(f"a picture cannot fill the packed format {image.format}; give a .npy file of uint32")
+    if slot.is_pixels or element.shape:
+        pixels = with_channels(pixels, math.prod(element.shape), notify)
+    if pixels.shape[-1] == 1:
+        pixels = pixels[..., 0]
+    if dtype is not None:
+        sees_floats = image.scalar.is_float if image else dtype.kind == "f"
+        pixels = rescaled(pixels, dtype) if sees_floats else convert(pixels, dtype)
+    return np.array(pixels, order="C")
+
+
+def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.ndarray:
+    """From a seed, or of one value. With no shape, it has the declared length or an element for each invocation."""
+    element = slot.usual_element
+    dtype = np.dtype(source.dtype or (np.uint8 if _is_bytes_of_colour(source, slot) else element.base))
+    shape = _full_shape(source.shape or _usual_shape(source, slot, invocations), slot)
+    try:
+        array = np.zeros(shape, dtype)
+    except (ValueError, MemoryError):
+        raise DataError(f"there is not enough memory for an array of the shape {list(shape)}") from None
+    if source.seed is not None:
+        return seeded(source.seed, shape, dtype, source.range)
+    if source.fill:
+        for _, leaf in leaves(array):
+            leaf[...] = from_values(source.fill, leaf.dtype)
+    return array
+
+
+def _is_bytes_of_colour(source: Source, slot: Slot) -> bool:
+    """A colour picture is saved with 8 bits, so it is drawn with 8."""
+    usual = slot.usual_element
+    return source.picture and slot.element is None and usual.base.kind == "f" and bool(usual.shape)
+
+
+def _usual_shape(source: Source, slot: Slot, invocations: Extent | None) -> tuple[int, ...]:
+    if slot.length is not None:
+        return (slot.length,)
+    if invocations is None:
+        raise DataError("its size is not known; give it a length, or give the launch a size")
+    if not slot.is_pixels and not source.picture:
+        return (math.prod(invocations),)
+    axes = slot.image_axes
+    sides = (*invocations, 1, 1)
+    return (*sides[: axes - 1], math.prod(sides[axes - 1 :]))[::-1]
+
+
+def _full_shape(shape: tuple[int, ...], slot: Slot) -> tuple[int, ...]:
+    """`shape` with the axes of one element, unless it has them already."""
+    components = slot.usual_element.shape
+    if slot.is_pixels:
+        return shape if len(shape) > slot.image_axes else shape + components
+    return (
+        shape
+        if len(shape) > len(components) and shape[len(shape) - len(components) :] == components
+        else shape + components
+    )
+
+
+def extent_of(array: np.ndarray, slot: Slot) -> Extent:
+    """The launch that has an invocation for each pixel or element."""
+    if slot.is_pixels:
+        return array.shape[: slot.image_axes][::-1]
+    return (array.size // math.prod(slot.usual_element.shape),)

@@ -1,0 +1,133 @@
+"""What a name in a shader takes, so that a file or a literal can be made to fit it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from shdr.errors import BindingError
+from shdr.ir.images import FORMATS, Storage
+from shdr.ir.nodes import Memory
+from shdr.ir.program import Port
+from shdr.ir.shapes import Array, Shape, Struct, Vector
+from shdr.runtime.dtypes import dtype_of, element_dtype, sole_array
+from shdr.runtime.kernel import Kernel
+from shdr.runtime.names import PICTURES, is_block
+
+_PACKED = (Storage.RGB10_A2, Storage.R11F_G11F_B10F)
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A resource, or a part of one. The different names of one part give equal slots."""
+
+    port: Port
+    row: int
+    path: tuple[int, ...]  # the members and elements taken, from the whole row
+    shape: Shape | None
+
+    @property
+    def is_pixels(self) -> bool:
+        return self.port.kind in PICTURES
+
+    @property
+    def is_open_block(self) -> bool:
+        """A whole block that ends in an open array: no one dtype describes it."""
+        last = self.shape.fields[-1].shape if isinstance(self.shape, Struct) and self.shape.fields else None
+        return isinstance(last, Array) and last.length is None
+
+    @property
+    def element(self) -> np.dtype | None:
+        """The dtype of one element or pixel, with axes for its components. None where the array decides."""
+        if self.port.image and self.port.kind != "input":
+            if (format := FORMATS.get(self.port.image.format or "")) is None:
+                return None
+            return (
+                np.dtype(np.uint32)
+                if format.storage in _PACKED
+                else _pixel(format.storage.name.lower(), format.channels)
+            )
+        if self.shape is None or self.is_open_block:
+            return None
+        return element_dtype(self.shape) if isinstance(self.shape, Array) else dtype_of(self.shape)
+
+    @property
+    def usual_element(self) -> np.dtype:
+        """`element`, or else what serves an image of no declared format: the type that the shader sees."""
+        if (element := self.element) is not None:
+            return element
+        if self.port.image is None:
+            return np.dtype(np.uint8)
+        return _pixel(self.port.image.scalar.value, self.shape.count if isinstance(self.shape, Vector) else 4)
+
+    @property
+    def length(self) -> int | None:
+        """The number of elements, if the shader fixes it."""
+        if self.is_pixels or self.is_open_block:
+            return None
+        return self.shape.length if isinstance(self.shape, Array) else 1
+
+    @property
+    def image_axes(self) -> int:
+        """Of an image's array, before the channels."""
+        image = self.port.image
+        if image is None:
+            return 2
+        return {"1D": 1, "Buffer": 1, "3D": 3, "Cube": 3}.get(image.dimension, 2) + (
+            image.arrayed and image.dimension != "Cube"
+        )
+
+    def is_among(self, memories: set[Memory]) -> bool:
+        """Whether its content lies in one of `memories`. Each member of a storage block has a memory to itself."""
+        row = self.port.memories[self.row]
+        if self.port.kind != "buffer":
+            return row[0] in memories
+        return row[self.path[0]] in memories if self.path and len(row) > 1 else not memories.isdisjoint(row)
+
+    def overlaps(self, other: Slot) -> bool:
+        same_row = (self.port, self.row) == (other.port, other.row)
+        return same_row and all(map(operator.eq, self.path, other.path))
+
+
+def _pixel(scalar: str, channels: int) -> np.dtype:
+    return np.dtype((scalar, (channels,))) if channels > 1 else np.dtype(scalar)
+
+
+def slot_of(kernel: Kernel, name: str) -> Slot:
+    target = kernel.names.resolve(name)
+    if target.whole and is_block(target.port) and target.shape and (array := sole_array(target.shape)):
+        return Slot(target.port, target.row, (0,), array)
+    return Slot(target.port, target.row, target.path, target.shape)
+
+
+def find_slot(kernel: Kernel, name: str) -> Slot | None:
+    try:
+        return slot_of(kernel, name)
+    except BindingError:
+        return None
+
+
+def written_names(kernel: Kernel) -> Iterator[str]:
+    """The shortest name of everything that the shader writes."""
+    for port, target in kernel.names.ports.items():
+        for indices in np.ndindex(port.array) if port.kind != "local" else ():
+            whole = target.name + "".join(f"[{index}]" for index in indices)
+            members = [field.name for field in port.shape.fields] if isinstance(port.shape, Struct) else None
+            for names in [(member, f"{whole}.{member}") for member in members] if members else [(whole,)]:
+                slot = slot_of(kernel, names[-1])
+                if slot.is_among(kernel.usage.written):
+                    yield next(name for name in names if find_slot(kernel, name) == slot)
+
+
+def numbers_taken(kernel: Kernel, numbers: Mapping[str, float]) -> dict[str, float]:
+    """Those of `numbers` for which the shader has a scalar uniform that can hold them."""
+
+    def takes(slot: Slot | None, number: float) -> bool:
+        if slot is None or slot.port.kind == "buffer" or slot.is_pixels or not isinstance(slot.shape, Vector):
+            return False
+        return slot.shape.count == 1 and (slot.shape.scalar.is_float or isinstance(number, int))
+
+    return {name: number for name, number in numbers.items() if takes(find_slot(kernel, name), number)}

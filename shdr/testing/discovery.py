@@ -1,0 +1,47 @@
+"""Telling which files describe golden tests."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+SUFFIX = ".test.toml"
+
+_VERSION_LINE = re.compile(rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*shdr[ \t]*=[ \t]*\d", re.MULTILINE)
+
+
+def has_test_suffix(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIX)
+
+
+def is_test_file(path: Path) -> bool:
+    """Another tool may use the suffix too, so the file must also state shdr's version, or have recorded outputs."""
+    if not has_test_suffix(path):
+        return False
+    try:
+        content = path.read_bytes().replace(b"\0", b"").replace(b"\r", b"\n")
+    except OSError:
+        return False
+    return bool(_VERSION_LINE.search(content)) or recording_path(path).exists()
+
+
+def recording_path(description: Path) -> Path:
+    return description.with_name(f"{stem(description)}.golden.npz")
+
+
+def stem(description: Path) -> str:
+    return description.name[: -len(SUFFIX)] if has_test_suffix(description) else description.stem
+
+
+def test_files(path: Path) -> Iterator[Path]:
+    """The descriptions under a folder, a description itself, or the one beside a shader."""
+    if path.is_dir():
+        for folder, subfolders, names in os.walk(path):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            yield from filter(is_test_file, (Path(folder, name) for name in sorted(names)))
+    elif has_test_suffix(path):
+        yield path
+    elif (beside := path.with_name(path.stem + SUFFIX)).exists():
+        yield beside
