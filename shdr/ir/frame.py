@@ -56,5 +56,5 @@ class Variant:
     extent: Size = (WIDEST_GANG, 1, 1)  # the global size, rounded up to powers of two and capped; a hint only
     known: tuple[tuple[int, bytes], ...] = ()  # (offset in the frame, content): every static uniform, and any other
     shared_sizes: tuple[int, ...] = ()  # of `FrameLayout.launch_sized`
-    huge: bool = False  # some buffer has 2 GiB or more
+    huge: bool = False  # some buffer has 2 GiB or more, or the global size reaches 2**31 on an axis
     ordered: bool = False  # whole workgroups run one after another, each invocation in its own workgroup's gangs

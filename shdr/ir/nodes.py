@@ -271,3 +271,4 @@ class Function:
     results: tuple[Scalar, ...]
     body: Body = field(default_factory=list, repr=False)
     span: Span | None = field(default=None, repr=False)  # None in the library
+    cold: bool = False  # rarely called, so best kept out of line

@@ -83,5 +83,6 @@ class Program:
     ports: list[Port] = field(default_factory=list)  # in declaration order
     globals: list[Var] = field(default_factory=list)  # each invocation has its own
     local_size: Size | None = None  # None where neither the shader nor the options give one
+    subgroup_size: int | None = None  # where the shader itself requires one
     constants: list[Constant] = field(default_factory=list)
     internal: list[Memory] = field(default_factory=list)  # buffers and uniforms that shdr itself supplies
