@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -11,6 +12,9 @@ from contextlib import contextmanager
 from shdr.errors import Timeout
 
 THREAD_PREFIX = "shdr "  # of the names of shdr's own threads
+
+# Handlers of Ctrl-C that always raise, so that a launch may be stopped before they have run.
+RAISING_HANDLERS: list[object] = [signal.default_int_handler]
 
 
 class Stop(ctypes.c_int32):

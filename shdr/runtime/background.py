@@ -13,7 +13,7 @@ from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from shdr.engines.stopping import THREAD_PREFIX, Stop
+from shdr.engines.stopping import RAISING_HANDLERS, THREAD_PREFIX, Stop
 
 
 class _Work(Future[None]):
@@ -74,15 +74,18 @@ _queue = _Queue()
 def submit(run: Callable[[Stop], None]) -> Future[None]:
     work = _Work(run)
     _queue.add(work)
-    _swap_handler(signal.default_int_handler, on_interrupt)
+    _swap_handler(signal.default_int_handler, _on_interrupt)
     return work
 
 
-def on_interrupt(number: int, frame: FrameType | None) -> None:
+def _on_interrupt(number: int, frame: FrameType | None) -> None:
     """Stands in for Python's own handler while work is pending, so that Ctrl-C reaches it whatever the program does."""
     _queue.interrupt()
-    _swap_handler(on_interrupt, signal.default_int_handler)
+    _swap_handler(_on_interrupt, signal.default_int_handler)
     raise KeyboardInterrupt
+
+
+RAISING_HANDLERS.append(_on_interrupt)
 
 
 def _swap_handler(old: Callable[..., object], new: Callable[..., object]) -> None:
@@ -99,12 +102,12 @@ def _waiting() -> Iterator[None]:
         raise
     finally:
         if all(work.done() for work in _queue.pending.copy()):
-            _swap_handler(on_interrupt, signal.default_int_handler)
+            _swap_handler(_on_interrupt, signal.default_int_handler)
 
 
 @atexit.register
 def _finish() -> None:
-    """A program that ends well waits for its work. No kernel may outlive the arrays, so a stopped one is awaited too."""
+    """A program that ends well waits for its work. No kernel may outlive the arrays, so a stopped one is awaited."""
     if getattr(sys, "last_value", None) is None:
         with suppress(KeyboardInterrupt):
             wait(_queue.pending.copy())

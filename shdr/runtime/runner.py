@@ -39,6 +39,10 @@ class Runner:
         with limits.deep_recursion():
             self.usage = usage_of(program)
 
+    def sibling(self, program: Program) -> Runner:
+        """A runner with the same options for another program of the same source."""
+        return Runner(program, self.options, self._probes)
+
     @cached_property
     def names(self) -> Names:
         return Names(self.program)

@@ -1,0 +1,109 @@
+"""Finds or makes the machine code for each launch of a program."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from shdr import limits
+from shdr.engines.dispatch import Dispatch, Repeat
+from shdr.engines.numba import cache, compiler, driver
+from shdr.engines.numba.jobs import Chain, Compiled, Job
+from shdr.engines.numba.loader import llvm_lock
+from shdr.engines.numba.machine_code import MachineCode
+from shdr.engines.stopping import Stop
+from shdr.engines.variants import Variants
+from shdr.ir.frame import Variant
+from shdr.ir.printer import program_text
+from shdr.ir.program import Program
+
+Place = tuple[int, int]  # an offset in the frame, and a size
+
+_LARGE = 50_000  # invocations, from which code is compiled for the values of the uniforms that steer it
+_SMALL = 4096  # invocations, up to which any code that is right will do
+_MOST_REMEMBERED = 1024
+
+
+class NumbaEngine:
+    def __init__(self, variants: Variants, threads: int | None) -> None:
+        self._variants = variants
+        self._threads = 1 if variants.ordered else min(threads or driver.usable_cores(), driver.usable_cores())
+        self._compiled: dict[Variant, Compiled] = {}
+        self._by_launch: dict[Hashable, Compiled] = {}
+        self._steering: dict[Variant, list[Place]] = {}
+        self._places: list[Place] = []  # those of all variants
+        self._values: dict[Place, bytes | None] = {}  # None for a uniform that has had two
+
+    def job(self, dispatch: Dispatch) -> Job:
+        key = self._key(dispatch)
+        compiled = self._by_launch.get(key)
+        if compiled is None:
+            with llvm_lock:
+                variant = self.variant(dispatch)
+                if variant not in self._compiled:
+                    self._compiled[variant] = Compiled(self._machine_code(variant))
+                if len(self._by_launch) >= _MOST_REMEMBERED:
+                    self._by_launch.clear()
+                compiled = self._by_launch[self._key(dispatch)] = self._compiled[variant]
+        return Job(compiled, dispatch, self._threads)
+
+    @staticmethod
+    def chain(jobs: Sequence[Job | Repeat[Job]]) -> Callable[[Stop], None]:
+        return jobs[0].run if len(jobs) == 1 and isinstance(jobs[0], Job) else Chain(jobs)
+
+    def _key(self, dispatch: Dispatch) -> Hashable:
+        key, places, frame = self._variants.key(dispatch), self._places, dispatch.frame
+        if not places or dispatch.grid.invocations < _LARGE:
+            return key
+        return key, len(places), b"".join([frame[start : start + size] for start, size in places])
+
+    def variant(self, dispatch: Dispatch) -> Variant:
+        variant, invocations = self._variants.variant(dispatch), dispatch.grid.invocations
+        with llvm_lock:
+            if invocations >= _LARGE:
+                return self._steered(variant, dispatch.frame)
+            serving = (each for each in self._compiled if invocations <= _SMALL and _serves(each, variant))
+            return next(serving, variant)
+
+    def _steered(self, variant: Variant, frame: bytearray) -> Variant:
+        """Fixes the steering uniforms, apart from those that have changed before: so recompiles are few."""
+        if variant not in self._steering:
+            found = self._stored(
+                "steering", variant, lambda *args: json.dumps(compiler.steering_uniforms(*args)).encode()
+            )
+            self._steering[variant] = [(start, size) for start, size in json.loads(found)]
+            self._places = sorted({*self._places, *self._steering[variant]})
+        values = {(start, size): bytes(frame[start : start + size]) for start, size in self._steering[variant]}
+        for place, value in values.items():
+            if self._values.setdefault(place, value) != value:
+                self._values[place] = None
+        fixed = [(place[0], value) for place, value in values.items() if self._values[place] is not None]
+        return replace(variant, known=(*variant.known, *fixed))
+
+    def _machine_code(self, variant: Variant) -> MachineCode:
+        stored = self._stored("code", variant, lambda *args: _encoded(compiler.compile_variant(*args)))
+        description, _, object_file = stored.partition(b"\n")
+        (x, y, z), scratch_size, cost = json.loads(description)
+        return MachineCode(object_file, (x, y, z), scratch_size, cost)
+
+    def _stored(self, what: str, variant: Variant, make: Callable[[Program, Variant], bytes]) -> bytes:
+        with limits.deep_recursion():
+            parts = what, self._digest, repr(variant), compiler.target_id()
+            return cache.cached(parts, lambda: make(self._variants.program, variant))
+
+    @cached_property
+    def _digest(self) -> str:
+        return hashlib.sha256(program_text(self._variants.program).encode(errors="backslashreplace")).hexdigest()
+
+
+def _encoded(code: MachineCode) -> bytes:
+    return json.dumps([code.tile, code.scratch_size, code.cost]).encode() + b"\n" + code.object_file
+
+
+def _serves(compiled: Variant, wanted: Variant) -> bool:
+    """The extent is only a hint, and code for uneven or huge launches runs the others too."""
+    general = replace(wanted, uneven=wanted.uneven or compiled.uneven, huge=wanted.huge or compiled.huge)
+    return compiled == replace(general, extent=compiled.extent)
