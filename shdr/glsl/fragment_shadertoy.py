@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from shdr.ir.program import Port
 from shdr.source.lexer import tokens_of
 from shdr.source.tokens import NAME, Preprocessed, Token
-
-FILE = "<shadertoy>"  # where the added declarations appear to be
 
 _UNIFORMS = {
     "iResolution": "vec3 {}",
@@ -40,7 +40,7 @@ def wrap(source: Preprocessed) -> Preprocessed:
     tail = ["out vec4 fragColor;"] if output == "fragColor" and output not in declared else []
     tail.append(f"void main() {{ mainImage({output}, gl_FragCoord.xy); }}")
 
-    before, after = (tokens_of("\n".join(lines), FILE, "glsl") for lines in (head, tail))
+    before, after = (tokens_of("\n".join(lines), "<shadertoy>", "glsl") for lines in (head, tail))
     return replace(
         source,
         tokens=before + source.tokens + after,
@@ -48,10 +48,18 @@ def wrap(source: Preprocessed) -> Preprocessed:
     )
 
 
+def give_defaults(source: Preprocessed, ports: Sequence[Port]) -> None:
+    """Lets the caller leave out Shadertoy's uniforms. The runtime replaces the zeros of the resolutions."""
+    if any(token.text == "mainImage" for token in source.tokens):
+        for port in ports:
+            if port.name in _UNIFORMS and port.shape and port.kind == "uniform" and port.default is None:
+                port.default = bytes(port.shape.size)
+
+
 def _global_names(tokens: Sequence[Token]) -> Iterator[str]:
     """The names declared outside functions, members of blocks among them: those that follow a type or a comma."""
     depth, in_block = 0, False
-    for previous, token in zip(tokens, tokens[1:], strict=False):
+    for previous, token in pairwise(tokens):
         if depth == 0 and token.text == "{":
             in_block = previous.kind == NAME
         depth += _DEPTHS.get(token.text, 0)

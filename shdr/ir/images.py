@@ -8,6 +8,7 @@ In a shader, such a resource is a *handle* of four uint32: the regions of its te
 
 from __future__ import annotations
 
+import itertools
 import struct
 from collections.abc import Sequence
 from enum import IntEnum
@@ -119,6 +120,7 @@ FORMATS = {
     "r11f_g11f_b10f": Format(Storage.R11F_G11F_B10F, 3),
 }
 
+HELPER = "gl_HelperInvocation"  # the name of the global that is true in a helper invocation
 QUAD = (2, 2, 1)  # the local size of a fragment program that takes derivatives, whatever is bound
 
 # The names of two of a fragment program's internal uniforms.
@@ -134,6 +136,12 @@ def memories(name: str, kind: PortKind) -> tuple[Memory, Memory, Memory]:
         Memory(f"{name}.sizes", Space.UNIFORM, SIZES_HEADER.size + levels * LEVEL.size),
         Memory(f"{name}.format", Space.UNIFORM, WORDS.size, static=True),
     )
+
+
+def rows(name: str, kind: PortKind, array: tuple[int, ...]) -> list[tuple[Memory, ...]]:
+    """A row for each element of an array of resources, or the one row of a single resource."""
+    paths = ("".join(f"[{index}]" for index in indices) for indices in itertools.product(*map(range, array)))
+    return [memories(name + path, kind) for path in paths]
 
 
 def handle(builder: Builder, row: Sequence[Memory]) -> tuple[Expr, ...]:

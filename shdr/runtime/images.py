@@ -19,7 +19,7 @@ from shdr.runtime.dtypes import dtype_of
 from shdr.runtime.images_layout import MOST_TEXELS, Layout, layout, mismatch, storage_dtype, stored_channels
 from shdr.runtime.images_texture import MipChain, Texture
 
-__all__ = ["Row", "Texture", "bind", "default", "dtype", "extent"]
+__all__ = ["Row", "Texture", "bind", "default", "dtype", "extent", "zeros"]
 
 
 class Row(NamedTuple):
@@ -48,7 +48,7 @@ def bind(port: Port, value: Any, written: bool) -> list[Row]:
 
 def default(port: Port, used: Collection[Port]) -> Any:
     """The value of a port that the shader uses and the caller left out; None if it has to be given."""
-    if port.name in ("gl_FragDepth", "gl_SampleMask") or (port.image and port.image.dimension == "Sampler"):
+    if port.name == "gl_FragDepth" or _is_sampler(port):
         return [] if port.array else _LEFT_OUT
     if port.name == "gl_TexCoord":
         return []
@@ -71,6 +71,18 @@ def dtype(port: Port) -> np.dtype:
     return storage_dtype(images.FORMATS[port.image.format].storage)
 
 
+def zeros(port: Port, shape: tuple[int, ...]) -> np.ndarray:
+    """An array of the given sizes, with the port's channels behind them: four, if it declares no format."""
+    if not port.image:
+        return np.zeros(shape, dtype(port))
+    channels = stored_channels(images.FORMATS[port.image.format]) if port.image.format else 4
+    return np.zeros(shape if channels == 1 or port.name == "gl_FragDepth" else (*shape, channels), dtype(port))
+
+
+def _is_sampler(port: Port) -> bool:
+    return port.image is not None and port.image.dimension == "Sampler"
+
+
 def _could_be_coordinate(port: Port) -> bool:
     return not port.array and port.shape in (Vector(F32, 2), Vector(F32, 4))
 
@@ -83,7 +95,7 @@ def _absent(port: Port, like: Row | None = None) -> Row:
 def _elements(port: Port, value: Any) -> Sequence[Any]:
     """What was given for each element of an array of resources. An open array, and outputs, may leave some out."""
     count = len(port.memories)
-    partial = port.kind == "output" or 0 in port.array
+    partial = port.kind == "output" or port.name.startswith("gl_") or "[]" in port.declaration or _is_sampler(port)
     if port.kind == "input" and is_array(value):
         value = _split_input(port, as_array(value, port.name))
     elif partial and not isinstance(value, list | tuple):
@@ -125,7 +137,7 @@ def _bind_image(port: Port, value: Any, written: bool) -> Row:
 def _bind_texture(port: Port, value: Any, written: bool) -> Row:
     assert port.image
     texture, value = (value, value.array) if isinstance(value, Texture) else (_PLAIN, value)
-    if port.image.dimension == "Sampler":
+    if _is_sampler(port):
         return _bind_sampler(port, texture, value)
     array = contiguous(as_array(value, port.name), port.name, written)
     base = layout(port, array.dtype, array.shape)

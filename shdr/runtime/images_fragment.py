@@ -5,11 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+import numpy as np
+
 from shdr.errors import BindingError
 from shdr.ir import images
 from shdr.ir.nodes import Memory
-from shdr.ir.program import Port, Program
-from shdr.ir.shapes import Array
+from shdr.ir.program import Port, Program, Size
+from shdr.ir.shapes import Array, Shape, Vector
 from shdr.runtime.images import Row, extent
 
 Rows = Mapping[Port, Sequence[Row]]
@@ -47,14 +49,18 @@ class Pass:
         self, width: int, height: int, rows: Rows, given: Collection[str]
     ) -> Iterator[tuple[Memory, bytes]]:
         if (port := self._shadertoy.get("iResolution")) and port.name not in given:
-            yield port.memories[0][0], struct.pack("=3f", width, height, 1)
-        if (port := self._shadertoy.get("iChannelResolution")) and port.name not in given:
-            assert isinstance(port.shape, Array)
+            yield port.memories[0][0], _resolution(port.shape, (width, height, 1))
+        port = self._shadertoy.get("iChannelResolution")
+        if port and port.name not in given and isinstance(port.shape, Array):
             sizes = {other.name: extent(other, bound[0]) for other, bound in rows.items()}
-            channels = (
-                struct.pack("=3f", *sizes.get(f"iChannel{n}", (0, 0, 0))) for n in range(port.shape.length or 0)
-            )
-            yield port.memories[0][0], b"".join(channel.ljust(port.shape.stride, b"\0") for channel in channels)
+            channels = (sizes.get(f"iChannel{n}", (0, 0, 0)) for n in range(port.shape.length or 0))
+            elements = (_resolution(port.shape.element, size).ljust(port.shape.stride, b"\0") for size in channels)
+            yield port.memories[0][0], b"".join(elements)
+
+
+def _resolution(shape: Shape | None, size: Size) -> bytes:
+    """A size, in the type that the source may have declared for itself."""
+    return np.array((*size, 0), shape.scalar.value)[: shape.count].tobytes() if isinstance(shape, Vector) else b""
 
 
 def _check_inputs(rows: Rows, width: int, height: int) -> None:

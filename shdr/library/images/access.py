@@ -72,7 +72,7 @@ def _atomic(update: Update) -> Primitive:
 
 
 BUILTINS = [
-    Builtin("uvec4 _texHandle(RESOURCE s)", op=_handle, each=[{"RESOURCE": type.name} for type in opaque_types()]),
+    Builtin("uvec4 _texHandle(RESOURCE s)", op=_handle, each=[{"RESOURCE": name} for name, _ in opaque_types()]),
     Builtin("int _texLevelCount(uint sizes)", op=_level_count),
     Builtin("V _texCustomBorder(S like, uint sizes)", T=TEXTURE_SCALARS, N=(4,), op=_custom_border),
     Builtin("ivec4 _texLevel(uint sizes, int number)", op=_level),

@@ -16,8 +16,11 @@ _CONTROLLED = Needs(450, None, ("GL_ARB_derivative_control",), fragment=True)
 _INTERPOLATION = Needs(400, 320, ("GL_ARB_gpu_shader5", "GL_OES_shader_multisample_interpolation"), fragment=True)
 
 
-def _pixel(builder: Builder, _: None) -> tuple[Expr, ...]:
-    return tuple(builder.convert(LaunchId(Id.GLOBAL_ID, axis), I32) for axis in range(2))
+def _position(id: Id) -> Primitive:
+    def make(builder: Builder, _: None) -> tuple[Expr, ...]:
+        return tuple(builder.convert(LaunchId(id, axis), I32) for axis in range(2))
+
+    return make
 
 
 def _neighbour(share: Share) -> Primitive:
@@ -48,7 +51,8 @@ def _along(axis: str, other: str, share: Share) -> Iterator[Builtin]:
 
 
 BUILTINS = [
-    Builtin("ivec2 _pixel()", op=_pixel),
+    Builtin("ivec2 _pixel()", op=_position(Id.GLOBAL_ID)),
+    Builtin("ivec2 _viewportCorner()", op=_position(Id.GLOBAL_OFFSET)),
     *_along("x", "y", Share.NEIGHBOUR_X),
     *_along("y", "x", Share.NEIGHBOUR_Y),
     *(

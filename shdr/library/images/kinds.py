@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from shdr.ir.program import ImageType
 from shdr.ir.types import F32, I32, I64, U32, U64, Scalar
-from shdr.library.table import EVERYWHERE, Needs, extension, type_name
+from shdr.library.table import Needs, type_name
 
 PREFIXES = {F32: "", I32: "i", U32: "u", I64: "i64", U64: "u64"}
 TEXTURE_SCALARS = (F32, I32, U32)
@@ -18,14 +18,6 @@ IMAGES = Needs(420, 310, ("GL_ARB_shader_image_load_store", "GL_EXT_shader_image
 VULKAN = Needs(140, 310)
 SAMPLE_COUNT = Needs(450, None, ("GL_ARB_shader_texture_image_samples",))
 
-_DESKTOP = Needs(110, None)
-_ARRAYS = ("GL_EXT_texture_array", "GL_EXT_gpu_shader4")
-_RECTANGLES = Needs(110, None)  # drivers offer these unasked
-_BUFFERS = Needs(140, 320, ("GL_EXT_texture_buffer", "GL_OES_texture_buffer", "GL_EXT_gpu_shader4"))
-_CUBE_ARRAYS = Needs(400, 320, tuple(f"GL_{vendor}_texture_cube_map_array" for vendor in ("ARB", "EXT", "OES")))
-_MULTISAMPLE = ("GL_ARB_texture_multisample", "GL_OES_texture_storage_multisample_2d_array")
-_EXTERNAL = extension("GL_OES_EGL_image_external", "GL_OES_EGL_image_external_essl3")
-
 
 class Kind(NamedTuple):
     """What a type's name says after `sampler`, `texture` or `image`."""
@@ -33,7 +25,6 @@ class Kind(NamedTuple):
     suffix: str
     dimension: Literal["1D", "2D", "3D", "Cube", "Rect", "Buffer"]
     axes: int  # of one layer or face
-    needs: Needs
 
     @property
     def arrayed(self) -> bool:
@@ -92,50 +83,44 @@ def texel_words(scalar: Scalar) -> dict[str, str]:
 
 
 PLAIN_KINDS = (
-    Kind("2D", "2D", 2, EVERYWHERE),
-    Kind("1D", "1D", 1, _DESKTOP),
-    Kind("3D", "3D", 3, Needs(110, 300, ("GL_OES_texture_3D",))),
-    Kind("Cube", "Cube", 2, EVERYWHERE),
-    Kind("2DRect", "Rect", 2, _RECTANGLES),
-    Kind("Buffer", "Buffer", 1, _BUFFERS),
-    Kind("1DArray", "1D", 1, Needs(130, None, _ARRAYS)),
-    Kind("2DArray", "2D", 2, Needs(130, 300, _ARRAYS)),
-    Kind("CubeArray", "Cube", 2, _CUBE_ARRAYS),
-    Kind("2DMS", "2D", 2, Needs(150, 310, _MULTISAMPLE)),
-    Kind("2DMSArray", "2D", 2, Needs(150, 320, _MULTISAMPLE)),
+    Kind("2D", "2D", 2),
+    Kind("1D", "1D", 1),
+    Kind("3D", "3D", 3),
+    Kind("Cube", "Cube", 2),
+    Kind("2DRect", "Rect", 2),
+    Kind("Buffer", "Buffer", 1),
+    Kind("1DArray", "1D", 1),
+    Kind("2DArray", "2D", 2),
+    Kind("CubeArray", "Cube", 2),
+    Kind("2DMS", "2D", 2),
+    Kind("2DMSArray", "2D", 2),
 )
 SAMPLER_KINDS = (
     *PLAIN_KINDS,
-    Kind("1DShadow", "1D", 1, _DESKTOP),
-    Kind("2DShadow", "2D", 2, Needs(110, 300, ("GL_EXT_shadow_samplers",))),
-    Kind("CubeShadow", "Cube", 2, MODERN),
-    Kind("2DRectShadow", "Rect", 2, _RECTANGLES),
-    Kind("1DArrayShadow", "1D", 1, Needs(130, None, _ARRAYS)),
-    Kind("2DArrayShadow", "2D", 2, Needs(130, 300, _ARRAYS)),
-    Kind("CubeArrayShadow", "Cube", 2, _CUBE_ARRAYS),
-    Kind("ExternalOES", "2D", 2, _EXTERNAL),
+    Kind("1DShadow", "1D", 1),
+    Kind("2DShadow", "2D", 2),
+    Kind("CubeShadow", "Cube", 2),
+    Kind("2DRectShadow", "Rect", 2),
+    Kind("1DArrayShadow", "1D", 1),
+    Kind("2DArrayShadow", "2D", 2),
+    Kind("CubeArrayShadow", "Cube", 2),
+    Kind("ExternalOES", "2D", 2),
 )
 KINDS = {kind.suffix: kind for kind in SAMPLER_KINDS}
 
 
-class OpaqueType(NamedTuple):
-    name: str
-    image: ImageType
-    needs: tuple[Needs, ...]  # all must be met
-
-
-def opaque_types() -> Iterator[OpaqueType]:
+def opaque_types() -> Iterator[tuple[str, ImageType]]:
+    """Each type's name, and what it declares."""
     families = (
-        ("sampler", SAMPLER_KINDS, TEXTURE_SCALARS, EVERYWHERE),
-        ("texture", PLAIN_KINDS, TEXTURE_SCALARS, VULKAN),
-        ("image", PLAIN_KINDS, IMAGE_SCALARS, IMAGES),
+        ("sampler", SAMPLER_KINDS, TEXTURE_SCALARS),
+        ("texture", PLAIN_KINDS, TEXTURE_SCALARS),
+        ("image", PLAIN_KINDS, IMAGE_SCALARS),
     )
-    for family, kinds, scalars, needs in families:
+    for family, kinds, scalars in families:
         for kind in kinds:
             for scalar, words in zip(scalars, kind.words(family, scalars), strict=False):
-                image = ImageType(kind.dimension, scalar, kind.arrayed, kind.shadow)
-                yield OpaqueType(words["RESOURCE"], image, (needs, kind.needs, EVERYWHERE if scalar is F32 else MODERN))
+                yield words["RESOURCE"], ImageType(kind.dimension, scalar, kind.arrayed, kind.shadow)
     for name in "sampler", "samplerShadow":
-        yield OpaqueType(name, ImageType("Sampler", F32), (VULKAN,))
+        yield name, ImageType("Sampler", F32)
     for scalar in TEXTURE_SCALARS:
-        yield OpaqueType(f"{PREFIXES[scalar]}subpassInput", ImageType("2D", scalar), (VULKAN,))
+        yield f"{PREFIXES[scalar]}subpassInput", ImageType("2D", scalar)

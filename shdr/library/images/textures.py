@@ -221,7 +221,7 @@ BUILTINS = [
     *(row for kind in SAMPLER_KINDS for row in _rows(kind)),
     Builtin(
         "TEXEL subpassLoad(RESOURCE s)",
-        body="uvec4 h = _texHandle(s); return _texLoad(CHANNEL(0), h, _texBase(h), _pixel());",
+        body="uvec4 h = _texHandle(s); return _texLoad(CHANNEL(0), h, _texBase(h), _viewportCorner() + _pixel());",
         needs=VULKAN._replace(fragment=True),
         each=[{"RESOURCE": f"{PREFIXES[scalar]}subpassInput", **texel_words(scalar)} for scalar in TEXTURE_SCALARS],
     ),
