@@ -1,0 +1,99 @@
+"""The preprocessor's tokens, as pycparser wants to see them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from shdr.source import tokens as source
+from shdr.source.span import Span
+
+_PUNCTUATORS = """
+    ... ELLIPSIS  <<= LSHIFTEQUAL  >>= RSHIFTEQUAL  ++ PLUSPLUS  -- MINUSMINUS  -> ARROW  && LAND  || LOR  << LSHIFT
+    >> RSHIFT  <= LE  >= GE  == EQ  != NE  *= TIMESEQUAL  /= DIVEQUAL  %= MODEQUAL  += PLUSEQUAL  -= MINUSEQUAL
+    &= ANDEQUAL  |= OREQUAL  ^= XOREQUAL  = EQUALS  + PLUS  - MINUS  * TIMES  / DIVIDE  % MOD  | OR  & AND  ~ NOT
+    ^ XOR  ! LNOT  < LT  > GT  ? CONDOP  ( LPAREN  ) RPAREN  [ LBRACKET  ] RBRACKET  { LBRACE  } RBRACE  , COMMA
+    . PERIOD  ; SEMI  : COLON
+""".split()  # noqa: SIM905
+PUNCTUATORS = dict(zip(_PUNCTUATORS[::2], _PUNCTUATORS[1::2], strict=True))
+
+_C_KEYWORDS = """
+    auto break case char const continue default do double else enum extern float for goto if inline int long register
+    restrict return short signed sizeof static struct switch typedef union unsigned void volatile while
+    _Bool _Generic _Noreturn _Static_assert _Atomic _Alignof _Alignas
+"""
+
+# OpenCL's own keywords pass for C keywords that stand in the same places; a token keeps its own word as its value.
+_QUALIFIERS = ("global", "local", "constant", "private", "read_only", "write_only", "read_write")
+_KEYWORDS = {
+    **{word: (word.upper(), word) for word in _C_KEYWORDS.split()},
+    **{prefix + word: ("VOLATILE", word) for word in _QUALIFIERS for prefix in ("", "__")},
+    **{
+        f"__{word}{ending}": (word.upper(), word)
+        for word in ("const", "inline", "restrict", "signed", "volatile", "typeof")
+        for ending in ("", "__")
+    },
+    **dict.fromkeys(("kernel", "__kernel"), ("INLINE", "kernel")),
+    **dict.fromkeys(("__attribute__", "__attribute"), ("ATTRIBUTE_BEGIN", "__attribute__")),
+    **dict.fromkeys(("__alignof", "__alignof__"), ("SIZEOF", "_Alignof")),
+    **dict.fromkeys(("asm", "__asm", "__asm__"), ("ASM", "asm")),
+    "__generic": ("VOLATILE", "generic"),
+    "__builtin_offsetof": ("OFFSETOF", "__builtin_offsetof"),
+    "typeof": ("TYPEOF", "typeof"),
+    "vec_step": ("SIZEOF", "vec_step"),
+}
+_NEWER_QUALIFIERS = ("generic", "pipe")  # ordinary names in OpenCL 1.2, so keywords only before another word
+_LITERALS = {source.NUMBER: "INT_CONST_DEC", source.CHARACTER: "CHAR_CONST", source.STRING: "STRING_LITERAL"}
+
+
+@dataclass(slots=True)
+class Token:
+    type: str
+    value: str
+    span: Span
+
+
+class TokenStream:
+    """Stands in for pycparser's own stream, which reads from its lexer."""
+
+    def __init__(self, tokens: list[source.Token]) -> None:
+        self.tokens: list[Token | None] = []
+        self.index = 0
+        for position, (kind, text, span, _, _) in enumerate(tokens):
+            if kind != source.NAME:
+                type = _LITERALS.get(kind) or PUNCTUATORS.get(text, "STRAY")
+            elif text in _NEWER_QUALIFIERS and position + 1 < len(tokens) and tokens[position + 1].kind == source.NAME:
+                type = "VOLATILE"
+            elif text == "__extension__":
+                continue
+            else:
+                type, text = _KEYWORDS.get(text) or ("ID", text)
+            self.tokens.append(Token(type, text, span))
+        self.tokens += [None] * 3  # the parser looks ahead
+
+    def peek(self, distance: int = 1) -> Token | None:
+        return self.tokens[self.index + distance - 1]
+
+    def next(self) -> Token | None:
+        token = self.tokens[self.index]
+        self.index += token is not None
+        return token
+
+    def mark(self) -> int:
+        return self.index
+
+    def reset(self, mark: int) -> None:
+        self.index = mark
+
+    def skip_brackets(self) -> bool:
+        """Moves past the bracket that closes the next token; stays, and says so, if there is none."""
+        opening = self.tokens[self.index]
+        assert opening
+        steps = {opening.type: 1, "R" + opening.type[1:]: -1}
+        depth, index = 0, self.index
+        while token := self.tokens[index]:
+            index += 1
+            depth += steps.get(token.type, 0)
+            if not depth:
+                self.index = index
+                return True
+        return False
