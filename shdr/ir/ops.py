@@ -79,6 +79,7 @@ class Id(_Kind):
     GLOBAL_OFFSET = auto()
 
     DIMENSIONS = auto()
+    UNEVEN = auto()  # 1 if the global size is not a multiple of the local size, else 0; known when compiling
     LOCAL_INDEX = auto()  # the LOCAL_ID as one number, x fastest
     SUBGROUP_SIZE = auto()
     SUBGROUP_ID = auto()  # LOCAL_INDEX / SUBGROUP_SIZE
