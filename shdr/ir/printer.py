@@ -16,6 +16,7 @@ def program_text(program: Program) -> str:
     """Everything that decides what a program computes, and where its frame keeps things. Spans are left out."""
     printer = _Printer()
     head = [f"program {program.name!r} {program.kind} local_size={program.local_size}"]
+    head += [f"subgroup_size {program.subgroup_size}"] * bool(program.subgroup_size)
     for port in program.ports:
         rows = "; ".join(", ".join(map(printer.memory, row)) for row in port.memories)
         head.append(f"port {port.kind} {port.name!r}: {rows}")
@@ -98,7 +99,8 @@ class _Printer:
 
     def function(self, function: n.Function) -> None:
         results = ", ".join(map(repr, function.results))
-        self.lines += ["", f"function {self.name(function, '&')}({self.targets(function.parameters)}) -> ({results})"]
+        signature = f"{self.name(function, '&')}({self.targets(function.parameters)}) -> ({results})"
+        self.lines += ["", f"{'cold ' * function.cold}function {signature}"]
         pending: list[tuple[int, n.Statement | str]] = [(1, statement) for statement in reversed(function.body)]
         while pending:  # no recursion, as a chain of `else if` nests very deep
             depth, item = pending.pop()

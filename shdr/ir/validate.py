@@ -29,7 +29,7 @@ _SIGNATURES: list[tuple[str, int, _Accepts]] = [
 ]
 _OPERANDS = {Op[name]: (count, accepts) for names, count, accepts in _SIGNATURES for name in names.split()}
 _COMBINERS = {Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR}
-_WITHOUT_AXIS = {Id.DIMENSIONS, Id.LOCAL_INDEX, Id.SUBGROUP_SIZE, Id.SUBGROUP_ID, Id.SUBGROUP_LANE}
+_WITHOUT_AXIS = {id for id in Id if id.value >= Id.DIMENSIONS.value}
 
 
 def validate(program: Program) -> None:

@@ -131,6 +131,7 @@ class _Launch:
             Id.GLOBAL_SIZE: self.size,
             Id.GLOBAL_OFFSET: self.offset,
             Id.DIMENSIONS: (self.dimensions,),
+            Id.UNEVEN: (int(self.variant.uneven),),
             Id.SUBGROUP_SIZE: (self.variant.subgroup_size,),
         }
 
