@@ -1,0 +1,55 @@
+"""Slots for images, textures, and a fragment shader's inputs and outputs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from shdr.errors import BindingError
+from shdr.runtime.binding import Binding
+from shdr.runtime.names import Target
+from shdr.runtime.slots.base import Slot
+
+if TYPE_CHECKING:
+    from shdr.runtime.binder import Binder
+
+
+class PictureSlot(Slot):
+    """An image, a texture, or a fragment shader's input or output; or a whole array of them."""
+
+    def __init__(self, binder: Binder, target: Target) -> None:
+        from shdr.runtime import images
+
+        super().__init__(binder, target)
+        self._bind, self._written = images.bind, binder.usage.writes(target.port)
+
+    def put(self, binding: Binding, value: Any) -> None:
+        port = self.target.port
+        if port in binding.pictures and not binding.overriding:
+            raise BindingError(f"'{self.name}' was given twice")
+        binding.values[self] = value
+        self.place(binding, value)
+
+    def place(self, binding: Binding, value: object) -> None:
+        port = self.target.port
+        binding.pictures[port] = value
+        binding.rows[port] = self._bind(port, value, self._written)
+        for memories, row in zip(port.memories, binding.rows[port], strict=False):
+            texels, sizes, words = memories
+            binding.supply(texels, row.array)
+            binding.supply(sizes, row.sizes)
+            binding.supply(words, row.words)
+
+
+class PictureElementSlot(Slot):
+    """One of an array of images or textures."""
+
+    def put(self, binding: Binding, value: Any) -> None:
+        port, row = self.target.port, self.target.row
+        known = binding.pictures.get(port)
+        elements = list(known) if isinstance(known, list | tuple) else [None] * len(port.memories)
+        if elements[row] is not None and not binding.overriding:
+            raise BindingError(f"'{self.name}' was given twice")
+        elements[row] = value
+        binding.values[self] = value
+        binding.pictures[port] = elements
+        binding.rows.pop(port, None)  # the binder places the list once it is complete
