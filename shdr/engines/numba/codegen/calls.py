@@ -1,0 +1,65 @@
+"""The functions that stay calls. Each takes a mask and varying scalars, and gives varying scalars."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from shdr.engines.numba.codegen.assembly import Operand
+from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, Held, Registers
+from shdr.ir.types import BOOL, Scalar
+
+
+def _parts(r: Registers, values: Sequence[Held]) -> list[Operand]:
+    return [part for value in values for part in r.spread(value).parts]
+
+
+def _record(r: Registers, types: Sequence[Scalar]) -> str:
+    return "{" + ", ".join(r.part_type(type) for type in types for _ in range(r.count)) + "}"
+
+
+class Calls:
+    """A function is written, from `arguments` to `finish`, before any `call` of it."""
+
+    def __init__(self) -> None:
+        self._result_types: dict[str, list[Scalar]] = {}
+        self._parameters: list[Held] = []
+        self._returned: list[Scalar] = []
+
+    def arguments(self, r: Registers, *, types: Sequence[str]) -> list[Held]:
+        names = (f"%p{number}" for number in itertools.count())
+        self._parameters = [
+            Held(Scalar[type], tuple(Operand(r.part_type(Scalar[type]), next(names)) for _ in range(r.count)))
+            for type in types
+        ]
+        return self._parameters
+
+    def results(self, r: Registers, *values: Held) -> None:
+        self._returned = [value.type for value in values]
+        record = Operand(_record(r, self._returned), "zeroinitializer")
+        for position, part in enumerate(_parts(r, values)):
+            record = r.out.get(record.type, f"insertvalue {record}, {part}, {position}")
+        r.out.end(f"ret {record}")
+
+    def finish(self, r: Registers, name: str) -> str:
+        self._result_types[name] = self._returned
+        record = _record(r, self._returned)
+        r.out.end(f"ret {record} zeroinitializer")  # the launch was stopped
+        parameters = ", ".join(map(str, [FRAME, SCRATCH, *_parts(r, self._parameters)]))
+        return r.out.definition(f"internal fastcc {record} @{name}({parameters}) noinline")
+
+    def call(self, r: Registers, mask: Held, *args: Held, function: str, cold: bool) -> list[Held]:
+        types, varies = self._result_types[function], any(arg.varies for arg in args)
+        operands = [FRAME, SCRATCH, *_parts(r, [mask if varies else r.literal(BOOL, True), *args])]
+        record = r.out.invoke(_record(r, types), f"@{function}", operands, "fastcc")
+        positions = itertools.count()
+        results = [
+            Held(
+                type,
+                tuple(
+                    r.out.get(r.part_type(type), f"extractvalue {record}, {next(positions)}") for _ in range(r.count)
+                ),
+            )
+            for type in types
+        ]
+        return results if varies else [r.lane(result, 0) for result in results]

@@ -1,0 +1,83 @@
+"""Operations that move values between lanes, and those that read the launch's own addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shdr.engines.numba.codegen import arithmetic, conversions, memory
+from shdr.engines.numba.codegen.assembly import Operand, llvm_type
+from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, Held, Registers
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I32, U32, U64, Scalar
+
+
+def _address(r: Registers, pointer: Operand) -> Held:
+    return Held(U64, (r.out.cast("ptrtoint", pointer, "i64"),))
+
+
+def frame_start(r: Registers) -> Held:
+    return _address(r, FRAME)
+
+
+def scratch(r: Registers) -> Held:
+    return _address(r, SCRATCH)
+
+
+def table(r: Registers, *, data: bytes) -> Held:
+    return _address(r, r.out.module.table(data))
+
+
+def frame(r: Registers, offset: Held, *, type: Scalar) -> Held:
+    if offset.varies:
+        return memory.gather(r, r.literal(BOOL, True), frame_start(r), offset._replace(type=I32), type=type, scale=1)
+    name = llvm_type(type)
+    return Held(
+        type, (r.out.get(name, f"load {name}, {r.out.offset(FRAME, offset.scalar)}, align 1, !invariant.load !{{}}"),)
+    )
+
+
+def ballot(r: Registers, mask: Held) -> Held:
+    return Held(U64, (r.ballot(mask),))
+
+
+def every(r: Registers, mask: Held) -> Held:
+    return Held(BOOL, (r.all(mask),)) if mask.varies else mask
+
+
+def none(r: Registers, mask: Held) -> Held:
+    return Held(BOOL, (r.none(mask),))
+
+
+def pieces(r: Registers, *scalars: Held) -> Held:
+    return r.joined(scalars[0].type, [r.out.splat(scalar.scalar, r.width // len(scalars)) for scalar in scalars])
+
+
+def permute(r: Registers, value: Held, *, data: Sequence[int]) -> Held:
+    if not value.varies:
+        return value
+    whole = r.out.concatenate(value.parts)
+    return Held(
+        value.type, tuple(r.out.shuffle(whole, None, data[at : at + r.lanes]) for at in range(0, r.width, r.lanes))
+    )
+
+
+def shuffle(r: Registers, value: Held, lane: Held) -> Held:
+    out, type = r.out, value.type
+    if not value.varies:
+        return value
+    if type is BOOL:
+        return conversions.convert(r, shuffle(r, conversions.convert(r, value, U32), lane), BOOL)
+    if lane.constant is not None:
+        return r.lane(value, int(lane.constant) % r.width)
+    lane = arithmetic.apply(r, Op.AND, lane, r.literal(U32, r.width - 1))._replace(type=I32)
+    vectors = r.target.vectors
+    if lane.varies and type.size == 4 and vectors.permutes and r.lanes == vectors.lanes and r.count <= 2:
+        words = conversions.bitcast(r, value, U32).parts
+        return conversions.bitcast(
+            r, r.each(U32, lambda part: memory.pick_words(r, words[0], words[-1], part), lane), type
+        )
+    staging = r.staging(1)
+    r.write(value, staging)
+    if lane.varies:
+        return memory.gather(r, r.literal(BOOL, True), _address(r, staging), lane, type=type, scale=type.size)
+    return Held(type, (out.load(llvm_type(type), out.offset(staging, lane.scalar, type.size)),))

@@ -1,0 +1,172 @@
+"""The machine operations on memory. The passes have already tested their bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shdr.engines.numba.codegen import arithmetic, lane_loops
+from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
+from shdr.engines.numba.codegen.registers import SCRATCH, Held, Registers
+from shdr.ir.types import I32, U32, UNSIGNED, Scalar
+
+
+def load(r: Registers, address: Held, *, type: Scalar, count: int) -> list[Held]:
+    out, pointer = r.out, r.out.pointer(address.scalar)
+    return [Held(type, (out.load(llvm_type(type), out.offset(pointer, at, type.size)),)) for at in range(count)]
+
+
+def store(r: Registers, address: Held, *values: Held) -> None:
+    pointer = r.out.pointer(address.scalar)
+    for at, value in enumerate(values):
+        r.out.store(value.scalar, r.out.offset(pointer, at, value.type.size))
+
+
+def load_runs(
+    r: Registers, *addresses: Held, type: Scalar, count: int, places: Sequence[int], length: int
+) -> list[Held]:
+    out, size = r.out, r.width // len(addresses)
+    runs = [out.load(vector_of(llvm_type(type), length), out.pointer(address.scalar)) for address in addresses]
+
+    def component(number: int) -> Held:
+        wanted = [place + number for place in places]
+        return r.joined(
+            type, [out.shuffle(run, None, wanted[at * size : (at + 1) * size]) for at, run in enumerate(runs)]
+        )
+
+    return [component(number) for number in range(count)]
+
+
+def store_runs(r: Registers, mask: Held, *args: Held, count: int, places: Sequence[int], length: int) -> None:
+    out, addresses, values = r.out, args[:-count], args[-count:]
+    size, type = r.width // len(addresses), values[0].type
+    columns = [r.pieces(value, len(addresses)) for value in values]
+    runs, owners = [], []
+    for piece in range(len(addresses)):
+        starts = enumerate(places[piece * size : (piece + 1) * size])
+        source = {place + number: number * size + lane for lane, place in starts for number in range(count)}
+        owners.append([source.get(at) for at in range(length)])
+        runs.append(out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1]))
+    pointers = [out.pointer(address.scalar) for address in addresses]
+
+    def whole() -> None:
+        for run, pointer in zip(runs, pointers, strict=True):
+            out.store(run, pointer)
+
+    def masked() -> None:
+        if not (r.target.avx512 or (r.target.avx2 and type.size >= 4)):
+            lanes, index = r.ballot(mask), r.literal(I32, tuple(places))
+            for piece, address in enumerate(addresses):
+                own = out.binary("and", lanes, ((1 << size) - 1) << piece * size)
+                lane_loops.scatter(r, own, address, index, values, type.size)
+            return
+        for run, pointer, owner, part in zip(runs, pointers, owners, r.pieces(mask, len(addresses)), strict=True):
+            off = Operand(part.type, "zeroinitializer")
+            spread = out.shuffle(part, off, [size if source is None else source % size for source in owner])
+            out.call("void", "llvm.masked.store.{0}.p0", run, pointer, integer(1, "i32"), r.truth(spread))
+
+    is_dense = all(None not in owner for owner in owners)
+    if is_dense and mask.constant:
+        whole()
+    elif is_dense and not r.target.avx512:  # a masked store is slow there
+        after = out.label()
+        with out.when(r.all(mask)):
+            whole()
+            out.jump(after)
+        masked()
+        out.place(after)
+    else:
+        masked()
+
+
+def pick_words(r: Registers, low: Operand, high: Operand, numbers: Operand) -> Operand:
+    """For each lane, the word of two registers that it names. Only for CPUs that permute."""
+    out = r.out
+    if r.target.avx512:
+        return out.call(low.type, "llvm.x86.avx512.vpermi2var.d.512", low, numbers, high)
+    from_low, from_high = (out.call(low.type, "llvm.x86.avx2.permd", words, numbers) for words in (low, high))
+    return out.select(out.compare("icmp slt", out.binary("shl", numbers, 28), 0), from_high, from_low)
+
+
+def load_windows(r: Registers, numbers: Held, *addresses: Held) -> Held:
+    windows = [r.out.load(vector_of("i32", r.lanes), r.out.pointer(address.scalar)) for address in addresses]
+    return Held(
+        U32,
+        tuple(pick_words(r, windows[2 * at], windows[2 * at + 1], part) for at, part in enumerate(r.spread(numbers).parts)),
+    )
+
+
+def gather(r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, scale: int) -> Held:
+    out, mask, index = r.out, r.spread(mask), r.spread(index)
+    part = vector_of(llvm_type(type), r.lanes)
+    zero, pointer = Operand(part, "zeroinitializer"), out.pointer(base.scalar)
+
+    def with_avx512(enabled: Operand, indices: Operand) -> Operand:
+        pointers = out.offset(pointer, indices, scale)
+        return out.call(part, "llvm.masked.gather.{result}.{0}", pointers, integer(1, "i32"), enabled, zero)
+
+    def with_avx2(enabled: Operand, indices: Operand) -> Operand:
+        args = Operand(indices.type, "zeroinitializer"), pointer, indices, enabled, integer(scale, "i8")
+        return out.cast("bitcast", out.call(indices.type, "llvm.x86.avx2.gather.d.d.256", *args), part)
+
+    if r.target.avx512 and type.size >= 4 and r.lanes >= 8:
+        return r.each(type, with_avx512, mask, index)
+    if r.target.avx2 and type.size == 4 and index.type is I32 and r.lanes == 8:
+        return r.each(type, with_avx2, mask, index)
+    return lane_loops.gather(r, mask, base, index, type, scale)
+
+
+def gather_rows(
+    r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, count: int, scale: int
+) -> list[Held]:
+    """Loads each lane's scalars as one vector, and transposes. Index 0 must be in bounds."""
+    out, element = r.out, llvm_type(type)
+    padded = 1 << (count - 1).bit_length()
+    staging = r.staging()
+    r.write(arithmetic.select(r, mask, index, r.literal(index.type, 0)), staging)
+    pointer, rows = out.pointer(base.scalar), []
+    for lane in range(r.width):
+        at = out.get(
+            llvm_type(index.type),
+            f"load volatile {llvm_type(index.type)}, {out.offset(staging, lane, index.type.size)}",
+        )
+        row = out.load(vector_of(element, count), out.offset(pointer, at, scale))
+        rows.append(out.shuffle(row, None, [*range(count), *[None] * (padded - count)]))
+    tables = [out.concatenate(rows[first : first + r.lanes]) for first in range(0, r.width, r.lanes)]
+    columns = [
+        Held(type, tuple(out.shuffle(table, None, range(number, table.lanes, padded)) for table in tables))
+        for number in range(count)
+    ]
+    return [arithmetic.select(r, mask, column, r.literal(type, 0)) for column in columns]
+
+
+def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, scale: int) -> None:
+    lane_loops.scatter(r, r.ballot(mask), base, index, values, scale)
+
+
+def _fill_with_zeros(out: Assembly, pointer: Operand, size: int) -> None:
+    out.call("void", "llvm.memset.p0.i64", pointer, integer(0, "i8"), integer(size), Operand("i1", "false"))
+
+
+def clear_shared(r: Registers, *, size: int) -> None:
+    _fill_with_zeros(r.out, SCRATCH, size)
+
+
+def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: int) -> None:
+    """Zeroes the active lanes' copies of a private memory."""
+    out, pointer = r.out, r.out.pointer(address.scalar)
+    if mask.constant:
+        _fill_with_zeros(out, pointer, granule * rows * r.width)
+    elif granule > 8:
+        index = r.literal(I32, tuple(range(r.width)))
+        lane_loops.run(
+            r, "clear", r.ballot(mask), address, [index], granule, lambda o, at, _: _fill_with_zeros(o, at, granule)
+        )
+    else:
+        type = UNSIGNED[8 * granule]
+        with out.counting(integer(0), integer(rows)) as row:
+            cells = out.offset(pointer, row, granule * r.width)
+            r.write(arithmetic.select(r, mask, r.literal(type, 0), r.read(type, cells)), cells)
+
+
+def fence(r: Registers) -> None:
+    r.out.do("fence acq_rel")

@@ -1,0 +1,127 @@
+"""Values as the CPU holds them: one scalar if uniform, else a vector for each register's worth of lanes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from shdr.engines.numba.codegen import assembly
+from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
+from shdr.engines.numba.target import Target
+from shdr.ir.types import BOOL, Number, Scalar
+
+FRAME, SCRATCH = Operand("ptr", "%frame"), Operand("ptr", "%scratch")
+STAGING_ROW = 512  # bytes for one value of the widest gang
+STAGING_ROWS = 18  # an index, the sixteen scalars of the longest vector, and a result
+
+
+class Held(NamedTuple):
+    type: Scalar
+    parts: tuple[Operand, ...]
+    constant: Number | None = None
+
+    @property
+    def varies(self) -> bool:
+        return self.parts[0].type[0] == "<"
+
+    @property
+    def scalar(self) -> Operand:
+        assert not self.varies
+        return self.parts[0]
+
+
+class Registers:
+    """Without mask registers a varying bool is all ones or all zeros in 32 bits, which is what comparisons give."""
+
+    def __init__(self, out: Assembly, target: Target, width: int, staging: int) -> None:
+        self.out, self.target, self.width = out, target, width
+        self.lanes = min(width, target.vectors.lanes)
+        self.count = width // self.lanes
+        self._mask_type = vector_of("i1" if target.avx512 else "i32", self.lanes)
+        self._staging = staging
+
+    def literal(self, type: Scalar, data: Number | tuple[Number, ...]) -> Held:
+        if not isinstance(data, tuple):
+            return Held(type, (assembly.constant(type, data),), data)
+        if type is BOOL and not self.target.avx512:
+            lanes = [integer(-int(number), "i32") for number in data]
+        else:
+            lanes = [assembly.constant(type, number) for number in data]
+        return Held(
+            type, tuple(assembly.vector(lanes[at : at + self.lanes]) for at in range(0, self.width, self.lanes))
+        )
+
+    def part_type(self, type: Scalar) -> str:
+        return self._mask_type if type is BOOL else vector_of(llvm_type(type), self.lanes)
+
+    def lane(self, value: Held, number: int) -> Held:
+        part, place = divmod(number, self.lanes)
+        scalar = self.out.extract(value.parts[part], place)
+        return Held(value.type, (self.truth(scalar) if value.type is BOOL else scalar,))
+
+    def spread(self, value: Held) -> Held:
+        if value.varies:
+            return value
+        scalar = value.scalar
+        if value.type is BOOL and not self.target.avx512:
+            known = value.constant is not None
+            scalar = integer(-bool(value.constant), "i32") if known else self.out.cast("sext", scalar, "i32")
+        return Held(value.type, (self.out.splat(scalar, self.lanes),) * self.count, value.constant)
+
+    def each(self, type: Scalar, compute: Callable[..., Operand], *args: Held) -> Held:
+        """Applies something to the arguments' parts in turn."""
+        if any(arg.varies for arg in args):
+            args = tuple(map(self.spread, args))
+        return Held(type, tuple(map(compute, *[arg.parts for arg in args])))
+
+    def truth(self, mask: Operand) -> Operand:
+        """Part of a bool, as LLVM's `i1`s."""
+        return mask if mask.element == "i1" else self.out.compare("icmp slt", mask, 0)
+
+    def mask(self, truth: Operand) -> Operand:
+        return self.out.cast("sext", truth, self._mask_type) if truth.lanes else truth
+
+    def _bits(self, mask: Operand) -> Operand:
+        return self.out.cast("bitcast", self.truth(mask), f"i{self.lanes}")
+
+    def ballot(self, mask: Held) -> Operand:
+        words = [self.out.cast("zext", self._bits(part), "i64") for part in self.spread(mask).parts]
+        shifted = [self.out.binary("shl", word, at * self.lanes) if at else word for at, word in enumerate(words)]
+        return functools.reduce(functools.partial(self.out.binary, "or"), shifted)
+
+    def _all_are(self, mask: Held, combine: str, bits: int) -> Operand:
+        combined = functools.reduce(functools.partial(self.out.binary, combine), self.spread(mask).parts)
+        return self.out.compare("icmp eq", self._bits(combined), bits)
+
+    def none(self, mask: Held) -> Operand:
+        return self._all_are(mask, "or", 0)
+
+    def all(self, mask: Held) -> Operand:
+        return self._all_are(mask, "and", -1)
+
+    def joined(self, type: Scalar, pieces: Sequence[Operand]) -> Held:
+        """The value whose lanes are those of some equal vectors, in order."""
+        together = len(pieces) // self.count
+        return Held(
+            type, tuple(self.out.concatenate(pieces[at : at + together]) for at in range(0, len(pieces), together))
+        )
+
+    def pieces(self, value: Held, count: int) -> list[Operand]:
+        size = self.width // count
+        starts = range(0, self.lanes, size)
+        return [
+            self.out.shuffle(part, None, range(at, at + size)) for part in self.spread(value).parts for at in starts
+        ]
+
+    def staging(self, row: int = 0) -> Operand:
+        """Scratch memory through which values are passed to code that works lane by lane."""
+        return self.out.offset(SCRATCH, self._staging + row * STAGING_ROW)
+
+    def write(self, value: Held, pointer: Operand) -> None:
+        for at, part in enumerate(self.spread(value).parts):
+            self.out.store(part, self.out.offset(pointer, at, self.lanes * value.type.size))
+
+    def read(self, type: Scalar, pointer: Operand) -> Held:
+        part, size = self.part_type(type), self.lanes * type.size
+        return Held(type, tuple(self.out.load(part, self.out.offset(pointer, at, size)) for at in range(self.count)))

@@ -1,0 +1,230 @@
+"""Walks a gang's Python AST (see `shdr.emit.gang`) and writes the function that runs a range of items."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from shdr.emit.gang.syntax import COMPARATORS, OPERATORS
+from shdr.engines.numba.codegen import arithmetic, conversions, crossing, lane_loops, memory
+from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
+from shdr.engines.numba.codegen.calls import Calls
+from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, STAGING_ROW, STAGING_ROWS, Held, Registers
+from shdr.engines.numba.machine_code import SYMBOL
+from shdr.engines.numba.target import Target
+from shdr.ir import frame
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, U32, Scalar
+
+_OPS: dict[type, Op] = {syntax: Op(op) for op, syntax in (OPERATORS | COMPARATORS).items()} | {ast.Invert: Op.NOT}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "all": crossing.every,
+    "spread": Registers.spread,
+    **{
+        function.__name__: function
+        for function in (
+            *(conversions.convert, conversions.bitcast, conversions.truncate),
+            *(crossing.frame, crossing.frame_start, crossing.scratch, crossing.table),
+            *(crossing.ballot, crossing.none, crossing.pieces, crossing.permute, crossing.shuffle),
+            *(memory.load, memory.load_runs, memory.load_windows, memory.gather, memory.gather_rows),
+            *(memory.store, memory.store_runs, memory.scatter, memory.clear_shared, memory.clear_lanes),
+            *(memory.fence, lane_loops.atomic),
+        )
+    },
+}
+
+
+@dataclass(slots=True)
+class _Slot:
+    """Where a name is kept, part by part: in a variable, or at an offset in the scratch memory for each gang."""
+
+    type: Scalar
+    part_type: str
+    places: list[Operand | int]
+    size: int = 0
+
+
+def _name(node: ast.expr) -> str:
+    assert isinstance(node, ast.Name)
+    return node.id
+
+
+def _called(node: ast.expr) -> tuple[str, ast.Call]:
+    assert isinstance(node, ast.Call)
+    return _name(node.func), node
+
+
+class Translator(ast.NodeVisitor):
+    def __init__(self, module: Module, target: Target, width: int, scratch_size: int, calls: Calls) -> None:
+        self.out = Assembly(module)
+        self.r = Registers(self.out, target, width, staging=scratch_size)
+        self.gangs = 1
+        self.calls = calls
+        self.scratch_size = scratch_size + STAGING_ROW * STAGING_ROWS
+        self.values: dict[str, Held] = {}
+        self.declared: dict[str, str] = {}
+        self.slots: dict[str, _Slot] = {}
+        self.stopped = self.out.label()
+        self.stop_flag = self.out.load("ptr", self.out.offset(FRAME, frame.STOP_FLAG))
+
+    def function(self, node: ast.FunctionDef) -> str:
+        self.block(node.body)
+        self.out.place(self.stopped)
+        if node.name != "work":
+            return self.calls.finish(self.r, node.name)
+        self.out.end("ret void")
+        return self.out.definition(f"void @{SYMBOL}({FRAME}, ptr align 64 %scratch, i64 %start, i64 %stop)")
+
+    def block(self, body: list[ast.stmt]) -> None:
+        for statement in body:
+            self.visit(statement)
+
+    # Names
+
+    def _new_slot(self, name: str, like: Held) -> _Slot:
+        part = like.parts[0]
+        if self.declared[name] == "variables":
+            return _Slot(like.type, part.type, [self.out.variable(part.type) for _ in like.parts])
+        size = max(part.lanes, 1) * (4 if part.element == "i32" else like.type.size)
+        places: list[Operand | int] = [self.scratch_size + at * size * self.gangs for at in range(len(like.parts))]
+        self.scratch_size += -(-size * self.gangs * len(places) // 64) * 64
+        return _Slot(like.type, part.type, places, size)
+
+    def _pointers(self, slot: _Slot) -> list[Operand]:
+        out = self.out
+        return [
+            out.offset(out.offset(SCRATCH, place), self.values["gang"].scalar, slot.size)
+            if isinstance(place, int)
+            else place
+            for place in slot.places
+        ]
+
+    def _bind(self, name: str, value: Held) -> None:
+        if name not in self.declared:
+            self.values[name] = value
+            return
+        if name not in self.slots:
+            self.slots[name] = self._new_slot(name, value)
+        slot = self.slots[name]
+        assert slot.part_type == value.parts[0].type
+        for part, pointer in zip(value.parts, self._pointers(slot), strict=True):
+            self.out.store(part, pointer)
+
+    def visit_Name(self, node: ast.Name) -> Held:
+        if slot := self.slots.get(node.id):
+            return Held(slot.type, tuple(self.out.load(slot.part_type, pointer) for pointer in self._pointers(slot)))
+        return self.values[node.id]
+
+    def visit_Tuple(self, node: ast.Tuple) -> list[Held]:
+        return [self.visit(element) for element in node.elts]
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        target, values = node.targets[0], self.visit(node.value)
+        targets = target.elts if isinstance(target, ast.Tuple) else [target]
+        for name, value in zip(targets, [values] if isinstance(values, Held) else values, strict=True):
+            self._bind(_name(name), value)
+
+    # Expressions
+
+    def visit_BinOp(self, node: ast.BinOp) -> Held:
+        return arithmetic.apply(self.r, _OPS[type(node.op)], self.visit(node.left), self.visit(node.right))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Held:
+        return arithmetic.apply(self.r, _OPS[type(node.op)], self.visit(node.operand))
+
+    def visit_Compare(self, node: ast.Compare) -> Held:
+        return arithmetic.apply(self.r, _OPS[type(node.ops[0])], self.visit(node.left), self.visit(node.comparators[0]))
+
+    def visit_Constant(self, node: ast.Constant) -> object:
+        return node.value
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        name = _name(node.func)
+        args = [self.visit(arg) for arg in node.args]
+        options = {keyword.arg or "": self.visit(keyword.value) for keyword in node.keywords}
+        if "type" in options:
+            options["type"] = Scalar[options["type"]]
+        if name in _FUNCTIONS:
+            return _FUNCTIONS[name](self.r, *args, **options)
+        if name in ("arguments", "results", "call"):
+            return getattr(self.calls, name)(self.r, *args, **options)
+        if name.isupper():
+            return self.r.literal(Scalar[name], args[0])
+        return arithmetic.apply(self.r, Op[name.upper()], *args)
+
+    # Control
+
+    def visit_Expr(self, node: ast.Expr) -> None:
+        name, call = _called(node.value)
+        if name == "leave":
+            self.out.jump(_name(call.args[0]))
+        elif name == "poll":
+            self._poll()
+        elif name in ("variables", "per_gang"):
+            self.declared.update({_name(arg): name for arg in call.args})
+        else:
+            self.visit(call)
+
+    def _poll(self) -> None:
+        flag = self.out.get("i32", f"load volatile i32, {self.stop_flag}")
+        self.out.jump_if(self.out.compare("icmp ne", flag, 0), self.stopped, "rarely")
+
+    def visit_If(self, node: ast.If) -> None:
+        test, odds = node.test, ""
+        if isinstance(test, ast.Call) and _name(test.func) in ("rarely", "usually"):
+            odds, test = _name(test.func), test.args[0]
+        condition: Held = self.visit(test)
+        assert condition.type is BOOL
+        with self.out.when(condition.scalar, odds):
+            self.block(node.body)
+
+    def visit_With(self, node: ast.With) -> None:
+        self.block(node.body)
+        self.out.place(_name(_called(node.items[0].context_expr)[1].args[0]))
+
+    def visit_While(self, node: ast.While) -> None:
+        self.out.place(top := self.out.label())
+        self.block(node.body)
+        self.out.jump(top)
+
+    def visit_For(self, node: ast.For) -> None:
+        name, call = _called(node.iter)
+        if name == "tiles":
+            self._tiles(node, *[self.visit(arg).scalar for arg in call.args])
+            return
+        self.gangs = self.visit(call.keywords[0].value)
+        with self.out.counting(integer(0, "i32"), integer(self.gangs, "i32")) as gang:
+            self.values["gang"] = Held(U32, (gang,))
+            self.block(node.body)
+
+    def _tiles(self, node: ast.For, across: Operand, down: Operand) -> None:
+        """Runs the items row by row, so that only a row's first takes a division."""
+        out = self.out
+        across, down = (out.cast("zext", count, "i64") for count in (across, down))
+        start, stop = Operand("i64", "%start"), Operand("i64", "%stop")
+        out.jump_if(out.compare("icmp uge", start, stop), self.stopped)
+        last_row = out.binary("udiv", out.binary("sub", stop, 1), across)
+        with out.counting(out.binary("udiv", start, across), out.binary("add", last_row, 1)) as row:
+            before = out.binary("mul", row, across)
+            first = out.call("i64", "llvm.usub.sat.{0}", start, before)
+            end = out.call("i64", "llvm.umin.{0}", out.binary("sub", stop, before), across)
+            y, z = out.binary("urem", row, down), out.binary("udiv", row, down)
+            with out.counting(first, end) as x:
+                assert isinstance(node.target, ast.Tuple)
+                for target, position in zip(node.target.elts, (x, y, z), strict=True):
+                    self.values[_name(target)] = Held(U32, (out.cast("trunc", position, "i32"),))
+                self._poll()
+                self.block(node.body)
+
+
+def translate(tree: ast.Module, target: Target, width: int, scratch_size: int) -> tuple[str, int]:
+    """The LLVM IR, and how much scratch memory it needs in all."""
+    module, calls = Module(target.triple), Calls()
+    for function in tree.body:
+        assert isinstance(function, ast.FunctionDef)
+        translator = Translator(module, target, width, scratch_size, calls)
+        module.add(function.name, partial(translator.function, function))
+    return module.text(), translator.scratch_size

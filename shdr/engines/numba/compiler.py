@@ -1,0 +1,66 @@
+"""Compiles one variant of a program: lane passes, Python AST, LLVM IR, machine code."""
+
+from __future__ import annotations
+
+import ast
+from typing import Literal
+
+import llvmlite.binding as llvm
+
+from shdr.emit.gang import gang_module
+from shdr.engines.numba.codegen.translator import translate
+from shdr.engines.numba.machine_code import MachineCode
+from shdr.engines.numba.target import Target, host
+from shdr.ir.frame import Variant
+from shdr.ir.program import Program
+from shdr.passes.pipeline import GangProgram, lower
+from shdr.passes.remarks import Remark
+from shdr.passes.survey import Survey
+
+
+def target_id() -> str:
+    return f"{host()} {llvm.llvm_version_info}"
+
+
+def _optimised(lowered: GangProgram, target: Target, machine: llvm.TargetMachine) -> tuple[llvm.ModuleRef, int]:
+    """The lane passes have done the usual optimisations, so LLVM only tidies up before it generates code."""
+    text, scratch_size = translate(gang_module(lowered), target, lowered.gang.width, lowered.scratch_size)
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    with (
+        llvm.create_pipeline_tuning_options() as tuning,
+        llvm.create_pass_builder(machine, tuning) as builder,
+        llvm.create_new_module_pass_manager() as passes,
+    ):
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_aggressive_dce_pass()
+        passes.run(module, builder)
+    return module, scratch_size
+
+
+def compile_variant(program: Program, variant: Variant, target: Target | None = None) -> MachineCode:
+    target = target or host()
+    lowered = lower(program, variant, target.vectors)
+    with target.machine() as machine:
+        module, scratch_size = _optimised(lowered, target, machine)
+        with module:
+            return MachineCode(machine.emit_object(module), lowered.gang.tile(variant), scratch_size, lowered.cost)
+
+
+def listing(program: Program, variant: Variant, stage: Literal["gang", "llvm", "asm"]) -> str:
+    lowered = lower(program, variant, host().vectors)
+    if stage == "gang":
+        return ast.unparse(gang_module(lowered)) + "\n"
+    with host().machine() as machine:
+        module, _ = _optimised(lowered, host(), machine)
+        return str(module) if stage == "llvm" else str(machine.emit_assembly(module))
+
+
+def steering_uniforms(program: Program, variant: Variant) -> list[tuple[int, int]]:
+    return Survey(program).steering_uniforms()
+
+
+def remarks(program: Program, variant: Variant) -> list[Remark]:
+    return list(dict.fromkeys(lower(program, variant, host().vectors).remarks))

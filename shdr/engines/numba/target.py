@@ -1,0 +1,57 @@
+"""The CPU that code is made for: this one, unless Numba's settings name another."""
+
+from __future__ import annotations
+
+import functools
+import os
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+
+from shdr.passes.gang import Vectors
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+
+    @functools.cached_property
+    def _enabled(self) -> frozenset[str]:
+        return frozenset(feature[1:] for feature in self.features.split(",") if feature.startswith("+"))
+
+    @functools.cached_property
+    def avx512(self) -> bool:
+        return {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= self._enabled
+
+    @functools.cached_property
+    def avx2(self) -> bool:
+        return {"avx2", "fma", "f16c"} <= self._enabled
+
+    @property
+    def is_modern(self) -> bool:
+        """Whether it has instructions to fuse, to round and to convert halves."""
+        return self.avx2 or self.triple.startswith(("aarch64", "arm64"))
+
+    @property
+    def vectors(self) -> Vectors:
+        if self.avx512:
+            return Vectors(lanes=16, registers=32, permutes=True)
+        return Vectors(lanes=8, registers=16, permutes=self.avx2)  # two registers at a time, if they are narrower
+
+    def machine(self, optimisation: int = 2) -> llvm.TargetMachine:
+        """LLVM must have been told of the triple's architecture; `host` does that for this one."""
+        return llvm.Target.from_triple(self.triple).create_target_machine(
+            cpu=self.cpu, features=self.features, opt=optimisation, reloc="pic", codemodel="small", jit=True
+        )
+
+
+@functools.cache
+def host() -> Target:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
+    if features is None:
+        features = "" if cpu == "generic" else llvm.get_host_cpu_features().flatten()
+    return Target(llvm.get_process_triple(), cpu or llvm.get_host_cpu_name(), features)

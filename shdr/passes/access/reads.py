@@ -1,0 +1,107 @@
+"""The ways to read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shdr.ir.ops import Op
+from shdr.ir.types import I32, U32, U64, Scalar
+from shdr.passes.access import runs, windows
+from shdr.passes.access.site import Site, Way
+from shdr.passes.positions import Position
+from shdr.passes.values import Value
+
+
+def ways(site: Site) -> Iterator[Way]:
+    if site.is_uniform:
+        site.remark("broadcast", "one load of {} serves all lanes")
+        yield from _uniform(site)
+        return
+    if not site.start.varies:
+        # Small scalars travel as whole words where they can.
+        type = U32 if site.type.size < 4 and site.size % 4 == 0 else site.type
+        for way in _whole_vectors(site, type):
+            way.results = [
+                site.g.apply(Op.SELECT, site.guard, value, 0) for value in _unpacked(site, list(way.results))
+            ]
+            yield way
+    way = Way(site.g.true)
+    for component in range(site.count):
+        way.results = [*way.results, *site.first_that_holds(_gathers(site, site.component(component)), way.steps)]
+    yield way
+
+
+def _uniform(site: Site) -> Iterator[Way]:
+    def scalars(position: Position, count: int) -> Way:
+        way = Way(site.inside(position, count * site.type.size))
+        address = site.address(position.index, position)
+        way.results = site.machine(way.steps, "load", [address], [site.type] * count, type=site.type, count=count)
+        return way
+
+    yield scalars(site.position, site.count)
+    zero, way = Way(site.g.true, results=[site.g.const(site.type, 0)]), Way(site.g.true)
+    for component in range(site.count):
+        choices = [scalars(site.component(component), 1), zero] if site.count > 1 else [zero]
+        way.results = [*way.results, *site.first_that_holds(iter(choices), way.steps)]
+    yield way
+
+
+def _unpacked(site: Site, values: list[Value]) -> list[Value]:
+    if len(values) == site.count:
+        return values
+    bytes_ = [site.g.const(U32, byte) for byte in range(0, 4, site.type.size)]
+    return [windows.from_word(site, word, byte, site.type) for word in values for byte in bytes_]
+
+
+def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
+    count = site.size // type.size
+
+    def from_runs(found: runs.Runs) -> Way:
+        way = Way(found.condition)
+        options = {"type": type, "count": count, "places": found.places, "length": found.length}
+        way.results = site.machine(way.steps, "load_runs", found.addresses, [type] * count, None, **options)
+        return way
+
+    if found := runs.proved(site, type.size):
+        site.remark("vector", "{} is read with vector loads")
+        yield from_runs(found)
+        return
+    if runs.is_worth_testing(site):
+        site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
+        if way := windows.read(site, type):
+            yield way
+        else:
+            steps = (runs.natural_step(site), 0)
+            yield from [from_runs(found) for step in steps if (found := runs.tested(site, type.size, step))]
+    else:
+        site.remark("gather", "{} is gathered lane by lane")
+    if site.count > 1:
+        yield _rows(site, type, count)
+
+
+def _rows(site: Site, type: Scalar, count: int) -> Way:
+    """One load for each lane's whole vector. Lanes out of bounds read index 0, and then drop it."""
+    g, way = site.g, Way(site.none_straddles())
+    inside = site.position.holds(g, site.size)
+    args, scale = site.scattered(site.position)
+    way.results = site.machine(
+        way.steps, "gather_rows", args, [type] * count, inside, type=type, count=count, scale=scale
+    )
+    return way
+
+
+def _gathers(site: Site, position: Position) -> Iterator[Way]:
+    g, type = site.g, site.type
+    inside = site.inside(position, type.size)
+    (base, index), scale = site.scattered(position)
+    if type.size < 4 and site.context.vectors.permutes and index.type is I32:
+        # The CPU gathers only words: take the one that starts at the scalar, or else the memory's last.
+        way, room = Way(g.apply(Op.LE, g.const(U64, 4), position.room(g))), g.convert(position.room(g), I32)
+        offset = g.apply(Op.MUL, index, scale)
+        start = g.apply(Op.MIN, offset, g.apply(Op.SUB, room, 4))
+        (word,) = site.machine(way.steps, "gather", [base, start], [U32], inside, type=U32, scale=1)
+        way.results = [windows.from_word(site, word, g.convert(g.apply(Op.SUB, offset, start), U32), type)]
+        yield way
+    way = Way(g.true)
+    way.results = site.machine(way.steps, "gather", [base, index], [type], inside, type=type, scale=scale)
+    yield way

@@ -1,0 +1,137 @@
+"""One access on its way to machine operations, and what all kinds of access share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from shdr.ir.nodes import Memory
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I32, U64, Scalar
+from shdr.passes.flow import Access, Active, Guard, Join, Jump, Machine, Steps
+from shdr.passes.gang import Vectors
+from shdr.passes.graph import Graph
+from shdr.passes.linear import Splitter
+from shdr.passes.positions import Position, locate
+from shdr.passes.remarks import Remark
+from shdr.passes.storage import Storage
+from shdr.passes.values import Level, Node, Value
+
+
+@dataclass(slots=True)
+class Context:
+    graph: Graph
+    storage: Storage
+    vectors: Vectors
+    splitter: Splitter
+    loaded: set[Value]  # the varying results of accesses
+    remarks: list[Remark]
+
+
+@dataclass(slots=True)
+class Way:
+    condition: Value
+    steps: Steps = field(default_factory=list)
+    results: Sequence[Value] = ()
+
+
+class Site:
+    def __init__(self, context: Context, access: Access) -> None:
+        self.context, self.access, self.g = context, access, context.graph
+        place = access.place
+        self.type, self.count = access.scalars[0].type, len(access.scalars)
+        self.size = self.type.size * self.count
+        self.lanes = min(context.vectors.lanes, self.g.width)  # in one register
+        self.guard = place.guard
+        self.start = context.storage.address(place.memory)
+        self._memory_size = context.storage.launch.size(place.memory, writing=bool(access.values))
+        self.position = self.component(0)
+        self.origin = self.g.apply(Op.ADD, self.start, self.position.phase)
+        self.form = context.splitter.split(self.position.index)
+
+    @property
+    def is_uniform(self) -> bool:
+        return not (self.position.index.varies or self.start.varies or self.guard.varies)
+
+    def component(self, number: int) -> Position:
+        return locate(self.g, self.access.place, self._memory_size, number * self.type.size)
+
+    def address(self, index: Value, position: Position | None = None) -> Value:
+        g, position = self.g, position or self.position
+        origin = g.apply(Op.ADD, self.start, position.phase)
+        return g.apply(Op.ADD, origin, g.apply(Op.MUL, g.convert(index, U64), position.stride))
+
+    def scattered(self, position: Position) -> tuple[tuple[Value, Value], int]:
+        """A uniform base, an index for each lane and its scale: the addresses of the lanes that are in bounds."""
+        g, index = self.g, position.index
+        if self.start.varies:
+            return (g.const(U64, 0), self.address(index, position)), 1
+        index = g.convert(index, I32 if position.size.fits(I32) else U64)
+        origin = g.apply(Op.ADD, self.start, position.phase)
+        if position.stride in (1, 2, 4, 8):
+            return (origin, index), position.stride
+        return (origin, g.apply(Op.MUL, index, position.stride)), 1
+
+    def inside(self, position: Position, size: int) -> Value:
+        return self.g.apply(Op.AND, self.guard, position.holds(self.g, size))
+
+    def none_straddles(self) -> Value:
+        """Whether each lane's scalars are all in bounds or all out, and the memory can hold them at all."""
+        g, size = self.g, self.type.size
+        touches = g.apply(Op.OR, self.position.holds(g, size), self.component(self.count - 1).holds(g, size))
+        whole = g.apply(Op.OR, self.position.holds(g, self.size), g.apply(Op.NOT, touches))
+        return g.apply(Op.AND, g.apply(Op.NE, self.position.count(g, self.size), 0), g.in_all_lanes(whole))
+
+    def machine(
+        self,
+        steps: Steps,
+        name: str,
+        args: Iterable[Value],
+        results: Iterable[Scalar] = (),
+        enabled: Value | None = None,
+        **options: Any,
+    ) -> tuple[Value, ...]:
+        """Appends a machine operation, whose results vary unless it is a scalar load."""
+        step = Machine(name, tuple(args), options, enabled, id=self.access.id, span=self.access.span)
+        step.results = tuple(self.g.pinned(type, step.id) for type in results)
+        for result in step.results:
+            result.level = max(result.level, step.args[0].level) if name == "load" else Level.LANE
+        steps.append(step)
+        return step.results
+
+    def active(self, steps: Steps) -> Value:
+        mask = self.g.pinned(BOOL, self.access.id)
+        mask.level = Level.LANE
+        steps.append(Active(id=self.access.id, results=(mask,)))
+        return mask
+
+    def remark(self, kind: str, text: str) -> None:
+        memory = self.access.place.memory
+        name = f"'{memory.name}'" if isinstance(memory, Memory) else "a pointer"
+        self.context.remarks.append(Remark(self.access.span, kind, text.format(name)))
+
+    def first_that_holds(self, ways: Iterator[Way], steps: Steps) -> Sequence[Value]:
+        """Appends the choice between some ways, and gives its results."""
+        g = self.g
+        way = next(way for way in ways if way.condition is not g.false)
+        if way.condition.op is Node.CONST:
+            steps += way.steps
+            return way.results
+        join = Join([], inputs=self.access.values, id=self.access.id)
+        fallback: Steps = []
+        fallback.append(Jump(join, tuple(self.first_that_holds(ways, fallback))))
+        join.body = [
+            Guard(fallback, g.apply(Op.NOT, way.condition), rare=True),
+            *way.steps,
+            Jump(join, tuple(way.results)),
+        ]
+        join.results = tuple(g.pinned(result.type, join.id) for result in way.results)
+        steps.append(join)
+        return join.results
+
+    def choose(self, ways: Iterator[Way]) -> Steps:
+        steps: Steps = []
+        for result, value in zip(self.access.results, self.first_that_holds(ways, steps), strict=True):
+            result.become(value)
+        return steps

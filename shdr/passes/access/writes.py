@@ -1,0 +1,85 @@
+"""The ways to write. Where lanes write to one place, the highest wins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from shdr.ir.ops import Op
+from shdr.ir.types import U32, UNSIGNED
+from shdr.passes import collectives
+from shdr.passes.access import runs
+from shdr.passes.access.site import Site, Way
+from shdr.passes.positions import Position
+from shdr.passes.values import Value
+
+
+def ways(site: Site) -> Iterator[Way]:
+    return _uniform(site) if site.is_uniform else _varying(site)
+
+
+def _uniform(site: Site) -> Iterator[Way]:
+    def scalars(position: Position, values: Sequence[Value]) -> Way:
+        way = Way(site.inside(position, len(values) * site.type.size))
+        active = site.active(way.steps)
+        values = [collectives.last(site.g, value, active) if value.varies else value for value in values]
+        site.machine(way.steps, "store", [site.address(position.index, position), *values])
+        return way
+
+    yield scalars(site.position, site.access.values)
+    way = Way(site.g.true)
+    if site.count > 1:
+        for component, value in enumerate(site.access.values):
+            site.first_that_holds(iter([scalars(site.component(component), [value]), Way(site.g.true)]), way.steps)
+    yield way
+
+
+def _packed(site: Site) -> Sequence[Value]:
+    """The values as whole words, if they are small and fill some."""
+    g, type, values = site.g, site.type, site.access.values
+    if type.size >= 4 or site.size % 4:
+        return values
+    words = [g.const(U32, 0)] * (site.size // 4)
+    for position, value in enumerate(values):
+        word, byte = divmod(position * type.size, 4)
+        bits = g.convert(g.make(Op.BITCAST, UNSIGNED[type.bits], (value,)), U32)
+        words[word] = g.apply(Op.OR, words[word], g.apply(Op.SHL, bits, 8 * byte))
+    return words
+
+
+def _varying(site: Site) -> Iterator[Way]:
+    def scatter(way: Way, position: Position, values: Sequence[Value]) -> Way:
+        args, scale = site.scattered(position)
+        inside = site.inside(position, len(values) * values[0].type.size)
+        site.machine(way.steps, "scatter", [*args, *values], (), inside, scale=scale)
+        return way
+
+    if not site.start.varies:
+        values = _packed(site)
+        unit = values[0].type.size
+        found = proved = runs.proved(site, unit)
+        if proved:
+            site.remark("vector", "{} is written with vector stores")
+        elif runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
+            site.remark("tested", "{} is written with vector stores when the lanes are consecutive, else scattered")
+        else:
+            site.remark("scatter", "{} is scattered lane by lane")
+        if found:
+            way = Way(found.condition)
+            args = [*found.addresses, *values]
+            site.machine(
+                way.steps,
+                "store_runs",
+                args,
+                (),
+                site.guard,
+                count=len(values),
+                places=found.places,
+                length=found.length,
+            )
+            yield way
+        if site.count > 1 and not proved:
+            yield scatter(Way(site.none_straddles()), site.position, values)
+    way = Way(site.g.true)
+    for component, value in enumerate(site.access.values):
+        scatter(way, site.component(component), [value])
+    yield way

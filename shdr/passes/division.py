@@ -1,0 +1,46 @@
+"""CPUs have no vector division of integers, so this does it by multiplying, or in doubles."""
+
+from __future__ import annotations
+
+from shdr.ir.ops import Op
+from shdr.ir.types import F64, I32, U32
+from shdr.passes.flow import Join, walk
+from shdr.passes.graph import Graph
+from shdr.passes.values import Node, Value, operands_first
+
+# Lifts an exact multiple's product above the whole number, and is too small to carry any other 32-bit one over.
+_NUDGE = 1 + 2.0**-40
+
+
+def _by_small_multiplier(g: Graph, a: Value, divisor: int) -> Value | None:
+    """`a * m >> s` in 32 bits, where the range of `a` makes that exact."""
+    if a.low < 0 or divisor <= 0:
+        return None
+    for shift in range(32):
+        multiplier = -(-(1 << shift) // divisor)
+        if a.high * multiplier > U32.highest:
+            break
+        if a.high * (multiplier * divisor - (1 << shift)) < 1 << shift:
+            return g.convert(g.apply(Op.SHR, g.apply(Op.MUL, g.convert(a, U32), multiplier), shift), a.type)
+    return None
+
+
+def _in_doubles(g: Graph, a: Value, b: Value) -> Value:
+    divisor = g.convert(g.apply(Op.SELECT, g.apply(Op.EQ, b, 0), 1, b), F64)
+    if b.varies:
+        exact = g.apply(Op.DIV, g.convert(a, F64), divisor)
+    else:
+        exact = g.apply(Op.MUL, g.convert(a, F64), g.apply(Op.DIV, _NUDGE, divisor))
+    quotient = g.convert(g.node(Node.TRUNCATE, I32 if a.fits(I32) else U32, (exact,)), a.type)
+    if a.low == I32.lowest and b.low < 0:
+        return g.apply(Op.SELECT, g.apply(Op.EQ, b, -1), g.apply(Op.NEG, a), quotient)
+    return quotient
+
+
+def replace_divisions(g: Graph, root: Join) -> None:
+    for value in list(operands_first(operand for step in walk([root]) for operand in step.operands())):
+        if value.op is Op.DIV and value.varies and value.type.is_integer and value.type.bits <= 32:
+            a, b = value.args
+            quotient = _by_small_multiplier(g, a, b.data) if b.op is Node.CONST else _in_doubles(g, a, b)
+            if quotient:
+                value.become(quotient)

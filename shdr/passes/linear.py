@@ -1,0 +1,99 @@
+"""Splits an integer into a part that all lanes share and a weighted sum of parts that vary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from shdr.ir.ops import Op
+from shdr.ir.types import I64, SIGNED, U64, UNSIGNED
+from shdr.passes.graph import Graph
+from shdr.passes.values import Node, Value, operands_first
+
+MOST_TERMS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """`uniform` plus each term times its uniform weight, wrapping in an unsigned type, if all `conditions` hold."""
+
+    uniform: Value
+    terms: dict[Value, Value] = field(default_factory=dict)
+    conditions: tuple[Value, ...] = ()
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the lanes differ only by patterns."""
+        return all(term.op is Node.PATTERN for term in self.terms)
+
+
+def _is_opaque(value: Value) -> bool:
+    """Whether a value has no linear parts to look at."""
+    if not value.varies or value.op not in (Op.ADD, Op.SUB, Op.MUL, Op.CONVERT):
+        return True
+    if value.op is Op.CONVERT:
+        return not value.args[0].type.is_integer or value.args[0].type.bits > value.type.bits
+    return value.op is Op.MUL and all(arg.varies for arg in value.args)
+
+
+class Splitter:
+    def __init__(self, graph: Graph) -> None:
+        self.g = graph
+        self._forms: dict[Value, Form] = {}
+
+    def split(self, root: Value) -> Form:
+        for value in operands_first([root], lambda value: value in self._forms or _is_opaque(value)):
+            form = self._combine(value)
+            self._forms[value] = form if form and len(form.terms) <= MOST_TERMS else self._whole(value)
+        return self._form(root)
+
+    def varying(self, form: Form) -> Value:
+        g, type = self.g, form.uniform.type
+        return g.total(type, [g.apply(Op.MUL, g.convert(term, type), weight) for term, weight in form.terms.items()])
+
+    def steps(self, form: Form) -> list[int]:
+        """For each lane, the sum of the patterns that have constant weights."""
+        g, type = self.g, form.uniform.type
+        fixed = {term: weight for term, weight in form.terms.items() if weight.op is Node.CONST}
+        return [SIGNED[type.bits].wrap(step) for step in g.lanes_of(self.varying(Form(form.uniform, fixed)))]
+
+    def _form(self, value: Value) -> Form:
+        return self._forms.get(value) or self._whole(value)
+
+    def _whole(self, value: Value) -> Form:
+        g, type = self.g, UNSIGNED[value.type.bits]
+        return Form(g.const(type, 0), {value: g.const(type, 1)}) if value.varies else Form(g.convert(value, type))
+
+    def _combine(self, value: Value) -> Form | None:
+        forms = [self._form(arg) for arg in value.args]
+        if value.op is Op.CONVERT:
+            return forms[0] if value.args[0].type.bits == value.type.bits else self._widened(value, forms[0])
+        if value.op is Op.MUL:
+            scaled, factor = forms if value.args[0].varies else forms[::-1]
+            return self._scaled(scaled, factor.uniform)
+        g, (left, right) = self.g, forms
+        if value.op is Op.SUB:
+            right = self._scaled(right, g.const(right.uniform.type, -1))
+        terms = dict(left.terms)
+        for term, weight in right.terms.items():
+            terms[term] = g.apply(Op.ADD, terms[term], weight) if term in terms else weight
+        terms = {term: weight for term, weight in terms.items() if not weight.equals(0)}
+        return Form(g.apply(Op.ADD, left.uniform, right.uniform), terms, left.conditions + right.conditions)
+
+    def _scaled(self, form: Form, factor: Value) -> Form:
+        terms = {term: self.g.apply(Op.MUL, weight, factor) for term, weight in form.terms.items()}
+        return Form(self.g.apply(Op.MUL, form.uniform, factor), terms, form.conditions)
+
+    def _widened(self, value: Value, form: Form) -> Form | None:
+        """A uniform plus a pattern stays one when widened, on the condition that no lane has wrapped."""
+        g, narrow = self.g, value.args[0].type
+        if value.type.bits < 64 or not form.is_static or any(w.op is not Node.CONST for w in form.terms.values()):
+            return None
+        steps = self.steps(form)
+        least, reach = min(steps), max(steps) - min(steps)
+        if reach > narrow.highest:
+            return None
+        lowest = g.convert(g.apply(Op.ADD, form.uniform, least), narrow)
+        pattern = g.pattern(U64, [step - least for step in steps])
+        whole = g.apply(Op.LE, lowest, narrow.highest - reach)
+        terms = {pattern: g.const(U64, 1)} if pattern.varies else {}
+        return Form(g.convert(g.convert(lowest, I64), U64), terms, (*form.conditions, whole))

@@ -1,0 +1,114 @@
+"""Runs the lane passes in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from shdr.ir.frame import Variant
+from shdr.ir.nodes import Function, Memory
+from shdr.ir.program import Program
+from shdr.passes import shaping
+from shdr.passes.access import lower_accesses
+from shdr.passes.access.site import Context
+from shdr.passes.counters import split_counters
+from shdr.passes.division import replace_divisions
+from shdr.passes.flatten import Flattener
+from shdr.passes.flow import Access, Join, Machine, Steps, walk
+from shdr.passes.gang import Gang, Vectors
+from shdr.passes.linear import Splitter
+from shdr.passes.memories import Cells, NeedsMemory
+from shdr.passes.private import spread_private_memories
+from shdr.passes.prune import prune
+from shdr.passes.remarks import Remark, divergent_branches
+from shdr.passes.schedule import schedule
+from shdr.passes.storage import Storage, promotable
+from shdr.passes.survey import Survey
+from shdr.passes.uniformity import classify
+from shdr.passes.values import Value
+
+MOST_PROMOTIONS = 3  # rounds; an array that moves to variables may make another's indices constant
+
+
+@dataclass(slots=True)
+class Routine:
+    """Scheduled machine operations."""
+
+    prologue: Steps  # runs once, before any item
+    root: Join
+
+
+@dataclass(slots=True)
+class GangProgram:
+    gang: Gang
+    gangs: int  # in an item
+    cost: int | None  # of an item
+    remarks: list[Remark]
+    tile_counts: list[Value]
+    routines: dict[str, Routine] = field(default_factory=dict)  # callees first; the last is what each gang runs
+    shared_size: int = 0
+    scratch_size: int = 0
+
+
+def _flattened(
+    survey: Survey, function: Function, variant: Variant, gang: Gang, cells: dict[Memory, Cells]
+) -> tuple[Flattener, Join]:
+    """Flattens until no more private memories can be kept in variables, which `cells` collects."""
+    refused: set[Memory] = set()
+    rounds = 0
+    while True:
+        flattener = Flattener(survey, variant, gang, cells)
+        try:
+            root = flattener.flatten(function)
+        except NeedsMemory as needs:
+            refused.add(needs.memory)
+            del cells[needs.memory]
+            continue
+        found = {memory: scalars for memory, scalars in promotable(root).items() if memory not in refused}
+        if not found or rounds == MOST_PROMOTIONS:
+            prune(root)
+            classify(flattener.g, root)
+            return flattener, root
+        cells.update(found)
+        rounds += 1
+
+
+def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: Vectors, first: list[Value]) -> Routine:
+    g = flattener.g
+    split_counters(g, root)
+    storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)
+    spread_private_memories(g, root, storage)
+    loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results if result.varies}
+    lower_accesses(Context(g, storage, vectors, Splitter(g), loaded, program.remarks), root)
+    prune(root)
+    classify(g, root)
+    replace_divisions(g, root)
+    program.shared_size += storage.shared_size
+    program.scratch_size = storage.size
+    return Routine(schedule(root, first), root)
+
+
+def _callees(root: Join) -> set[str]:
+    return {step.options["function"] for step in walk([root]) if isinstance(step, Machine) and step.name == "call"}
+
+
+def lower(source: Program, variant: Variant, vectors: Vectors) -> GangProgram:
+    survey = Survey(source)
+    cells: dict[Memory, Cells] = {}
+    gang = shaping.first_guess(survey, variant, vectors)
+    flattener, root = _flattened(survey, survey.entry, variant, gang, cells)
+    if (better := shaping.choose(flattener, root, vectors)) != gang:
+        gang = better
+        flattener, root = _flattened(survey, survey.entry, variant, gang, cells)
+
+    gangs, cost = gang.per_item(variant), shaping.cost(root)
+    tile_counts = [flattener.ids.tile_count(axis) for axis in range(2)]
+    program = GangProgram(gang, gangs, cost and cost * gangs, divergent_branches(root), tile_counts)
+    routines = {"work": _finished(program, flattener, root, vectors, tile_counts)}
+    called = _callees(root)
+    for function, outline in reversed(survey.outlines.items()):
+        if outline.name in called:
+            flattener, root = _flattened(survey, function, variant, gang, {})
+            routines[outline.name] = _finished(program, flattener, root, vectors, [])
+            called |= _callees(root)
+    program.routines = dict(reversed(routines.items()))
+    return program

@@ -1,0 +1,114 @@
+"""The values of the lane passes: single-assignment nodes that float free of control flow.
+
+Every primitive is total, so a pure value may be computed anywhere after its operands. Only the results of steps
+(see `flow`) are pinned to a place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, IntEnum, auto
+from typing import Any
+
+from shdr.ir.ops import Op
+from shdr.ir.types import Scalar
+
+
+class Level(IntEnum):
+    """How widely a value is the same."""
+
+    LAUNCH = 0
+    GROUP = 1
+    GANG = 2
+    LANE = 3
+
+
+class Node(Enum):
+    """What a value is, where it is no IR primitive. Those that cross lanes read inactive ones too."""
+
+    __hash__ = object.__hash__
+
+    CONST = auto()  # `data` is the number
+    PATTERN = auto()  # `data` has a number for each lane
+    PINNED = auto()  # the result of a step
+    FRAME = auto()  # the frame's content at a byte offset, which is in range
+    FRAME_START = auto()  # the address of the frame
+    TILE = auto()  # the item's position along the axis `data`
+    GANG = auto()  # the gang's number in its workgroup
+    SCRATCH = auto()  # the address of the thread's scratch memory
+    TABLE = auto()  # the address of the bytes `data`
+
+    TRUNCATE = auto()  # a float that is known to fit, as an integer
+    PERMUTE = auto()  # lane n takes lane `data[n]`
+    SHUFFLE = auto()  # (value, lane), the lane being taken modulo the gang's width
+    BALLOT = auto()  # a bit for each lane
+    ALL = auto()
+    PIECES = auto()  # spreads each operand over an equal share of the lanes
+
+
+class Value:
+    """`born` is the id of the latest step that the value depends on, or 0.
+
+    An integer lies between `low` and `high`, and its lowest `zeros` bits are clear, in every active lane.
+    """
+
+    __slots__ = ("args", "born", "data", "high", "level", "low", "number", "op", "type", "zeros")
+
+    def __init__(self, op: Op | Node, type: Scalar, args: tuple[Value, ...], data: Any, number: int) -> None:
+        self.op, self.type, self.args, self.data, self.number = op, type, args, data, number
+        self.born: int = max([arg.born for arg in args], default=0)
+        self.low, self.high, self.zeros = type.lowest, type.highest, 0
+        self.level: Level = level_of(self)
+
+    def __repr__(self) -> str:
+        return f"{self.type!r}({self.data})" if self.op is Node.CONST else f"{self.op.name.lower()}#{self.number}"
+
+    @property
+    def varies(self) -> bool:
+        return self.level is Level.LANE
+
+    def fits(self, type: Scalar) -> bool:
+        return type.lowest <= self.low and self.high <= type.highest
+
+    def equals(self, number: float) -> bool:
+        return self.op is Node.CONST and self.data == number
+
+    def become(self, other: Value) -> None:
+        """Makes every user of this value use `other`."""
+        self.op, self.args, self.data = Op.CONVERT, (other,), None
+
+
+_LEAF_LEVELS: dict[Op | Node, Level] = {
+    Node.PATTERN: Level.LANE,
+    Node.PIECES: Level.LANE,
+    Node.TILE: Level.GROUP,
+    Node.GANG: Level.GANG,
+    Node.PINNED: Level.GROUP,
+}
+
+
+def level_of(value: Value) -> Level:
+    """A pure value's level, given its operands'; the least that a pinned one can have."""
+    if value.op in _LEAF_LEVELS:
+        return _LEAF_LEVELS[value.op]
+    level = max([arg.level for arg in value.args], default=Level.LAUNCH)
+    if value.op is Node.BALLOT or value.op is Node.ALL:
+        return min(level, Level.GANG)
+    if value.op is Node.SHUFFLE:
+        source, lane = value.args
+        return max(lane.level, Level.GANG) if source.varies else source.level
+    return level
+
+
+def operands_first(roots: Iterable[Value], known: Callable[[Value], bool] = lambda _: False) -> Iterator[Value]:
+    """Each value that the roots are made of, once, after its operands. It does not enter `known` values."""
+    seen: set[Value] = set()
+    pending = [(root, False) for root in roots][::-1]
+    while pending:
+        value, expanded = pending.pop()
+        if expanded:
+            yield value
+        elif value not in seen and not known(value):
+            seen.add(value)
+            pending.append((value, True))
+            pending += [(arg, False) for arg in reversed(value.args)]
