@@ -20,6 +20,7 @@ COMMANDS = {
     "info": "show a shader's resources, layouts and workgroup size",
     "emit": "print a shader as Python, IR, assembly or stand-alone GLSL",
     "test": "run golden-output tests, or record them",
+    "trace": "print each line that one invocation runs, and the values that it assigns",
     "bench": "time a launch, and show which lines vectorise badly",
     "cache": "show or clear the cache of compiled kernels",
 }

@@ -1,0 +1,85 @@
+"""What every check needs to know of a load, a store or an atomic."""
+
+from __future__ import annotations
+
+from shdr.instrument.code import Code, Term
+from shdr.instrument.memories import AccessStatement, Memories, Subject, alignment_of, is_bytewise, scalars
+from shdr.ir import nodes as n
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I64, U32, U64, UNSIGNED
+
+
+class Access:
+    """A load, store or atomic. Its terms are good up to the statement, and behind it if it assigns nothing."""
+
+    def __init__(self, code: Code, memories: Memories, statement: AccessStatement) -> None:
+        self.code, self.memories, self.statement, self.address = code, memories, statement, statement.address
+        self.type, self.count = scalars(statement)[0].type, len(scalars(statement))
+        self.size = self.type.size * self.count
+        self.candidates = memories.candidates(self.address.memory)
+        self.is_texel = self.candidates[0] in memories.texels
+        self.granule = self.size if self.is_texel else memories.granule(self.candidates[0])
+        self.granules = self.size // self.granule
+        # Built-in functions test an image's coordinates themselves, and say so with `Require`.
+        self.inside = code.constant(BOOL, True) if self.is_texel else self._is_inside().kept()
+
+    def number(self) -> Term:
+        return self.memories.number(self.code, self.address.memory)
+
+    def subject(self) -> Subject:
+        address = self.address
+        strides = tuple(each.stride for each in address.subscripts if each.length is not None and each.stride > 0)
+        if strides and address.name:
+            return Subject(address.name, address.offset - address.offset % strides[-1], strides)
+        is_scalar = isinstance(address.memory, n.Memory) and address.memory.size == self.size
+        widest = max([self.size, *(each.stride for each in address.subscripts[-1:])])
+        return Subject("", 0, () if is_scalar and not address.subscripts else strides or (widest,))
+
+    def offset(self) -> Term:
+        """In bytes; or in texels."""
+        if self.is_texel and self.address.subscripts:
+            return self.code(self.address.subscripts[0].index).to(I64)
+        total = self.code.constant(I64, self.address.offset)
+        for subscript in self.address.subscripts:
+            total += self.code(subscript.index).to(I64) * subscript.stride
+        return total
+
+    def subscript_tests(self) -> list[tuple[n.Subscript, Term]]:
+        """For each subscript that has a length of its own, whether it is within it."""
+        bounded = [each for each in self.address.subscripts if each.length is not None]
+        return [(each, self._is_below(each.index, self.code.constant(U64, each.length or 0))) for each in bounded]
+
+    def _is_below(self, index: n.Expr, limit: Term) -> Term:
+        """Compares in the index's own width, which is several times faster in SIMD lanes."""
+        type = index.type
+        if type is U32 or type.bits == 64:
+            capped = limit.apply(Op.MIN, type.highest) if type is U32 else limit
+            return self.code(index).bits() < capped.to(UNSIGNED[type.bits])
+        return self.code(index).to(U32) < limit.apply(Op.MIN, 1 << 31).to(U32)
+
+    def _is_inside(self) -> Term:
+        code, address, memory = self.code, self.address, self.address.memory
+        inside = code.all(test for _, test in self.subscript_tests())
+        known_size = memory.size if isinstance(memory, n.Memory) else None
+        size = code(n.SizeOf(memory)) if known_size is None else code.constant(U64, known_size)
+        end = address.offset + self.size
+        if address.offset >= 0 and all(each.length and each.stride >= 0 for each in address.subscripts):
+            reach = end + sum(((each.length or 1) - 1) * each.stride for each in address.subscripts)
+            if known_size is not None and reach <= known_size:
+                return inside
+        if isinstance(self.statement, n.Atomic) and alignment_of(self.statement) % self.size + is_bytewise(address):
+            inside &= (self.offset() & (self.size - 1)).equals(0)
+        match address.subscripts:
+            case [only] if address.offset >= 0 and end <= only.stride:
+                return inside & self._is_below(only.index, (size + (only.stride - end)) // only.stride)
+        return inside & (size >= self.size) & (self.offset().bits() <= size - self.size)
+
+    def shadow(self, memory: n.Memory | n.Expr, word_size: int, first: Term | None = None) -> n.Address:
+        """The address of the access's first word, in a memory that has a word for each granule from `first` on."""
+        address, granule = self.address, self.granule
+        start = () if first is None else (n.Subscript(first.node, word_size),)
+        if is_bytewise(address) and granule > 1:
+            index = self.offset() >> granule.bit_length() - 1
+            return n.Address(memory, 0, (*start, n.Subscript(index.node, word_size)))
+        scaled = (n.Subscript(each.index, each.stride // granule * word_size) for each in address.subscripts)
+        return n.Address(memory, address.offset // granule * word_size, (*start, *scaled))

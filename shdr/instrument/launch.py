@@ -1,0 +1,58 @@
+"""What the host's side of a check knows about one launch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shdr.ir.nodes import Memory
+from shdr.ir.program import Size
+
+Contents = dict[Memory, np.ndarray]
+
+
+def _point(number: int, size: Size) -> Size:
+    return number % size[0], number // size[0] % size[1], number // size[0] // size[1]
+
+
+@dataclass(slots=True)
+class Launch:
+    size: Size
+    local_size: Size
+    offset: Size
+    arrays: Mapping[Memory, np.ndarray]
+    shared_sizes: Mapping[Memory, int]
+    reached: Mapping[int, np.ndarray]  # arrays that are reached by address, by region
+    contents: Contents = field(default_factory=dict)  # of the memories that instrumentation added
+
+    @property
+    def groups(self) -> Size:
+        x, y, z = (-(-size // local) for size, local in zip(self.size, self.local_size, strict=True))
+        return x, y, z
+
+    @property
+    def slots(self) -> int:
+        """The number of invocations, were all workgroups whole."""
+        return math.prod(self.groups) * math.prod(self.local_size)
+
+    def invocation(self, number: int) -> Size:
+        """The global id of an invocation, counted across the launch with x fastest."""
+        x, y, z = (index + offset for index, offset in zip(_point(number, self.size), self.offset, strict=True))
+        return x, y, z
+
+    def slot(self, number: int) -> Size:
+        """The global id of an invocation, counted workgroup by workgroup."""
+        group, local = divmod(number, math.prod(self.local_size))
+        axes = zip(
+            _point(group, self.groups), self.local_size, _point(local, self.local_size), self.offset, strict=True
+        )
+        x, y, z = (index * size + within + offset for index, size, within, offset in axes)
+        return x, y, z
+
+    def size_of(self, memory: Memory) -> int:
+        if memory in self.arrays:
+            return self.arrays[memory].nbytes
+        return memory.size or self.shared_sizes.get(memory, 0)

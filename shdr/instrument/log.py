@@ -1,0 +1,47 @@
+"""A buffer to which invocations append records of 64-bit words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shdr.instrument.code import Term
+from shdr.instrument.launch import Launch
+from shdr.instrument.rewriter import Rewriter
+from shdr.ir import nodes as n
+from shdr.ir import semantics
+from shdr.ir.ops import Update
+from shdr.ir.types import BOOL, U64, Number, Scalar
+
+
+def decoded(type: Scalar, word: int) -> Number:
+    """The value that was logged as `word`."""
+    return bool(word) if type is BOOL else semantics.from_bits(type, word)
+
+
+class Log:
+    """Its first word counts the records. Those past its capacity fall outside the buffer, and are only counted."""
+
+    def __init__(self, rewriter: Rewriter, name: str, width: int, capacity: int) -> None:
+        self._code, self._width, self.capacity = rewriter.code, width, capacity
+        self._memory = rewriter.new_memory(name, n.Space.BUFFER)
+        self._append = self._code.cold_function(f"log_{name}", width, self._write)
+
+    def _write(self, *words: Term) -> None:
+        code = self._code
+        index = code.atomic(Update.ADD, n.Address(self._memory), code.constant(U64, 1))
+        code.store(code.element(self._memory, index, 8 * self._width, 8), words)
+
+    def append(self, words: Sequence[Term]) -> None:
+        self._code.call(self._append, words)
+
+    def supply(self, launch: Launch) -> None:
+        launch.contents[self._memory] = np.zeros(1 + self._width * self.capacity, np.uint64)
+
+    def records(self, launch: Launch) -> list[list[int]]:
+        words = launch.contents[self._memory]
+        return words[1:].reshape(-1, self._width)[: int(words[0])].tolist()
+
+    def lost(self, launch: Launch) -> int:
+        return max(int(launch.contents[self._memory][0]) - self.capacity, 0)

@@ -1,0 +1,162 @@
+"""Which memories each access may reach, how finely they are accessed, and what their elements are called."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from enum import IntFlag
+from typing import NamedTuple
+
+from shdr.instrument.code import Code, Term
+from shdr.ir import nodes as n
+from shdr.ir import shapes, walk
+from shdr.ir.ops import Update
+from shdr.ir.points_to import PointsTo
+from shdr.ir.program import Program
+from shdr.ir.types import BOOL, U32
+
+AccessStatement = n.Load | n.Store | n.Atomic
+Index = int | tuple[int, ...] | None
+
+REACHED = n.Memory("an array reached by address", n.Space.BUFFER)  # stands for all of them
+
+
+class Use(IntFlag):
+    READ = 1
+    WRITTEN = 2
+    ATOMIC = 4
+    SHARED = 8
+
+
+def scalars(statement: AccessStatement) -> tuple[n.Expr, ...]:
+    return statement.values if isinstance(statement, n.Store) else walk.targets(statement)
+
+
+def use_of(statement: AccessStatement) -> Use:
+    if isinstance(statement, n.Atomic):
+        return Use(0) if statement.update is Update.LOAD else Use.ATOMIC
+    return Use.READ if isinstance(statement, n.Load) else Use.WRITTEN
+
+
+def overlap(index: int, size: int, other_size: int) -> slice:
+    """The pieces of `other_size` bytes that the nth piece of `size` bytes overlaps."""
+    return slice(index * size // other_size, ((index + 1) * size - 1) // other_size + 1)
+
+
+def is_bytewise(address: n.Address) -> bool:
+    """Whether part of the address is a run-time count of bytes. Such an access is taken to be aligned."""
+    return any(abs(subscript.stride) == 1 for subscript in address.subscripts)
+
+
+def alignment_of(statement: AccessStatement) -> int:
+    address, values = statement.address, scalars(statement)
+    size = values[0].type.size * (1 if is_bytewise(address) else len(values))
+    return math.gcd(size, address.offset, *(each.stride for each in address.subscripts if abs(each.stride) != 1))
+
+
+def _strides(shape: shapes.Shape | None) -> tuple[int, ...]:
+    return (shape.stride, *_strides(shape.element)) if isinstance(shape, shapes.Array) and shape.stride else ()
+
+
+class Subject(NamedTuple):
+    """How to name the element that an access touches."""
+
+    name: str  # as the shader spells it there, if that is not the memory's name
+    start: int
+    strides: tuple[int, ...]
+
+
+class Memories:
+    """A memory's *granule* is the largest run of bytes that no access splits: checks are exact if they track those."""
+
+    def __init__(self, program: Program, code: Mapping[n.Function, Sequence[n.Statement]]) -> None:
+        self._pointers = PointsTo(program, code)
+        self.uses: dict[n.Memory, Use] = defaultdict(lambda: Use(0))
+        self.texels: set[n.Memory] = set()  # their granule is the texel, whatever its size
+        self.strides: dict[n.Memory, tuple[int, ...]] = {}  # of a memory that is an array, outermost first
+        self._granules: dict[n.Memory, int] = defaultdict(int)
+        self._leaders: dict[n.Memory, n.Memory] = {}
+        self._note_ports(program)
+        statements = [each for body in code.values() for each in body]
+        for statement in statements:
+            if isinstance(statement, AccessStatement):
+                self._note_access(statement)
+        buffers = [memory for port in program.ports for row in port.memories for memory in row]
+        known = dict.fromkeys([*buffers, *self.uses])
+        known.pop(REACHED, None)
+        self.listed = [*known, REACHED]
+        self.numbers = {memory: number for number, memory in enumerate(self.listed)}
+
+    def _note_ports(self, program: Program) -> None:
+        by_binding: dict[tuple[int, int], list[n.Memory]] = defaultdict(list)
+        for port in program.ports:
+            for row in port.memories:
+                if port.kind in ("image", "texture", "input", "output"):
+                    self.texels.update(row)
+                    continue
+                parts = [port.shape]
+                if port.kind == "buffer" and isinstance(port.shape, shapes.Struct):
+                    parts = [each.shape for each in port.shape.fields]
+                self.strides.update(zip(row, map(_strides, parts), strict=False))
+                if port.kind == "buffer" and port.binding is not None:
+                    by_binding[port.set or 0, port.binding].append(row[-1])
+        for namesakes in by_binding.values():
+            self._unite(namesakes, 0)
+
+    def _note_access(self, statement: AccessStatement) -> None:
+        candidates = self.candidates(statement.address.memory)
+        for memory in candidates:
+            self.uses[memory] |= use_of(statement) | (Use.SHARED if memory.space is n.Space.SHARED else 0)
+        self._unite(candidates, alignment_of(statement))
+
+    def _leader(self, memory: n.Memory) -> n.Memory:
+        while memory in self._leaders:
+            memory = self._leaders[memory]
+        return memory
+
+    def _unite(self, memories: Sequence[n.Memory], alignment: int) -> None:
+        """Memories that one access may reach, or that are one array, have one granule."""
+        first, *rest = dict.fromkeys(map(self._leader, memories))
+        self._granules[first] = math.gcd(alignment, *(self._granules[each] for each in (first, *rest)))
+        self._leaders.update(dict.fromkeys(rest, first))
+
+    def granule(self, memory: n.Memory) -> int:
+        return self._granules.get(self._leader(memory)) or 1
+
+    def candidates(self, place: n.Memory | n.Expr) -> list[n.Memory]:
+        """In an order that is the same on every run."""
+        memories, pointers = self._pointers.targets(place)
+        ordered = sorted(memories, key=lambda each: (each.name, each.size or 0, each.span[1:3] if each.span else ()))
+        return ordered + [REACHED] * bool(pointers)
+
+    def number(self, code: Code, place: n.Memory | n.Expr) -> Term:
+        """The memory's index in `listed`; past its end by the region, for one reached by address."""
+        if isinstance(place, n.Memory):
+            return code.constant(U32, self.numbers[place])
+        number = code(place) + self.numbers[REACHED]
+        for memory in self.candidates(place):
+            if memory is not REACHED and memory in self.numbers:
+                number = is_memory(code, place, memory).choose(code.constant(U32, self.numbers[memory]), number)
+        return number
+
+    def named(self, subject: Subject, number: int, offset: int) -> tuple[str, Index]:
+        """The resource and the index, given a memory's number and an offset from `Access`."""
+        memory = self.listed[min(number, self.numbers[REACHED])]
+        if memory in self.texels:
+            return memory.name, offset
+        if subject.name and not self.strides.get(memory):
+            name, strides, offset = subject.name, subject.strides, offset - subject.start
+        else:
+            name, strides = memory.name, self.strides.get(memory, subject.strides)
+        indices = []
+        for stride in strides:
+            index, offset = divmod(offset, stride)
+            indices.append(index)
+        return name, tuple(indices) if len(indices) > 1 else indices[0] if indices else None
+
+
+def is_memory(code: Code, place: n.Memory | n.Expr, memory: n.Memory) -> Term:
+    if isinstance(place, n.Memory):
+        return code.constant(BOOL, place is memory)
+    return code(place).equals(code(n.Region(memory)))

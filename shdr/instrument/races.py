@@ -1,0 +1,176 @@
+"""Races in shared memory and buffers.
+
+Each granule remembers the stamp of its last write, of two reads and of two atomics. Two are enough: whoever comes next
+can be only one of them. The lanes of a gang store their stamps at once, and each reads back whether another won.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from shdr.instrument.access import Access
+from shdr.instrument.bounds import VERBS
+from shdr.instrument.clock import Clock
+from shdr.instrument.code import Term
+from shdr.instrument.findings import Account, element
+from shdr.instrument.launch import Launch
+from shdr.instrument.memories import Subject, Use, overlap, use_of
+from shdr.instrument.reports import Check, Reports
+from shdr.instrument.shadows import CHANGED, Plane, Shadows
+from shdr.ir import nodes as n
+from shdr.ir.types import BOOL, U32, U64
+
+_VERBS = {Use.READ: "reads", Use.WRITTEN: "writes", Use.ATOMIC: "atomically updates"}
+
+
+class Races(Check):
+    def __init__(self, reports: Reports, shadows: Shadows, clock: Clock) -> None:
+        super().__init__(reports)
+        self.shadows, self.clock = shadows, clock
+        present = Use(0)
+        for memory, use in shadows.memories.uses.items():
+            present |= use if memory.space in (n.Space.BUFFER, n.Space.SHARED) else 0
+        counts = {Use.WRITTEN: 1, Use.READ: 2, Use.ATOMIC: 2}
+        self.planes = {
+            use: [shadows.new_plane(f"{use.name}.{index}".lower(), U64, use) for index in range(count)]
+            for use, count in counts.items()
+            if use & present and present & CHANGED
+        }
+        self._store: _Test | None = None
+
+    def before(self, statement: n.Statement) -> None:
+        access = self.rewriter.access(statement)
+        if not (
+            access and self.planes and any(each.space in (n.Space.BUFFER, n.Space.SHARED) for each in access.candidates)
+        ):
+            return
+        test = _Test(self, access)
+        with self.code.when(test.applies):
+            if isinstance(statement, n.Store):
+                test.before_store()
+                self._store = test
+            else:
+                test.read_or_update()
+
+    def after(self, statement: n.Statement) -> None:
+        if test := self._store:
+            self._store = None
+            with self.code.when(test.applies):
+                test.after_store()
+
+    def explain(
+        self, verb: str, subject: Subject, other_use: Use, launch: Launch, number: int, offset: int, stamp: int
+    ) -> Account:
+        name, index = self.rewriter.memories.named(subject, number, offset)
+        other = self.clock.decode(launch, stamp, _VERBS[other_use])
+        message = f"{verb} {element(name, index)}, which invocation {other.invocation} {other.verb}"
+        return Account(f"{message}, and nothing orders the two", name, index, other)
+
+
+class _Test:
+    """The code around one access."""
+
+    def __init__(self, races: Races, access: Access) -> None:
+        self.races, self.access, self.code, self.clock = races, access, races.code, races.clock
+        self.use = races.shadows.use(access)
+        self.is_shared = self.has(Use.SHARED)
+        is_contended = self.has(CHANGED) & self.has(Use.READ | Use.WRITTEN)
+        self.applies = (is_contended & access.inside & races.rewriter.is_real()).kept()
+        self.start, self.stamp = races.shadows.start_of(access), self.clock.stamp().kept()
+        self.writer = _Rival(self)
+
+    def has(self, use: Use) -> Term:
+        return (self.use & int(use)).differs(0)
+
+    def load(self, plane: Plane) -> list[Term]:
+        return self.races.shadows.load(plane, self.access, self.start)
+
+    def store(self, plane: Plane, stamps: list[Term]) -> None:
+        self.races.shadows.store(plane, self.access, self.start, stamps)
+
+    def concurrent(self, stamps: Sequence[Term]) -> list[Term]:
+        return [self.clock.is_concurrent(stamp, self.is_shared) for stamp in stamps]
+
+    def look(self, rival: _Rival, use: Use) -> None:
+        """Looks for a concurrent access of one kind."""
+        if use in self.races.planes:
+            with self.code.when(self.has(use)):
+                for plane in reversed(self.races.planes[use]):
+                    stamps = self.load(plane)
+                    rival.note(use, stamps, self.concurrent(stamps))
+
+    def read_or_update(self) -> None:
+        use = use_of(self.access.statement)
+        self.look(self.writer, Use.WRITTEN)
+        if use:
+            self.look(self.writer, Use.ATOMIC if use is Use.READ else Use.READ)
+            self.remember(*self.races.planes[use])
+        self.writer.report()
+
+    def remember(self, first: Plane, second: Plane) -> None:
+        """A concurrent stamp keeps the first place, as does one from an earlier workgroup. Others take the second."""
+        code, stamps = self.code, self.load(first)
+        taken = self.concurrent(stamps)
+        lost = code.variable(BOOL, code.any(taken))
+        with code.when(~code.all(taken)):
+            self.store(first, [stays.choose(old, self.stamp) for stays, old in zip(taken, stamps, strict=True)])
+            code.assign(lost, code.any(each.differs(self.stamp) for each in self.load(first)))
+        with code.when(lost):
+            self.store(second, [self.stamp] * len(stamps))
+
+    def before_store(self) -> None:
+        reader = _Rival(self)
+        self.look(reader, Use.READ)
+        reader.report()
+        self.look(self.writer, Use.ATOMIC)
+        (plane,) = self.races.planes[Use.WRITTEN]
+        stamps = self.load(plane)
+        self.note_other_values(stamps, self.concurrent(stamps))
+        self.store(plane, [self.stamp] * len(stamps))
+
+    def after_store(self) -> None:
+        stamps = self.load(self.races.planes[Use.WRITTEN][0])
+        self.note_other_values(stamps, [stamp.differs(self.stamp) for stamp in stamps])
+        self.writer.report()
+
+    def note_other_values(self, stamps: list[Term], concurrent: list[Term]) -> None:
+        """Concurrent writes race only if memory holds another value than this one's."""
+        code, access, size = self.code, self.access, self.access.type.size
+        assert isinstance(access.statement, n.Store)
+        with code.when(code.any(concurrent)):
+            held = code.load(access.type, access.address, access.count)
+            pairs = zip(held, access.statement.values, strict=True)
+            differ = [old.bits().differs(code(new).bits()) for old, new in pairs]
+            changes = [code.any(differ[overlap(index, access.granule, size)]) for index in range(len(stamps))]
+            self.writer.note(Use.WRITTEN, stamps, [a & b for a, b in zip(concurrent, changes, strict=True)])
+
+
+class _Rival:
+    """The access, if any, that one is reported to race with."""
+
+    def __init__(self, test: _Test) -> None:
+        self.test, self.code = test, test.code
+        self.stamp, self.use = self.code.variable(U64, 0), self.code.variable(U32, 0)
+        self.possible: set[Use] = set()
+
+    def note(self, use: Use, stamps: Sequence[Term], races: Sequence[Term]) -> None:
+        self.possible.add(use)
+        for stamp, racing in zip(stamps, races, strict=True):
+            self.code.assign(self.stamp, racing.choose(stamp, self.stamp))
+        self.code.assign(self.use, self.code.any(races).choose(self.code.constant(U32, int(use)), self.use))
+
+    def report(self) -> None:
+        if not self.possible:
+            return
+        code, access, races, clock = self.code, self.test.access, self.test.races, self.test.clock
+        explain = partial(races.explain, VERBS[type(access.statement)], access.subject())
+        with (
+            code.when(self.use.differs(0)),
+            code.when(clock.is_unpublished(self.stamp, self.use.equals(int(Use.ATOMIC)))),
+        ):
+            check = code.constant(U32, 0)
+            for use in sorted(self.possible):
+                check = self.use.equals(int(use)).choose(races.reports.check("race", partial(explain, use)), check)
+            details = [access.number(), access.offset(), self.stamp]
+            races.reports.report("race", check, details, other=self.stamp.to(U32) % clock.tick)
