@@ -14,9 +14,41 @@ from shdr.library import Needs
 from shdr.source.tokens import Preprocessed
 
 ALWAYS_RESERVED = frozenset(
-    """asm class union enum typedef template this goto inline noinline public static extern external interface
-    long short half fixed unsigned input output hvec2 hvec3 hvec4 fvec2 fvec3 fvec4 sampler3DRect sizeof cast
-    namespace using""".split()
+    [
+        "asm",
+        "class",
+        "union",
+        "enum",
+        "typedef",
+        "template",
+        "this",
+        "goto",
+        "inline",
+        "noinline",
+        "public",
+        "static",
+        "extern",
+        "external",
+        "interface",
+        "long",
+        "short",
+        "half",
+        "fixed",
+        "unsigned",
+        "input",
+        "output",
+        "hvec2",
+        "hvec3",
+        "hvec4",
+        "fvec2",
+        "fvec3",
+        "fvec4",
+        "sampler3DRect",
+        "sizeof",
+        "cast",
+        "namespace",
+        "using",
+    ]
 )
 
 # The desktop and ES versions from which words may not be used as names.

@@ -103,9 +103,13 @@ def _syntax_error(read: list[Word], word: Word) -> CompileError:
         if not _accepts(read, PUNCTUATION[text], word.span):
             continue
         if text == ";" and read[-1].text not in ("{", ";") and (word.type != END or read[-1].text != "}"):
-            return CompileError(last._replace(column=last.column + last.length, length=1), f"expected ';' before {found}")
+            return CompileError(
+                last._replace(column=last.column + last.length, length=1), f"expected ';' before {found}"
+            )
         if text in closers and unclosed:
-            return CompileError(word.span, f"expected '{text}' before {found}", notes=[(unclosed.span, "to match this")])
+            return CompileError(
+                word.span, f"expected '{text}' before {found}", notes=[(unclosed.span, "to match this")]
+            )
         if text == ":" or (text == "(" and read[-1].type != "NAME"):
             return CompileError(word.span, f"expected '{text}' before {found}")
     return CompileError(word.span, "unexpected end of file" if word.type == END else f"unexpected {found}")

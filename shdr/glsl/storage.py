@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from shdr.glsl import layouts
@@ -21,7 +21,7 @@ from shdr.glsl.types import (
 )
 from shdr.glsl.values import TEMPORARY, Access, Operand, Parts, Value, Variables, picked_type
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Address, Break, Const, Declare, Expr, Label, Loop, Memory, Space, Store, Subscript, Var
+from shdr.ir.nodes import Address, Break, Const, Expr, Label, Loop, Memory, Space, Store, Subscript, Var
 from shdr.ir.ops import Op
 from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
 from shdr.ir.types import BOOL, U32
@@ -89,7 +89,13 @@ class Stored(Operand):
         return first
 
     def pinned(self, builder: Builder) -> Operand:
-        subscripts = tuple(Subscript(builder.keep(each.index), each.stride, each.length) for each in self.subscripts)
+        return self._with_indices(builder.keep)
+
+    def indexed_once(self, builder: Builder) -> Operand:
+        return self._with_indices(builder.share)
+
+    def _with_indices(self, change: Callable[[Expr], Expr]) -> Stored:
+        subscripts = tuple(Subscript(change(each.index), each.stride, each.length) for each in self.subscripts)
         return replace(self, subscripts=subscripts)
 
     def _first_element(self) -> tuple[Stored, int]:
@@ -148,14 +154,6 @@ def allocate(type: Type, access: Access, builder: Builder) -> Stored | Variables
     if contains(type, ArrayType) and not contains(type, Opaque):
         return in_memory(type, Space.PRIVATE, access, builder)
     return in_variables(type, access)
-
-
-def leave_unset(builder: Builder, place: Stored | Variables) -> None:
-    if isinstance(place, Variables):
-        for part in place.parts:
-            builder.emit(Declare(part))
-    elif isinstance(place.memory, Memory):
-        builder.emit(Declare(place.memory))
 
 
 def is_large(type: Type) -> bool:

@@ -246,3 +246,14 @@ def part_names(type: Type, name: str) -> Iterator[str]:
             yield from part_names(child_type(type), f"{name}[{position}]")
     else:
         yield from [name] * type.count
+
+
+def completed(declared: Type, given: Type) -> Type:
+    """A type with its open array lengths taken from the type of its initialiser."""
+    if isinstance(declared, ArrayType) and isinstance(given, ArrayType):
+        return ArrayType(completed(declared.element, given.element), declared.length or given.length)
+    return declared
+
+
+def is_integer_scalar(type: Type) -> bool:
+    return isinstance(type, Numeric) and type.is_scalar and type.scalar.is_integer

@@ -18,7 +18,7 @@ from shdr.glsl.types import Type
 from shdr.glsl.unsupported import Unsupported
 from shdr.glsl.values import Access, Operand, Value, Variables
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Body, Function, Label, Memory, Space, Var
+from shdr.ir.nodes import Body, Declare, Function, Label, Memory, Space, Var
 from shdr.ir.program import Constant, Port
 from shdr.source.settings import Settings
 from shdr.source.span import Span
@@ -64,6 +64,8 @@ class Unit:
         self.block_defaults: dict[str, Qualifiers] = {}  # by storage
         self.block_names: dict[tuple[str | None, str], Span] = {}  # by storage and name
         self.bytes_used = dict.fromkeys((Space.PRIVATE, Space.SHARED), 0)
+        self.shared_blocks = Memory("shared blocks", Space.SHARED, 0)
+        self.locations: dict[Hashable, str] = {}  # the input or output in each component of each
 
         self.effects = 0  # counts assignments and calls, to tell whether an expression may have changed anything
         self.depth = 0  # of the syntax tree
@@ -133,6 +135,14 @@ class Unit:
         if isinstance(place, Variables):
             self.globals += place.parts
         return place
+
+    def leave_unset(self, place: Stored | Variables) -> None:
+        if isinstance(place, Variables):
+            self.unset.update(place.parts)
+            for part in place.parts:
+                self.builder.emit(Declare(part))
+        elif isinstance(place.memory, Memory):
+            self.builder.emit(Declare(place.memory))
 
     def table(self, value: Value) -> Stored:
         """A constant, in memory."""

@@ -60,6 +60,10 @@ class Operand(ABC):
         """The same place, whatever is later assigned to the variables in its subscripts."""
         return self
 
+    def indexed_once(self, builder: Builder) -> Operand:
+        """The same place, in a form that costs nothing to repeat."""
+        return self
+
     def alternatives(self, builder: Builder) -> Iterator[Operand]:
         """Each place that this one may turn out to be. Meanwhile the builder emits under that condition."""
         yield self
@@ -80,6 +84,12 @@ class Value(Operand):
 
     def child(self, position: int) -> Operand:
         return Value(child_type(self.type, position), self.parts[child_parts(self.type, position)], self.access)
+
+    def pick(self, positions: Sequence[int]) -> Operand:
+        return Value(picked_type(self.type, positions), tuple(self.parts[at] for at in positions), self.access)
+
+    def pinned(self, builder: Builder) -> Operand:
+        return Value(self.type, tuple(map(builder.keep, self.parts)), self.access)
 
 
 @dataclass(slots=True)

@@ -1,0 +1,57 @@
+"""Programs that call one function of a shader on arrays of arguments, for `kernel.functions`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from shdr.glsl import layouts, storage
+from shdr.glsl.scope import Routine
+from shdr.glsl.storage import Stored
+from shdr.glsl.types import VOID, Opaque, Type, contains
+from shdr.glsl.values import Access, Parts
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Body, Function, LaunchId, Memory, Space, Subscript
+from shdr.ir.ops import Id
+from shdr.ir.program import Program
+from shdr.ir.shapes import Shape
+from shdr.ir.signatures import Parameter, Signature
+
+
+def signature(routine: Routine) -> Signature:
+    parameters = (
+        Parameter(each.name, _shape(each.type), each.is_given, each.is_returned) for each in routine.parameters
+    )
+    return Signature(str(routine), tuple(parameters), _shape(routine.result))
+
+
+def _shape(type: Type) -> Shape | None:
+    return None if type is VOID or contains(type, Opaque) else layouts.packed(type)
+
+
+def program(whole: Program, routine: Routine, initialisers: Body) -> Program:
+    builder = Builder(list(initialisers))
+    builder.span = routine.span
+    buffers: list[Memory] = []
+
+    def own_element(name: str, type: Type) -> Stored:
+        buffers.append(Memory(name, Space.BUFFER))
+        shape = layouts.packed(type)
+        return Stored(type, shape, buffers[-1], Access(name), 0, (Subscript(LaunchId(Id.GLOBAL_ID), shape.size),))
+
+    arguments: Parts = ()
+    for parameter in routine.parameters:
+        if parameter.is_given and parameter.memory:
+            storage.assign(builder, parameter.memory, own_element(parameter.name, parameter.type))
+        elif parameter.is_given:
+            arguments += own_element(parameter.name, parameter.type).read(builder)
+    results = builder.call(routine.function, arguments)
+    returned = [] if routine.result is VOID else [(f"{routine.name}()", routine.result, routine.result_memory)]
+    returned += [(each.name, each.type, each.memory) for each in routine.parameters if each.is_returned]
+    for name, type, memory in returned:
+        if memory:
+            storage.assign(builder, own_element(name, type), memory)
+        else:
+            own_element(name, type).write(builder, results[: type.count])
+            results = results[type.count :]
+    entry = Function(f"map_{routine.name}", (), (), builder.body, routine.span)
+    return replace(whole, kind="compute", entry=entry, local_size=None, internal=buffers + whole.internal)
