@@ -1,4 +1,4 @@
-"""The fragment stage: a pixel is an invocation, and its inputs and outputs are globals that a wrapper fills and stores."""
+"""The fragment stage: a pixel is an invocation, whose inputs and outputs are globals that a wrapper moves."""
 
 from __future__ import annotations
 
@@ -139,7 +139,7 @@ class FragmentStage(Stage):
         # Where one array is given for several outputs, the first colour wins.
         outputs = [port for port, place in self._ports.items() if _storage(place) & touched.written]
         with self._quads.unless_helper(builder):
-            for port in sorted(reversed(outputs), key=lambda port: port.name != "gl_FragDepth"):
+            for port in sorted(outputs[::-1], key=lambda port: port.name != "gl_FragDepth"):
                 self._pixel.store(builder, port, _elements(self._ports[port]))
         return Function("<fragment>", (), (), builder.body)
 

@@ -1,6 +1,6 @@
 """Helper invocations: pixels that are off the screen or discarded, and run only for their neighbours' derivatives.
 
-Whether a launch is in quads is a static uniform. Where it is not, there are no helpers, and none of this costs anything.
+Whether a launch is in quads is a static uniform. Where it is not, there are no helpers, and this costs nothing.
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ from shdr.errors import BindingError
 from shdr.ir import images
 from shdr.ir.program import Port, Size
 from shdr.ir.shapes import Vector
-from shdr.ir.types import F32, Scalar
+from shdr.ir.types import BOOL, F32, Scalar
 from shdr.runtime.arrays import Copy, as_array, contiguous, describe, is_array
 from shdr.runtime.dtypes import dtype_of
 from shdr.runtime.images_layout import MOST_TEXELS, Layout, layout, mismatch, storage_dtype, stored_channels
@@ -67,7 +67,7 @@ def dtype(port: Port) -> np.dtype:
         return dtype_of(port.shape)
     assert port.image
     if not port.image.format:
-        return np.dtype(port.image.scalar.value)
+        return np.dtype((F32 if port.image.scalar is BOOL else port.image.scalar).value)
     return storage_dtype(images.FORMATS[port.image.format].storage)
 
 

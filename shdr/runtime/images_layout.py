@@ -11,6 +11,8 @@ import numpy as np
 from shdr.errors import BindingError
 from shdr.ir.images import FORMATS, Format, Storage
 from shdr.ir.program import ImageType, Port, Size
+from shdr.ir.types import BOOL
+from shdr.library.images.kinds import TEXTURE_SCALARS
 from shdr.library.images.texels import STORAGES
 
 MOST_TEXELS = (1 << 31) - 1
@@ -51,7 +53,9 @@ def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> Layout:
     image = port.image
     assert image
     declared = FORMATS[image.format] if image.format else None
-    storages = [declared.storage] if declared else [one for one in STORAGES[image.scalar] if one not in _PACKED]
+    scalars = TEXTURE_SCALARS if image.scalar is BOOL else (image.scalar,)  # an OpenCL image has no type of its own
+    possible = [storage for scalar in scalars for storage in STORAGES[scalar] if storage not in _PACKED]
+    storages = [declared.storage] if declared else possible
     by_dtype = {storage_dtype(storage): storage for storage in storages}
     if dtype not in by_dtype:
         *others, last = map(str, by_dtype)

@@ -22,7 +22,7 @@ class Texture:
 
     `filter` is "linear" or "nearest", within a level and between levels. `wrap` is "clamp", "repeat", "mirror" or
     "border", which gives the colour `border`. `mipmaps` is True, for a box filter, or a list of the levels from 1 on.
-    A separate `sampler` takes a texture with no array.
+    Coordinates that are not `normalised` count texels. A separate sampler takes a texture with no array.
     """
 
     array: Any = field(default=None, repr=False)
@@ -30,6 +30,7 @@ class Texture:
     wrap: str = "clamp"
     border: Sequence[float] = (0, 0, 0, 0)
     mipmaps: bool | Sequence[Any] = field(default=False, repr=False)
+    normalised: bool = True
     _state: int = field(init=False, repr=False)
     _chains: dict[object, MipChain] = field(init=False, repr=False, default_factory=dict)
 
@@ -40,10 +41,11 @@ class Texture:
             raise BindingError(f"Texture's mipmaps is True, False or a list of arrays, not {describe(self.mipmaps)}")
         object.__setattr__(self, "border", _colour(self.border))
         state = _choice("filter", self.filter, _FILTERS) | _choice("wrap", self.wrap, _WRAPS)
+        state |= 0 if self.normalised else images.UNNORMALISED
         object.__setattr__(self, "_state", state | (_border_flags(self.border) if self.wrap == "border" else 0))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Texture, (self.array, self.filter, self.wrap, self.border, self.mipmaps)
+        return Texture, (self.array, self.filter, self.wrap, self.border, self.mipmaps, self.normalised)
 
 
 def _choice(option: str, given: object, choices: dict[str, Any]) -> int:

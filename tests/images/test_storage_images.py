@@ -136,7 +136,8 @@ def test_atomics(build):
             int i = int(gl_GlobalInvocationID.x);
             imageAtomicAdd(whole, 0, i); imageAtomicMin(whole, 1, -i); imageAtomicMax(whole, 2, i);
             imageAtomicAnd(whole, 3, ~(1 << i)); imageAtomicOr(whole, 4, 1 << i); imageAtomicXor(whole, 5, i + 1);
-            if (imageAtomicCompSwap(whole, 6, 0, 9) == 0) imageAtomicAdd(whole, 7, 1 + imageAtomicExchange(whole, 8, 4));
+            if (imageAtomicCompSwap(whole, 6, 0, 9) == 0)
+                imageAtomicAdd(whole, 7, 1 + imageAtomicExchange(whole, 8, 4));
             imageAtomicAdd(whole, 9 + i, 1);
             imageAtomicAdd(real, 0, 0.5);
             imageAtomicMax(wide, 0, uint64_t(i) << 40);

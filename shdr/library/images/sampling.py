@@ -17,6 +17,7 @@ _BLENDED = [{"TEXEL": "vec4"}, {"TEXEL": "float"}]
 _EXACT = [{"TEXEL": "ivec4"}, {"TEXEL": "uvec4"}]
 _ALL = _BLENDED + _EXACT
 
+_SCALE = f"((h.w & {images.UNNORMALISED}u) != 0u ? V(1) : V({{}}))"  # from coordinates to a level's texels
 _LINEAR = f"((h.w & {images.LINEAR}u) != 0u)"
 
 
@@ -206,7 +207,7 @@ _FILTERS = [
     Builtin(
         "V _texScaled(uvec4 h, ivec4 level, V p, VI offset, float inset)",
         N=AXES,
-        body=f"return p * ((h.w & {images.UNNORMALISED}u) != 0u ? V(1) : V(level)) + (V(offset) - inset);",
+        body=f"return p * {_SCALE.format('level')} + (V(offset) - inset);",
     ),
     Builtin(
         "vec4 _texScaled(uvec4 h, ivec4 level, vec4 p, ivec4 offset, float inset)",
@@ -254,8 +255,8 @@ _LEVELS = [
     Builtin(
         "float _texDetail(uvec4 h, V p, V dx, V dy)",
         N=AXES,
-        body="""
-        V size = V(_texBase(h)), across = dx * size, up = dy * size;
+        body=f"""
+        V size = {_SCALE.format("_texBase(h)")}, across = dx * size, up = dy * size;
         return 0.5 * log2(max(dot(across, across), dot(up, up)));""",
     ),
     Builtin(
