@@ -97,8 +97,11 @@ def _same_region(x: Expr, y: Expr) -> bool:
 def _merge(cx: Context, branch: If, first: tuple[Expr, ...], second: tuple[Expr, ...]) -> list[Expr]:
     results: list[Expr] = []
     for x, y in zip(first, second, strict=True):
-        results.append(result := x if _same_region(x, y) else Var(x.type))
-        for arm, value in ((branch.then, x), (branch.otherwise, y)) if isinstance(result, Var) else ():
+        if _same_region(x, y):
+            results.append(x)
+            continue
+        results.append(result := Var(x.type))
+        for arm, value in (branch.then, x), (branch.otherwise, y):
             with cx.into(arm):
                 cx.assign(result, value)
     cx.emit(branch)

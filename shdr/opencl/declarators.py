@@ -29,6 +29,7 @@ from shdr.opencl.types import (
     numeric,
 )
 from shdr.opencl.values import number
+from shdr.source.span import Span
 
 _SPACES = ("global", "local", "constant", "private")
 _LARGEST_ALIGNMENT = 128  # a long16's, which `aligned` means when it names none
@@ -52,7 +53,7 @@ def resolve(cx: Context, node: Node) -> Qualified:
 
 def attributes(node: Node) -> dict[str, list[Node]]:
     """The arguments of each attribute of a declaration, wherever in it they stand."""
-    found = {}
+    found: dict[str, list[Node]] = {}
     while isinstance(node, c_ast.Node) and not isinstance(node, c_ast.Struct | c_ast.Union):
         found |= {attribute.name: attribute.arguments for attribute in getattr(node, "attributes", None) or ()}
         node = getattr(node, "type", None)
@@ -134,8 +135,14 @@ def _signature(cx: Context, node: Node) -> Qualified:
             raise unsupported(cx, "functions with a variable number of arguments")
         declared = _parameter_type(cx, parameter)
         if declared.type is not VOID or parameter.name or len(node.args.params) > 1:
-            parameters.append(Parameter(parameter.name or "", declared))
+            parameters.append(Parameter(parameter.name or "", declared, _name_span(parameter)))
     return Qualified(Signature(result, parameters))
+
+
+def _name_span(node: Node) -> Span | None:
+    while not isinstance(node, c_ast.TypeDecl):
+        node = node.type
+    return node.coord
 
 
 def _parameter_type(cx: Context, node: Node) -> Qualified:

@@ -33,9 +33,10 @@ def build(unit: Unit, routine: Routine, bind: Binder) -> Context:
         body = unit.parser.body(routine.definition)
         cx.survey = Survey(body)
         for position, parameter in enumerate(routine.signature.parameters):
-            if parameter.declared.type.size is None:
-                raise fault(cx, f"a parameter cannot be of type '{parameter.declared.type}', as its size is not known")
-            cx.declare(parameter.name or f"<{position}>", bind(cx, position, parameter))
+            with cx.at(parameter.span):
+                if parameter.declared.type.size is None:
+                    raise fault(cx, f"the size of this parameter's type, '{parameter.declared.type}', is not known")
+                cx.declare(parameter.name or f"<{position}>", bind(cx, position, parameter))
         for item in body.block_items or ():
             execute(cx, item)
         _check_labels(cx)
@@ -60,7 +61,7 @@ def translated(unit: Unit, routine: Routine) -> Function:
     routine.function = function = Function(routine.name, (), result.scalars, span=routine.span)
 
     def bind(cx: Context, position: int, parameter: Parameter) -> Operand:
-        name, declared = parameter
+        name, declared, _ = parameter
         if declared.type.leaves is None:
             return Stored(declared.type, declared.const, Address(routine.passed[position]))
         parameters.extend(given := values.variables(declared.type, name))
@@ -71,7 +72,7 @@ def translated(unit: Unit, routine: Routine) -> Function:
     outside = Context(unit)
     with outside.at(routine.span):
         routine.returned = values.allocate(outside, "<result>", result) if result.leaves is None else None
-        for position, (name, declared) in enumerate(routine.signature.parameters):
+        for position, (name, declared, _) in enumerate(routine.signature.parameters):
             if declared.type.leaves is None:
                 routine.passed[position] = values.allocate(outside, name, declared.type)
     cx = build(unit, routine, bind)

@@ -40,7 +40,7 @@ def signature(routine: Routine) -> signatures.Signature:
     text = ", ".join(map(str, parameters))
     described = tuple(
         signatures.Parameter(name, _shape(_carried(declared.type)), returned=_comes_back(declared.type))
-        for name, declared in parameters
+        for name, declared, _ in parameters
     )
     return signatures.Signature(f"{result} {routine.name}({text})", described, _shape(result))
 
@@ -54,7 +54,7 @@ def map_over_buffers(cx: Context, routine: Routine) -> list[Memory]:
         return Address(buffers[-1], 0, (Subscript(LaunchId(Id.GLOBAL_ID), shape_of(type).size),))
 
     args = []
-    for name, declared in routine.signature.parameters:
+    for name, declared, _ in routine.signature.parameters:
         type = _carried(declared.type)
         value = values.load(cx, type, element(name, type))
         if isinstance(declared.type, Pointer):
@@ -65,7 +65,7 @@ def map_over_buffers(cx: Context, routine: Routine) -> list[Memory]:
     result = functions.invoke(cx, routine, args)
     if result.type is not VOID and _is_plain(result.type):
         values.store(cx, element("result", result.type), result)
-    for (name, declared), arg in zip(routine.signature.parameters, args, strict=True):
+    for (name, declared, _), arg in zip(routine.signature.parameters, args, strict=True):
         if _comes_back(declared.type):
             type = _carried(declared.type)
             values.store(cx, element(name, type), values.load(cx, type, arg.address))

@@ -46,7 +46,7 @@ class Interface:
     ports: list[Port] = field(default_factory=list)
 
     def bind(self, cx: Context, position: int, parameter: Parameter) -> Operand:
-        name, declared = parameter
+        name, declared, _ = parameter
         type = declared.type
         port = Port(name or f"arg{position}", "uniform", [], declaration=str(parameter), span=cx.span)
         self.ports.append(port)

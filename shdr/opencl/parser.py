@@ -12,7 +12,7 @@ from shdr.ir.nodes import Const
 from shdr.opencl import literals
 from shdr.opencl.faults import Unsupported
 from shdr.opencl.predefined import REFUSED_TYPES, TYPES
-from shdr.opencl.tokens import PUNCTUATORS, Token, TokenStream
+from shdr.opencl.tokens import PUNCTUATORS, TokenStream
 from shdr.source.span import Span
 from shdr.source.tokens import Preprocessed
 
@@ -110,9 +110,11 @@ class Parser(c_parser.CParser):
         return tok.span
 
     def _fail(self, message: str, hint: str | None = None) -> NoReturn:
-        token: Token | None = self._tokens.peek()
+        token = self._tokens.peek()
         if token is None:
             raise CompileError(self._end, message, hint)
+        if token.type == "LPAREN" and self._peek_type(2) == "XOR":
+            token = self._tokens.peek(2)
         if token.type in ("XOR", "ASM"):
             feature = "blocks are" if token.type == "XOR" else "inline assembly is"
             raise Unsupported(token.span, f"{feature} not supported")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from shdr.errors import did_you_mean
 from shdr.ir import walk
 from shdr.ir.builder import Builder, const
-from shdr.ir.nodes import Address, Expr, Var
+from shdr.ir.nodes import Address, Expr, Require, Var
 from shdr.ir.ops import Op
-from shdr.ir.types import I64
+from shdr.ir.types import U32, U64
 from shdr.opencl import pointers, values
 from shdr.opencl.faults import fault
 from shdr.opencl.types import VECTOR_SIZES, Array, Numeric, Pointer, Qualified, Record, Type, numeric
@@ -207,4 +207,6 @@ def chosen_component(b: Builder, place: Place, index: Expr) -> Place:
     type = numeric(place.type.scalar, 1)
     if isinstance(place, Stored):
         return Stored(type, place.const, pointers.indexed(b, place.address, index, type.size), place.space)
-    return ChosenLane(type, place.const, place, b.keep(b.convert(index, I64) if index.type.bits < 8 else index))
+    lane = b.keep(b.convert(index, U64 if index.type.bits == 64 else U32))
+    b.emit(Require("bounds", b.apply(Op.LT, lane, const(lane.type, place.type.count)), str(place.type), (index,)))
+    return ChosenLane(type, place.const, place, lane)

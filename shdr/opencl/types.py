@@ -9,6 +9,7 @@ from typing import NamedTuple
 from shdr.ir import images
 from shdr.ir.program import ImageType
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, Scalar
+from shdr.source.span import Span
 
 SCALAR_NAMES = {
     I8: "char",
@@ -181,6 +182,7 @@ class Handle(Type):
 class Parameter(NamedTuple):
     name: str
     declared: Qualified
+    span: Span | None
 
     def __str__(self) -> str:
         return f"{self.declared} {self.name}".replace("* ", "*").strip()

@@ -1,13 +1,17 @@
 """OpenCL's functions of integers, where GLSL has none."""
 
 from shdr.ir.types import I32, I64, SIGNED, U32, U64, UNSIGNED, Scalar
-from shdr.library.table import INTEGERS, Builtin, type_name
-
-_NARROW = [type for type in INTEGERS if type.bits < 64]
+from shdr.library.table import INTEGERS, SCALAR, Builtin, type_name
 
 
-def _wider(type: Scalar) -> str:
-    return type_name((SIGNED if type.is_signed else UNSIGNED)[2 * type.bits])
+def _through_wider(type: Scalar) -> list[Builtin]:
+    wide = type_name((SIGNED if type.is_signed else UNSIGNED)[2 * type.bits])
+    words = [{"WIDE": wide, "RANGE": f"{wide}({type.lowest}L), {wide}({type.highest}L)"}]
+    bodies = {
+        "WIDE _cl_upsample(S high, TU low)": "return WIDE(high) << BITS | WIDE(low);",
+        "T _cl_mad_sat(T a, T b, T c)": "return T(clamp(WIDE(a) * WIDE(b) + WIDE(c), RANGE));",
+    }
+    return [Builtin(signature, T=(type,), N=SCALAR, each=words, body=body) for signature, body in bodies.items()]
 
 
 _ON_ALL = {
@@ -24,19 +28,7 @@ _ON_ALL = {
 BUILTINS = [
     *(Builtin(signature, T=INTEGERS, body=body) for signature, body in _ON_ALL.items()),
     Builtin("T _cl_mad24(T a, T b, T c)", T=(I32, U32), body="return a * b + c;"),
-    *(
-        Builtin(
-            signature,
-            T=(type,),
-            each=[{"WIDE": wide, "LOWEST": f"{type.lowest}L", "HIGHEST": f"{type.highest}L"}],
-            body=body,
-        )
-        for type, wide in zip(_NARROW, map(_wider, _NARROW), strict=True)
-        for signature, body in {
-            "WIDE _cl_upsample(T high, TU low)": "return WIDE(high) << BITS | WIDE(low);",
-            "T _cl_mad_sat(T a, T b, T c)": "return T(clamp(WIDE(a) * WIDE(b) + WIDE(c), WIDE(LOWEST), WIDE(HIGHEST)));",
-        }.items()
-    ),
+    *(row for type in INTEGERS if type.bits < 64 for row in _through_wider(type)),
     Builtin(
         "T _cl_mad_sat(T a, T b, T c)",
         T=(U64,),

@@ -19,7 +19,7 @@ _PATTERNS = {**casts.PATTERNS, **groups.PATTERNS, **memory.PATTERNS}
 
 _REFUSED = {
     r"\w*_pipe\w*|is_valid_reserve_id": "pipes",
-    r"enqueue_\w+|ndrange_\dD|get_default_queue|get_kernel_\w+|(retain|release|create_user)_event": "device-side enqueues",
+    r"enqueue_\w+|ndrange_\dD|get_default_queue|get_kernel_\w+|\w+_event": "device-side enqueues",
     r"(intel|amd|arm|qcom|img|__builtin)_\w+": "vendors' own functions, such as this,",
 }
 

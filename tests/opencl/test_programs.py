@@ -1,0 +1,31 @@
+"""Runs programs/*.cl, in which each CHECK is a case."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shdr
+from shdr.ir.validate import validate
+from shdr.opencl import translate
+from shdr.source.reading import read_source
+from shdr.source.settings import Settings
+
+PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cl"))
+each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+
+
+@each_program
+def test_every_check_is_reached_and_holds(path, engine):
+    lines = ["", *path.read_text().splitlines()]
+    verdicts = np.zeros(len(lines), np.int32)
+    shdr.load(path, engine=engine).over(1)(verdicts, np.zeros(16, np.int32), 1)
+    checks = [number for number, line in enumerate(lines) if re.match(r"\s+(CHECK|SAME|NEAR)\(", line)]
+    assert checks
+    assert [f"{number}: {lines[number]}" for number in checks if verdicts[number] != 1] == []
+
+
+@each_program
+def test_the_ir_is_valid(path):
+    validate(translate(read_source(str(path)), Settings()).program)
