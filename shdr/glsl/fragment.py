@@ -139,7 +139,7 @@ class FragmentStage(Stage):
         # Where one array is given for several outputs, the first colour wins.
         outputs = [port for port, place in self._ports.items() if _storage(place) & touched.written]
         with self._quads.unless_helper(builder):
-            for port in sorted(outputs[::-1], key=lambda port: port.name != "gl_FragDepth"):
+            for port in sorted(outputs, key=lambda port: port.name == "gl_FragDepth")[::-1]:
                 self._pixel.store(builder, port, _elements(self._ports[port]))
         return Function("<fragment>", (), (), builder.body)
 
