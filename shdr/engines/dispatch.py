@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 
 from shdr.engines.stopping import Stop
 from shdr.ir.nodes import Memory
-from shdr.ir.program import Port, Size
+from shdr.ir.program import Size
 
 J = TypeVar("J")
 
@@ -35,7 +35,6 @@ class Dispatch:
     grid: Grid
     frame: bytearray  # as `ir.frame` says, complete but for the stop flag
     arrays: dict[Memory, np.ndarray]  # the contiguous array behind each buffer that was given
-    pictures: dict[Port, object]  # images, textures, inputs and outputs, as the caller gave them
     shared_sizes: dict[Memory, int]
     reached: list[np.ndarray]  # the arrays that the shader knows by address
     huge: bool = False  # some array has 2 GiB or more
@@ -52,7 +51,7 @@ def unrolled(jobs: Sequence[J | Repeat[J]]) -> Iterator[J]:
     for job in jobs:
         if isinstance(job, Repeat):
             for _ in range(job.count):
-                yield from unrolled(job.body)
+                yield from unrolled(cast("Repeat[J]", job).body)
         else:
             yield job
 
@@ -61,7 +60,7 @@ def leaves(jobs: Sequence[J | Repeat[J]]) -> Iterator[J]:
     """The jobs as they are written, without repeating any."""
     for job in jobs:
         if isinstance(job, Repeat):
-            yield from leaves(job.body)
+            yield from leaves(cast("Repeat[J]", job).body)
         else:
             yield job
 

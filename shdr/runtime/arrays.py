@@ -122,7 +122,7 @@ def flat_bytes(array: np.ndarray) -> np.ndarray:
 def address_of(array: np.ndarray) -> int:
     """Where a contiguous array's bytes are."""
     if array.flags.writeable and array.nbytes and array.dtype.names is None:  # several times as fast
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 

@@ -105,9 +105,7 @@ class Binder:
             grid = self._fragment_grid(self._pass, binding, grid)
         regions = len(self.layout.regions) + 1 + len(binding.reached)
         _GEOMETRY.pack_into(binding.frame, frames.GLOBAL_SIZE, *grid.size, *grid.offset, grid.dimensions, regions)
-        return Dispatch(
-            grid, binding.frame, binding.arrays, binding.pictures, binding.shared_sizes, binding.reached, binding.huge
-        )
+        return Dispatch(grid, binding.frame, binding.arrays, binding.shared_sizes, binding.reached, binding.huge)
 
     def _fragment_grid(self, fragment: Pass, binding: Binding, grid: Grid) -> Grid:
         given = {slot.target.port.name for slot in binding.values}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +65,7 @@ def matches(given: np.dtype, declared: np.dtype) -> bool:
         return _is_padded_vector(given, declared)
     if declared.shape:
         return matches(given.base, declared.base)
-    theirs = given.fields or {}
+    theirs: Mapping[str, Any] = given.fields or {}
     return declared.fields is not None and all(
         name in theirs and theirs[name][1] == offset and matches(theirs[name][0], dtype)
         for name, (dtype, offset, *_) in declared.fields.items()

@@ -18,7 +18,7 @@ _MOST_INVOCATIONS = 1 << 62
 
 
 def of_groups(groups: tuple[int, ...], local_size: Size) -> Grid:
-    size = padded(tuple(count * local for count, local in zip(groups + (1, 1), local_size, strict=False)))
+    size = padded(tuple(count * local for count, local in zip(padded(groups), local_size, strict=True)))
     dimensions = max([len(groups)] + [axis + 1 for axis in range(3) if local_size[axis] > 1])
     return _checked(Grid(size, local_size, dimensions=dimensions))
 

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from shdr import limits
-from shdr.engines.dispatch import Engine
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
 from shdr.runtime import display, grids, interface
@@ -28,7 +27,10 @@ from shdr.source.settings import Settings
 from shdr.source.span import SourceFile
 
 if TYPE_CHECKING:
+    from shdr import glsl, opencl
     from shdr.runtime.functions import Functions
+
+    Translation = glsl.Translation | opencl.Translation
 
 _MOST_REMEMBERED = 256  # launch sizes
 
@@ -71,9 +73,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class _Loaded:
-    file: SourceFile
-    settings: Settings
-    translation: Any
+    translation: Translation
     runner: Runner
 
 
@@ -101,9 +101,9 @@ class Kernel:
                 else:
                     file, kind = loading.from_text(origin.text, settings, options.kind, origin.name)
                 translation = _translate(file, settings, kind)
-            gpu = functools.partial(_gpu_engine, translation, file, settings)
+            runner = Runner(translation.program, options, self._probes, translation)
             self._origin = Origin(origin.path, file.text, file.name, settings.includes)
-            self._loaded = _Loaded(file, settings, translation, Runner(translation.program, options, self._probes, gpu))
+            self._loaded = _Loaded(translation, runner)
         return self._loaded
 
     def with_options(self, **options: Unpack[OptionArguments]) -> Kernel:
@@ -222,7 +222,7 @@ class Kernel:
         return self.runner.program
 
     @property
-    def translation(self) -> Any:
+    def translation(self) -> Translation:
         return self._load().translation
 
     @property
@@ -260,7 +260,7 @@ def _unpickled(state: bytes) -> Kernel:
     return Kernel(*pickle.loads(state))
 
 
-def _translate(file: SourceFile, settings: Settings, kind: Kind) -> Any:
+def _translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
     if kind == "opencl":
         from shdr import opencl
 
@@ -268,9 +268,3 @@ def _translate(file: SourceFile, settings: Settings, kind: Kind) -> Any:
     from shdr import glsl
 
     return glsl.translate(file, settings, kind)
-
-
-def _gpu_engine(translation: Any, file: SourceFile, settings: Settings, runner: Runner) -> Engine[Any]:
-    from shdr.engines.gpu import GpuEngine
-
-    return GpuEngine(translation, file, settings, runner.usage)

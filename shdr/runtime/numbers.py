@@ -91,7 +91,7 @@ def _numbers(value: object, what: object) -> np.ndarray:
         raise BindingError(f"{what} was given rows of different lengths") from None
     if numbers.dtype.kind in "biuf":
         return np.asarray(numbers)
-    items = [item.item() if isinstance(item, np.generic) or _is_0d(item) else item for item in numbers.flat]
+    items = [item.item() if getattr(item, "shape", None) == () else item for item in numbers.flat]
     for item in items:
         if not isinstance(item, Real):
             ragged = isinstance(item, list | tuple | np.ndarray)
@@ -99,7 +99,3 @@ def _numbers(value: object, what: object) -> np.ndarray:
                 f"{what} takes numbers, but was given {'rows of different lengths' if ragged else describe(item)}"
             )
     return np.array(items, dtype=object).reshape(numbers.shape)
-
-
-def _is_0d(item: object) -> bool:
-    return isinstance(item, np.ndarray) and item.ndim == 0

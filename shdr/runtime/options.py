@@ -78,7 +78,7 @@ def sizes(name: str, value: Any, least: int) -> tuple[int, ...]:
 
 
 def padded(counts: tuple[int, ...], filler: int = 1) -> Size:
-    x, y, z = (*counts, filler, filler)[:3]
+    x, y, z = (*counts, filler, filler, filler)[:3]
     return x, y, z
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -32,10 +31,11 @@ class Runner:
         program: Program,
         options: Options,
         probes: tuple[Any, ...] = (),
-        gpu: Callable[[Runner], Engine[Any]] | None = None,
+        translation: Any = None,
     ) -> None:
         self.program, self.options = program, options
-        self._probes, self._gpu = probes, gpu
+        self._probes = probes
+        self._translation = translation  # which the GPU engine works from; a single function has none
         with limits.deep_recursion():
             self.usage = usage_of(program)
 
@@ -77,9 +77,11 @@ class Runner:
     @cached_property
     def engine(self) -> Engine[Any]:
         if self.options.engine == "gpu":
-            if self._gpu is None:
+            if self._translation is None:
                 raise BindingError('single functions run on the CPU, not with engine="gpu"')
-            return self._gpu(self)
+            from shdr.engines.gpu import GpuEngine
+
+            return GpuEngine(self._translation, usage=self.usage)
         if self.options.engine == "python":
             from shdr.engines.interpreted import PythonEngine
 

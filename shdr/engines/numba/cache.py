@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ _COMPILER = ("ir", "passes", "emit", "engines/numba")  # all that stands between
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _SMALLEST_FILE = 4096  # what even a short one takes on a disk
 _STALE_SECONDS = 3600
+_OWN_NAME = re.compile(rf"[0-9a-f]{{40}}|\.[0-9a-f.]+{re.escape(files.PARTIAL_SUFFIX)}")  # the folder may be the user's
 
 _unmeasured_bytes: int | None = None  # written since the folder was last measured, if it has been
 
@@ -79,7 +81,7 @@ def _write(path: Path, content: bytes) -> None:
 
 def _prune(folder: Path) -> None:
     entries = []
-    for entry in list(os.scandir(folder)):
+    for entry in [entry for entry in os.scandir(folder) if _OWN_NAME.fullmatch(entry.name)]:
         with suppress(OSError):  # another process may be pruning too
             status = entry.stat(follow_symlinks=False)
             if not entry.name.endswith(files.PARTIAL_SUFFIX):

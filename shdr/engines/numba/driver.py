@@ -87,6 +87,6 @@ def _compiled() -> Any:
     @numba.cfunc(numba.void(word, word, word), parallel=True)
     def spread(task: int, arena: int, threads: int) -> None:
         for thread in numba.prange(threads):  # type: ignore[attr-defined]
-            call(task, arena, thread)  # type: ignore[call-arg]
+            call(task, arena, thread)
 
     return spread

@@ -5,7 +5,7 @@ The choice follows from how long a launch is expected to take. It never changes 
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal.getsignal` takes longer than a small launch
+import _signal  # `signal.getsignal` takes longer than a small launch
 import ctypes
 import functools
 import math
@@ -119,11 +119,11 @@ class Job:
 
     def _run_on_plain_threads(self, stop: Stop) -> float:
         global _plain_seconds
-        functions, record, arena = self.compiled.native, self._shared_record(), Arena(self.size)
+        functions, record = self.compiled.native, self._shared_record()
+        arena = Arena(self.size, record, self)
 
         def claim(thread: int) -> None:
             functions.claim(arena.address, thread)
-            assert record and self  # a helper keeps what the launch needs, even if the caller is torn away
 
         functions.begin(record, stop.address, arena.address)
         seconds = run_on_helpers([functools.partial(claim, thread) for thread in range(self.threads)], stop)

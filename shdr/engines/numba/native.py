@@ -61,9 +61,10 @@ def arena_size(frame_size: int, stride: int, threads: int) -> int:
 class Arena:
     """The memory that a launch needs beside its arrays."""
 
-    __slots__ = ("_memory", "address", "size")
+    __slots__ = ("_memory", "address", "referents", "size")
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, *referents: object) -> None:
+        self.referents = referents  # what it will point to
         try:
             self._memory = np.empty(size + _LINE, np.uint8)
         except MemoryError:

@@ -46,7 +46,7 @@ def run_on_helpers(works: Sequence[Callable[[], None]], stop: Stop) -> float:
     except BaseException as error:
         stop.request(error)
         while not all(task.finished for task in tasks):
-            with suppress(KeyboardInterrupt):
+            with suppress(BaseException):
                 time.sleep(0.001)
         raise
     return sum(task.seconds for task in tasks)

@@ -1,0 +1,52 @@
+import dask.array as da
+import distributed
+import numpy as np
+import pytest
+
+import shdr
+import shdr.dask
+
+STENCIL = """layout(local_size_x = 8, local_size_y = 8) in;
+    layout(r32f) readonly uniform image2D picture;
+    layout(rg32f) writeonly uniform image2D slopes;
+    float at(ivec2 p) { return imageLoad(picture, clamp(p, ivec2(0), imageSize(picture) - 1)).r; }
+    void main() {
+        ivec2 p = ivec2(gl_GlobalInvocationID.xy);
+        imageStore(slopes, p, vec4(at(p + ivec2(2, 1)) - at(p), at(p - ivec2(1, 2)) - at(p), 0, 0));
+    }"""
+
+ROWS = """buffer Data { int data[]; }; uniform uint width;
+    void main() { uvec3 id = gl_GlobalInvocationID; data[id.y * width + id.x] += int(id.x); }"""
+
+
+def test_a_stencil_on_worker_processes_equals_the_single_call(tmp_path):
+    path = tmp_path / "stencil.comp"
+    path.write_text(STENCIL)
+    kernel = shdr.load(path)
+    path.unlink()
+    picture, whole = np.random.default_rng(0).random((41, 50), np.float32), np.zeros((41, 50, 2), np.float32)
+    kernel(picture, whole)
+    arguments = {"picture": da.from_array(picture, (20, 16)), "slopes": da.zeros_like(whole)}
+    slopes = shdr.dask.map_blocks(kernel, arguments, "slopes", halo=2)
+    with distributed.LocalCluster(n_workers=2, dashboard_address=None) as cluster, cluster.get_client():
+        np.testing.assert_array_equal(slopes.compute(), whole)
+
+
+def test_uniforms_and_the_launch_may_follow_the_block():
+    data = np.zeros((2, 5), np.int32)
+    arguments = {"data": da.from_array(data, (1, 3)), "width": lambda shape: shape[1]}
+    result = shdr.dask.map_blocks(
+        shdr.compile(ROWS, engine="python"), arguments, "data", over=lambda shape: shape[::-1]
+    )
+    assert result.compute().tolist() == [[0, 1, 2, 0, 1]] * 2
+    assert not data.any()
+
+
+def test_an_output_that_is_left_out_starts_as_zeros():
+    source = """buffer In { int x[]; }; buffer Out { float y[]; };
+        void main() { uint i = gl_GlobalInvocationID.x; y[i] += float(x[i + 1u]) / 2.0; }"""
+    kernel, x = shdr.compile(source, engine="python"), da.arange(6, chunks=2, dtype=np.int32)
+    y = shdr.dask.map_blocks(kernel, {"x": x}, "y", halo=1, boundary="periodic")
+    assert y.compute().tolist() == [0.5, 1, 1.5, 2, 2.5, 0]
+    with pytest.raises(shdr.BindingError, match="no parameter 'z'"):
+        shdr.dask.map_blocks(kernel, {"x": x}, "z")
