@@ -121,6 +121,18 @@ class CompileError(ShdrError):
         return "\n".join(map(str, self.diagnostics))
 
 
+class SeveralEntries(CompileError):
+    """The source has several kernels or embedded shaders, and `entry` chose none of their `names`."""
+
+    def __init__(self, span: Span, what: str, names: Sequence[str]) -> None:
+        super().__init__(span, f"there are several {what}: {', '.join(names)}", "choose one with entry= or --entry")
+        self.names = list(names)
+
+
+class NotForThisGpu(CompileError):
+    """The shader is valid, but the GPU engine or its driver lacks something that it needs."""
+
+
 class BindingError(ShdrError):
     """An argument, an option or a launch size does not fit the shader. Nothing has run."""
 

@@ -22,6 +22,7 @@ COMMANDS = {
     "test": "run golden-output tests, or record them",
     "trace": "print each line that one invocation runs, and the values that it assigns",
     "bench": "time a launch, and show which lines vectorise badly",
+    "diff": "run a launch on the CPU and on the GPU, and show where the results part",
     "cache": "show or clear the cache of compiled kernels",
 }
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from typing import Literal, cast
 
-from shdr.errors import BindingError, CompileError, did_you_mean
+from shdr.errors import BindingError, CompileError, SeveralEntries, did_you_mean
 from shdr.source.includes import CPP_HEADER
 from shdr.source.reading import read_source, source_from_bytes, source_from_text, without_comments
 from shdr.source.settings import Settings
@@ -121,8 +121,7 @@ def _no_single_shader(file: SourceFile, shaders: list[Embedded], entry: str | No
     span = Span(file, file.text.count("\n", 0, offset) + 1, offset - file.text.rfind("\n", 0, offset))
     names = [each.name for each in shaders]
     if several:
-        message = f"this file holds several shaders: {', '.join(names)}"
-        return CompileError(span, message, f"choose one with entry='{names[0]}' or --entry")
+        return SeveralEntries(span, "shaders", names)
     if entry is None:
         return CompileError(span, "this file holds only vertex shaders, which are not supported")
     message = f"this file holds no shader named '{entry}', but {', '.join(names)}"

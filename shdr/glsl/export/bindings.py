@@ -1,0 +1,71 @@
+"""Numbers the resources. A target keeps the shader's own numbers wherever it can."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from itertools import count
+
+from shdr.ir.program import Port
+from shdr.ir.shapes import Matrix
+
+_BLOCKS = ("buffer", "uniform_block")
+
+
+def is_bound(port: Port) -> bool:
+    return port.kind in (*_BLOCKS, "image", "texture")
+
+
+def opengl_bindings(ports: Sequence[Port], keep: bool) -> dict[Port, int]:
+    """Each kind of resource has numbers of its own, an array takes one for each element, and there are no sets."""
+    keep = keep and not any(port.set for port in ports)
+    bound = [port for port in ports if is_bound(port) and not (port.image and port.image.dimension == "Sampler")]
+    return _number(bound, lambda port: port.binding if keep else None, lambda port: port.kind, _rows)
+
+
+def vulkan_bindings(ports: Sequence[Port]) -> dict[Port, int]:
+    return _number(list(filter(is_bound, ports)), lambda port: port.binding, lambda port: port.set or 0, lambda port: 1)
+
+
+def locations(ports: Sequence[Port]) -> dict[Port, int]:
+    """Those of a fragment shader's inputs and outputs."""
+    staged = [port for port in ports if port.kind in ("input", "output") and port.name != "gl_FragDepth"]
+    return _number(staged, lambda port: port.location, lambda port: port.kind, _locations_taken)
+
+
+def _rows(port: Port) -> int:
+    return len(port.memories)
+
+
+def _locations_taken(port: Port) -> int:
+    return _rows(port) * (port.shape.columns if isinstance(port.shape, Matrix) else 1)
+
+
+def _number(
+    ports: Sequence[Port],
+    wanted: Callable[[Port], int | None],
+    namespace: Callable[[Port], Hashable],
+    width: Callable[[Port], int],
+) -> dict[Port, int]:
+    taken: dict[Hashable, set[int]] = defaultdict(set)
+    numbers: dict[Hashable, int] = {}
+
+    def claim(port: Port, first: int | None) -> bool:
+        if first is None or not taken[namespace(port)].isdisjoint(range(first, first + width(port))):
+            return False
+        taken[namespace(port)].update(range(first, first + width(port)))
+        numbers[_identity(port)] = first
+        return True
+
+    for port in ports:
+        if _identity(port) not in numbers:
+            claim(port, wanted(port))
+    for port in sorted(ports, key=lambda port: (port.binding is None, port.set or 0, port.binding or 0)):
+        if _identity(port) not in numbers:
+            next(first for first in count() if claim(port, first))
+    return {port: numbers[_identity(port)] for port in ports}
+
+
+def _identity(port: Port) -> Hashable:
+    """Blocks of one kind with the same explicit binding are one resource."""
+    return (port.kind, port.set or 0, port.binding) if port.kind in _BLOCKS and port.binding is not None else port

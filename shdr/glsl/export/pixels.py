@@ -1,0 +1,132 @@
+"""Declares a fragment shader's inputs and outputs.
+
+For a launch there is no vertex shader to supply the inputs. They become plain globals, which `main` first fills from
+one buffer of words.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from shdr.glsl import qualifiers, types
+from shdr.glsl import syntax as s
+from shdr.glsl.export import bindings
+from shdr.glsl.export.resources import layout
+from shdr.glsl.export.statements import Statements
+from shdr.glsl.export.survey import words_of
+from shdr.glsl.types import Numeric
+from shdr.ir.program import Port
+from shdr.ir.shapes import Matrix, Vector
+from shdr.ir.types import F32, I32, U32
+from shdr.ir.usage import Usage
+from shdr.library import Needs
+
+# What a launch supplies: the position in 0..1, the viewport, and for each row of each input where its values start
+# and how many words lie between pixels. A negative start stands for the pixel's centre.
+POSITION, VIEWPORT, INPUT_PLACES = "shdr_position", "shdr_viewport", "shdr_input_places"
+
+_CENTRE = f"((floor({POSITION} * vec2({VIEWPORT})) + 0.5) / vec2({VIEWPORT}))"
+_PIXEL = f"int({POSITION}.y * float({VIEWPORT}.y)) * {VIEWPORT}.x + int({POSITION}.x * float({VIEWPORT}.x))"
+_FROM_WORD = {F32: "uintBitsToFloat", I32: "int", U32: "uint"}
+_KEPT_BUILT_INS = ("gl_FragDepth", "gl_ClipDistance", "gl_CullDistance")
+
+
+class Pixels:
+    def __init__(self, out: Statements, ports: Sequence[Port], usage: Usage, for_launch: bool) -> None:
+        self._out, self._usage, self._for_launch = out, usage, for_launch
+        self._ports = [port for port in ports if port.kind in ("input", "output")]
+        self.locations = bindings.locations([port for port in self._ports if usage.uses(port) or _is_own(port)])
+        self.inputs = [port for port in self._ports if port.kind == "input" and for_launch and usage.uses(port)]
+        if for_launch:
+            out.replacements["gl_PointCoord"] = _CENTRE
+            out.replacements |= dict.fromkeys(("interpolateAtCentroid", "interpolateAtSample"), "")
+        out.replacements["gl_FragDepthEXT"] = "gl_FragDepth"
+
+    def built_ins(self) -> None:
+        """Declares variables in place of those that only the old versions have, such as `gl_FragColor`."""
+        out = self._out
+        for port in self._ports:
+            if _is_own(port) or port.name in _KEPT_BUILT_INS[: 1 if self._for_launch else None]:
+                continue
+            out.survey.rename(port.name, port.name[3].lower() + port.name[4:])
+            used = [index for index, row in enumerate(port.memories) if any(map(self._usage.touches, row))]
+            length = max(used, default=0) + 1 if port.kind == "output" else len(port.memories)
+            type = "float" if port.shape == Vector(F32) else "vec4"
+            words = self._stage_words(port, ["out" if port.kind == "output" else "in"])
+            out.line(" ".join((*words, type, out.survey.name(port.name))) + f"[{length}]" * bool(port.array) + ";")
+
+    def variable(self, node: s.Declaration, declarator: s.Declarator) -> None:
+        out = self._out
+        if not declarator.name.startswith("gl_"):
+            words = self._stage_words(self._first_port(declarator.name), out.words(node.qualifiers, None))
+            out.line(out.declarator(words, declarator) + ";", declarator.span)
+        elif items := [item.name for qualifier in node.qualifiers for item in qualifier.items]:
+            if declarator.name == "gl_FragCoord" and out.target.api != "gl":
+                raise out.refuse(declarator.span, f"layout({items[0]})")
+            if out.target.api != "es":
+                out.line(out.declarator([*layout(*items), *words_of(node)[-1:]], declarator) + ";", declarator.span)
+
+    def block(self, node: s.Block) -> None:
+        out = self._out
+        members = [(member, each) for member in node.members for each in member.declarators]
+        name, instance = out.survey.name(node.name), node.instance
+        if self._for_launch and not instance:
+            for _, each in members:
+                out.line(out.declarator([], each) + ";", each.span)
+            return
+        head = f"struct {name}"
+        if not self._for_launch:
+            out.require(Needs(150, 320, ("GL_EXT_shader_io_blocks",)), node.span, "a block of inputs")
+            port = self._first_port(instance.name if instance else members[0][1].name)
+            head = " ".join((*self._stage_words(port, out.words(node.qualifiers, None)), name))
+        tail = f" {out.survey.name(instance.name)}{out.split_type(instance.type, node.span)[1]}" if instance else ""
+        with out.braces(head, node.span, tail + ";"):
+            for member, each in members:
+                words = [] if self._for_launch else out.words(member.qualifiers, None)
+                out.line(out.declarator(words, each) + ";", each.span)
+
+    def supplies(self, binding: int) -> None:
+        """Declares what the GPU engine supplies."""
+        out = self._out
+        out.line(f"in vec2 {POSITION};")
+        out.line(f"uniform ivec2 {VIEWPORT};")
+        if rows := sum(len(port.memories) for port in self.inputs):
+            out.line(f"uniform ivec2 {INPUT_PLACES}[{rows}];")
+            out.line(f"layout(std430, binding = {binding}) readonly buffer ShdrInputs {{ uint shdr_words[]; }};")
+            with out.braces("uint shdr_input(int row, int word)", None):
+                out.line(f"ivec2 place = {INPUT_PLACES}[row];")
+                out.line(f"if (place.x < 0) return floatBitsToUint(vec4({_CENTRE}, 0, 1)[word & 3]);")
+                out.line(f"return shdr_words[place.x + ({_PIXEL}) * place.y + word];")
+
+    def loads(self) -> Iterator[str]:
+        rows = itertools.count()
+        for port in self.inputs:
+            shape = port.shape
+            assert isinstance(shape, Vector | Matrix) and port.span
+            if shape.scalar not in _FROM_WORD:
+                raise self._out.refuse(port.span, f"an input of {shape.scalar.value} in a full-screen pass")
+            sizes = (shape.count,) if isinstance(shape, Vector) else (shape.rows, shape.columns)
+            type: Numeric = types.numeric(shape.scalar, *sizes)
+            for indices in itertools.product(*map(range, port.array)):
+                row, name = next(rows), self._out.survey.path(port.name) + "".join(f"[{index}]" for index in indices)
+                words = (f"{_FROM_WORD[shape.scalar]}(shdr_input({row}, {word}))" for word in range(type.count))
+                yield f"{name} = {type}({', '.join(words)});"
+
+    def _first_port(self, name: str) -> Port:
+        return next(port for port in self._ports if port.name == name or port.name.startswith((f"{name}.", f"{name}[")))
+
+    def _stage_words(self, port: Port, words: list[str]) -> list[str]:
+        if port.kind == "input" and self._for_launch:
+            return []
+        # Outside Vulkan an input is matched by name, unless the shader says otherwise.
+        placed = port.kind == "output" or port.location is not None or self._out.target.api == "vulkan"
+        where = layout(f"location = {self.locations[port]}") if placed and port in self.locations else []
+        flat = port.kind == "input" and isinstance(port.shape, Vector) and port.shape.scalar is not F32
+        if flat and qualifiers.INTERPOLATION.isdisjoint(words):
+            words = ["flat", *words]
+        return [*where, *words]
+
+
+def _is_own(port: Port) -> bool:
+    return not port.name.startswith("gl_")
