@@ -35,7 +35,8 @@ class Flattener:
         self.fixed: Variables = {}  # the variables that are assigned once, and so never merged
         self.breaks: dict[n.Label, Exit] = {}
         self.continues: dict[n.Label, Exit] = {}
-        self._end = self._return = Exit()
+        self._end = Exit()
+        self._return = self._end
         self._budget = MOST_STATEMENTS
         self._handlers: dict[type, Callable[[Any], object]] = {
             n.Assign: lambda s: self.assign(s.target, self.value(s.value)),
@@ -74,6 +75,7 @@ class Flattener:
         self.paths.branch(condition, lambda: None, partial(self.paths.jump, end))
 
     def _called_body(self, function: n.Function, outline: Outline) -> None:
+        self._return = Exit()
         inputs = function.parameters + outline.reads
         types = (BOOL, *[var.type for var in inputs])
         mask, *values = self._machine(Machine("arguments", options={"types": tuple(t.name for t in types)}), types)

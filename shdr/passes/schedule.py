@@ -83,7 +83,7 @@ class _Scheduler:
         for value in order:
             self.home[value].by_birth.setdefault(value.born, []).append(value)
 
-    def compute(self, roots: Iterable[Value], scope: _Scope, temporary: list[Value]) -> None:
+    def compute(self, roots: Iterable[Value], scope: _Scope) -> None:
         """A rare path computes for itself whatever is not there yet."""
         for value in list(operands_first(roots, lambda value: value in self.done or _needs_no_place(value))):
             self.done.add(value)
@@ -91,32 +91,30 @@ class _Scheduler:
                 self.prologue.out.append(Compute(value))
             elif scope.rare:
                 scope.out.append(Compute(value))
-                temporary.append(value)
             else:
                 self.home[value].out.append(Compute(value))
 
     def fill(self, nest: Nest) -> None:
         first, last = self.body_of[nest]
-        temporary: list[Value] = []
         for step, following in zip(nest.body, [*nest.body[1:], None], strict=False):
             scope = self.scope_of[step]
-            self.compute(step.first if isinstance(step, Cycle) else step.operands(), scope, temporary)
+            self.compute(step.first if isinstance(step, Cycle) else step.operands(), scope)
             if isinstance(step, Nest):
                 self.fill(step)
             scope.out.append(step)
             # Using a load's result at once keeps few values alive in unrolled code.
             if step.id and not (following and following.id == step.id):
-                self.compute(scope.by_birth.get(step.id, ()), scope, temporary)
+                self.compute(scope.by_birth.get(step.id, ()), scope)
         if isinstance(nest, Cycle):
-            self.compute(nest.following, last, temporary)
-        self.done.difference_update(temporary)
+            self.compute(nest.following, last)
+        self.done.difference_update(step.value for step in first.out if isinstance(step, Compute))
         nest.body = first.out
 
 
 def schedule(root: Join, needed_first: Iterable[Value]) -> Steps:
     """Inserts `Compute` steps, and returns those that run once, before any item."""
     scheduler = _Scheduler()
-    scheduler.compute(needed_first, scheduler.prologue, [])
+    scheduler.compute(needed_first, scheduler.prologue)
     scheduler.survey(root, scheduler.prologue)
     scheduler.place()
     scheduler.fill(root)

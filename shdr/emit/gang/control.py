@@ -132,7 +132,8 @@ class ControlWriter(PhaseWriter):
         self.waiting.append(label := self.label("branch"))
         body = self.collect(taken)
         self.waiting.pop()
-        self.out.append(block(label, body))
+        if len(body) > 1 or not _is_cheap_jump(guard.body):  # else it only leaves
+            self.out.append(block(label, body))
         self.mask = staying
         if whole_group or not _is_cheap_jump(rest):
             self.give_up_if_none(whole_group=whole_group)

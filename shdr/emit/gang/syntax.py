@@ -25,7 +25,7 @@ COMPARATORS: dict[Op | Node, type[ast.cmpop]] = {Op.EQ: ast.Eq, Op.NE: ast.NotEq
 _TYPED = (Op.CONVERT, Op.BITCAST, Node.TRUNCATE, Node.FRAME)
 
 
-def call(function: str, *args: ast.expr, **options: Any) -> ast.Call:
+def call(function: str, /, *args: ast.expr, **options: Any) -> ast.Call:
     """Options are constants; a type or another enumerated one is given by its name."""
     constants = {key: value.name if isinstance(value, Enum) else value for key, value in options.items()}
     return ast.Call(ast.Name(function), list(args), [ast.keyword(k, ast.Constant(v)) for k, v in constants.items()])

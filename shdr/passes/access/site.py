@@ -120,13 +120,16 @@ class Site:
             return way.results
         join = Join([], inputs=self.access.values, id=self.access.id)
         fallback: Steps = []
-        fallback.append(Jump(join, tuple(self.first_that_holds(ways, fallback))))
+        otherwise = tuple(self.first_that_holds(ways, fallback))
+        fallback.append(Jump(join, otherwise))
         join.body = [
             Guard(fallback, g.apply(Op.NOT, way.condition), rare=True),
             *way.steps,
             Jump(join, tuple(way.results)),
         ]
         join.results = tuple(g.pinned(result.type, join.id) for result in way.results)
+        for result, *options in zip(join.results, way.results, otherwise, strict=True):
+            result.level = max(value.level for value in (result, way.condition, *options))
         steps.append(join)
         return join.results
 
