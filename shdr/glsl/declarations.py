@@ -98,7 +98,9 @@ def sized(unit: Unit, declared: Declared, create: Callable[[Declared], Operand])
         raise CompileError(declared.span, f"only the first length of '{declared.name}' can be left open")
     if not isinstance(type, ArrayType) or type.length:
         return create(declared)
-    array = create(replace(declared, type=ArrayType(type.element, unit.hindsight.get(declared.span, 1))))
+    array = create(
+        replace(declared, type=ArrayType(type.element, unit.hindsight.get(declared.span, 1)), is_unsized=True)
+    )
     base = innermost(type)
     is_resource = isinstance(base, Opaque) or (isinstance(base, StructType) and base.is_block)
     return Unsized(type, array, declared.span, is_resource)

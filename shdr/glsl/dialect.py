@@ -66,7 +66,7 @@ _RESERVED_SINCE = {
     Needs(420, 300): "coherent restrict readonly writeonly atomic_uint resource",
     Needs(430, 310): "buffer shared",
 }
-_RESERVED = {word: needs for needs, text in _RESERVED_SINCE.items() for word in text.split()}
+SOMETIMES_RESERVED = {word: needs for needs, text in _RESERVED_SINCE.items() for word in text.split()}
 
 _EXPLICIT = "GL_EXT_shader_explicit_arithmetic_types"
 _INT8 = Needs(None, None, (_EXPLICIT, f"{_EXPLICIT}_int8"))
@@ -98,7 +98,7 @@ class Dialect:
         return everywhere or self.since(needs.desktop, needs.es) or any(map(self.source.enabled, needs.extensions))
 
     def reserves(self, word: str) -> bool:
-        return word in ALWAYS_RESERVED or (word in _RESERVED and self.has(_RESERVED[word]))
+        return word in ALWAYS_RESERVED or (word in SOMETIMES_RESERVED and self.has(SOMETIMES_RESERVED[word]))
 
     @cached_property
     def absent_scalars(self) -> frozenset[Scalar]:

@@ -16,6 +16,7 @@ from shdr.glsl.types import (
     StructType,
     Type,
     child_count,
+    child_type,
     contains,
     is_integer_scalar,
     numeric,
@@ -31,7 +32,7 @@ from shdr.source.span import Span
 
 _SWIZZLE_SETS = ("xyzw", "rgba", "stpq")
 _SMALL_TABLE = 4  # a constant with more children is indexed in memory, rather than by selects
-OPEN_RESOURCE_COUNT = 32  # the length of an unsized array of resources that is indexed by a variable
+OPEN_RESOURCE_COUNT = 64  # the length of an unsized array of resources that is indexed by a variable
 
 
 @dataclass(slots=True)
@@ -110,7 +111,7 @@ def select(unit: Unit, base: Operand, name: str, span: Span) -> Operand:
     if isinstance(type, StructType):
         if name not in type.positions:
             raise CompileError(span, f"{type} has no member '{name}'", did_you_mean(name, type.positions))
-        return base.child(type.positions[name])
+        return member(base, type, type.positions[name])
     if not isinstance(type, Numeric) or type.is_matrix:
         hint = "write .length()" if name == "length" else None
         raise CompileError(span, f"{_described(base)} has no member '{name}'", hint)
@@ -125,6 +126,13 @@ def select(unit: Unit, base: Operand, name: str, span: Span) -> Operand:
     parts = dict(zip(distinct, map(builder.share, source.read(builder)), strict=True))
     access = base.access._replace(locked=base.access.locked or f"is swizzled with a repeated component, .{name}")
     return Value(numeric(type.scalar, len(positions)), tuple(parts[position] for position in positions), access)
+
+
+def member(base: Operand, type: StructType, position: int) -> Operand:
+    child, declared = base.child(position), type.members[position]
+    if declared.is_unsized:
+        return Unsized(ArrayType(child_type(child.type), None), child, declared.span, is_resource=False)
+    return child
 
 
 def _swizzle(type: Numeric, name: str, span: Span) -> list[int]:
@@ -146,14 +154,19 @@ def length_of(builder: Builder, base: Operand, span: Span) -> Value:
         raise CompileError(span, f"{_described(base)} has no length()")
     if length := child_count(type):
         return Value(INT, (Const(I32, length),))
+    if isinstance(base, Unsized):
+        return _not_constant(builder, Const(I32, child_count(base.array.type)))
     if isinstance(base, Chosen):
         lengths = [length_of(builder, option, span) for option in base.options]
         return Value(INT, replace(base, type=INT, options=lengths).read(builder))
     if not (isinstance(base, Stored) and isinstance(base.shape, Array)) or base.subscripts:
         raise CompileError(span, f"the length of '{base.access.name}' is not known")
     count = builder.apply(Op.DIV, builder.convert(SizeOf(base.memory), I64), Const(I64, base.shape.stride))
-    clamped = builder.convert(builder.apply(Op.MIN, count, Const(I64, I32.highest)), I32)
-    builder.assign(result := Var(I32, fixed=True), clamped)
+    return _not_constant(builder, builder.convert(builder.apply(Op.MIN, count, Const(I64, I32.highest)), I32))
+
+
+def _not_constant(builder: Builder, length: Expr) -> Value:
+    builder.assign(result := Var(I32, fixed=True), length)
     return Value(INT, (result,))
 
 

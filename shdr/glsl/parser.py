@@ -20,7 +20,7 @@ from shdr.glsl.dialect import ALWAYS_RESERVED
 from shdr.glsl.tree import TreeBuilder
 from shdr.glsl.words import END, PUNCTUATION, Word, words
 from shdr.source.span import Span
-from shdr.source.tokens import Token
+from shdr.source.tokens import Preprocessed
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _GRAMMAR_FOLDERS = (_PACKAGE / "grammar", _PACKAGE.parent / "grammar")  # in a wheel, and in a checkout
@@ -37,12 +37,12 @@ class _Given(lark.lexer.Lexer):
         return iter(())
 
 
-def parse(tokens: Sequence[Token], end: Span) -> list[syntax.Node]:
+def parse(source: Preprocessed) -> list[syntax.Node]:
     parser = _lark().parse_interactive("")
     feed: Any = parser.parser_state.feed_token
     read: list[Word] = []
     try:
-        for word in words(tokens, end):
+        for word in words(source):
             tree = feed(word, word.type == END)
             read.append(word)
     except lark.UnexpectedToken:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from shdr import limits
 from shdr.errors import CompileError
-from shdr.glsl import declarations, layouts, opaque, qualifier_rules, specifiers, varyings
+from shdr.glsl import declarations, layouts, members, opaque, qualifier_rules, specifiers, varyings
 from shdr.glsl import syntax as s
 from shdr.glsl.qualifiers import PACKINGS, UNQUALIFIED, Qualifiers
 from shdr.glsl.stage import Declared
@@ -143,7 +143,7 @@ def declare_block(unit: Unit, node: s.Block) -> None:
         elif not reference:
             operand = _block(unit, Declared("", block, qualifiers, node.span))
             for position, member in enumerate(block.members):
-                unit.scope.declare(member.name, operand.child(position), member.span)
+                unit.scope.declare(member.name, members.member(operand, block, position), member.span)
 
 
 def _block_qualifiers(unit: Unit, node: s.Block) -> Qualifiers:
@@ -166,19 +166,27 @@ def _block_members(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> tuple[M
     for declaration in node.members:
         if isinstance(declaration.type, s.Struct):
             raise CompileError(declaration.span, "a struct cannot be defined inside a block")
-    members = specifiers.resolve_members(unit, node.members)
+    found = specifiers.resolve_members(unit, node.members)
+    if qualifiers.storage != "buffer":
+        found = tuple(_implicitly_sized(unit, member) for member in found)
     place = f"a member of {_BLOCK_PLACES[qualifiers.storage or '']}"
-    for member in members:
+    for member in found:
         qualifier_rules.check_typed(member.qualifiers, place, member.name, member.type, member.span)
         if not node.name.startswith("gl_"):
             unit.check_name(member.name, member.span)
         if contains(member.type, Opaque):
             raise CompileError(member.span, f"a block cannot hold the opaque type {member.type}")
-        may_be_open = qualifiers.storage == "buffer" and member is members[-1]
+        may_be_open = qualifiers.storage == "buffer" and member is found[-1]
         if None in lengths(member.type)[may_be_open:]:
             hint = "only the first length of a storage block's last member can be left open"
             raise CompileError(member.span, f"the member '{member.name}' needs a length", hint)
-    return members
+    return found
+
+
+def _implicitly_sized(unit: Unit, member: Member) -> Member:
+    if not isinstance(member.type, ArrayType) or member.type.length:
+        return member
+    return replace(member, type=ArrayType(member.type.element, unit.hindsight.get(member.span, 1)), is_unsized=True)
 
 
 def _claim_name(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> None:
@@ -231,6 +239,6 @@ def _shared_block(unit: Unit, declared: Declared, shape: Struct) -> Operand:
 
 
 def _block_text(declared: Declared, block: StructType) -> str:
-    members = " ".join(f"{Declared(each.name, each.type, each.qualifiers, each.span).text};" for each in block.members)
-    instance = declared.name + "".join(f"[{length}]" for length in lengths(declared.type))
-    return f"{declared.qualifiers.text} {block.name} {{ {members} }} {instance}".strip()
+    inside = " ".join(f"{Declared(each.name, each.type, each.qualifiers, each.span).text};" for each in block.members)
+    instance = declared.name + declared.dimensions
+    return f"{declared.qualifiers.text} {block.name} {{ {inside} }} {instance}".strip()

@@ -12,6 +12,7 @@ from shdr.glsl.qualifiers import AUXILIARY, INTERPOLATION, PRECISION, STORAGE, U
 from shdr.glsl.scope import Broken
 from shdr.glsl.types import NAMED, VOID, ArrayType, Member, StructType, Type, lengths
 from shdr.glsl.unit import Unit
+from shdr.glsl.values import Operand
 from shdr.source.span import Span
 
 _EXCLUSIVE = {"interpolation": INTERPOLATION, "auxiliary storage": AUXILIARY, "precision": PRECISION}
@@ -60,7 +61,7 @@ def _named(unit: Unit, node: s.Name) -> Type:
         raise symbol.error
     if isinstance(symbol, Type):
         return symbol
-    if node.text in opaque.TYPES and (symbol is None or unit.dialect.has(opaque.needs(node.text))):
+    if node.text in opaque.TYPES and not isinstance(symbol, Operand):
         return opaque.TYPES[node.text]
     if symbol:
         raise CompileError(node.span, f"'{node.text}' is not a type")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shdr.glsl.qualifiers import Qualifiers
-from shdr.glsl.types import Type
+from shdr.glsl.types import Type, innermost, lengths
 from shdr.glsl.values import Operand
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Function
@@ -26,12 +26,17 @@ class Declared:
     type: Type
     qualifiers: Qualifiers
     span: Span
+    is_unsized: bool = False  # the type's first length was left open, and is as long as its subscripts need
+
+    @property
+    def dimensions(self) -> str:
+        shown = (None, *lengths(self.type)[1:]) if self.is_unsized else lengths(self.type)
+        return "".join(f"[{length or ''}]" for length in shown)
 
     @property
     def text(self) -> str:
         """The declaration, for `Port.declaration`."""
-        base, bracket, rest = self.type.name.partition("[")
-        return f"{self.qualifiers.text} {base} {self.name}{bracket}{rest}".strip()
+        return f"{self.qualifiers.text} {innermost(self.type)} {self.name}{self.dimensions}".strip()
 
 
 class Stage(ABC):

@@ -68,7 +68,7 @@ def translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
 
         source = wrap(source)
     with limits.deep_recursion():
-        tree = parser.parse(source.tokens, source.end)
+        tree = parser.parse(source)
         hindsight: dict[Hashable, int] = {}
         for _ in range(_MOST_ATTEMPTS):
             unit = _unit(source, settings, kind)
@@ -83,8 +83,8 @@ def translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
     mains = [routine for routine in unit.routines if routine.name == "main" and routine.is_defined]
     functions.check_reachable([unit.global_frame.routine, *mains] if mains else [])
     specialization.check_all_known(unit)
-    program = Program(file.name, kind, entry, unit.ports, unit.globals, unit.stage.local_size, unit.constants)
-    program.internal = unit.internal
+    program = Program(file.name, kind, entry, unit.ports, unit.globals, unit.stage.local_size)
+    program.constants, program.internal = unit.constants, unit.internal
     return Translation(program, tree, source, unit)
 
 
@@ -121,7 +121,7 @@ def library_body(overload: Overload) -> Function:
     name = f"<built-in {overload.name}>"
     source = Preprocessed(tokens_of(overload.source, name, "glsl"), Span(SourceFile(name, overload.source), 1, 1))
     unit = _unit(source, Settings(), "compute", is_library=True)
-    (node,) = parser.parse(source.tokens, source.end)
+    (node,) = parser.parse(source)
     assert isinstance(node, s.Function) and node.body
     routine = functions.signature(unit, node)
     functions.define(unit, routine, node.body)

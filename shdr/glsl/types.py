@@ -102,6 +102,7 @@ class Member:
     type: Type
     qualifiers: Qualifiers
     span: Span
+    is_unsized: bool = False  # declared without a length, and as long as its subscripts need
 
 
 @dataclass(eq=False, repr=False)

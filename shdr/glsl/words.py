@@ -12,7 +12,7 @@ from typing import NamedTuple
 from shdr.glsl import unsupported
 from shdr.glsl.qualifiers import AUXILIARY, INTERPOLATION, MEMORY, PRECISION
 from shdr.source.span import Span
-from shdr.source.tokens import NAME, NUMBER, STRING, Token
+from shdr.source.tokens import NAME, NUMBER, STRING, Preprocessed, Token
 
 END = "$END"
 
@@ -63,8 +63,9 @@ class Word(NamedTuple):
     span: Span
 
 
-def words(tokens: Sequence[Token], end: Span) -> Iterator[Word]:
-    tokens = [*_without_decorations(tokens), Token(END, "", end)]
+def words(source: Preprocessed) -> Iterator[Word]:
+    end = source.end
+    tokens = [*_simplified(source.tokens, knows_unsigned=source.enabled("GL_EXT_gpu_shader4")), Token(END, "", end)]
     taken: set[str] = set()  # soft keywords that the shader has made the name of a struct or a function
     previous = Word("", "", end)
     in_switch = False
@@ -91,7 +92,7 @@ def _soft_terminal(previous: Word, text: str, following: Token) -> str:
     return "QUALIFIER" if following.kind == NAME or sets_defaults else "NAME"
 
 
-def _without_decorations(tokens: Sequence[Token]) -> Iterator[Token]:
+def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[Token]:
     """Drops `[[attributes]]`, which are only hints, and the `<parameters>` of types that shdr refuses anyway."""
     position = 0
     while position < len(tokens):
@@ -101,7 +102,9 @@ def _without_decorations(tokens: Sequence[Token]) -> Iterator[Token]:
         if token.text == "[" == following and (after := _past_match(tokens, position - 1, "[", "]")):
             position = after
             continue
-        if following == "<" and token.text in unsupported.TYPES:
+        if token.text == "unsigned" and following == "int" and knows_unsigned:
+            token, position = token._replace(text="uint"), position + 1
+        elif following == "<" and token.text in unsupported.TYPES:
             position = _past_match(tokens, position, "<", ">") or position
         yield token
 
