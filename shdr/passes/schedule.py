@@ -87,12 +87,10 @@ class _Scheduler:
         """A rare path computes for itself whatever is not there yet."""
         for value in list(operands_first(roots, lambda value: value in self.done or _needs_no_place(value))):
             self.done.add(value)
-            if value.level is Level.LAUNCH:
-                self.prologue.out.append(Compute(value))
-            elif scope.rare:
-                scope.out.append(Compute(value))
-            else:
-                self.home[value].out.append(Compute(value))
+            home = self.prologue if value.level is Level.LAUNCH else self.home.get(value, scope)
+            if scope.rare and _common(home, scope) is not home:
+                home = scope
+            home.out.append(Compute(value))
 
     def fill(self, nest: Nest) -> None:
         first, last = self.body_of[nest]
