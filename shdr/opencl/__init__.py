@@ -4,7 +4,6 @@
 `functions`. Those work on `values` and `places` of the `types`, and know nothing else of the syntax.
 """
 
-from shdr.opencl.faults import SeveralKernels
 from shdr.opencl.translation import Translation, translate
 
-__all__ = ["SeveralKernels", "Translation", "translate"]
+__all__ = ["Translation", "translate"]

@@ -6,14 +6,14 @@ import math
 from collections.abc import Mapping, Sequence
 
 from shdr import limits
-from shdr.errors import CompileError, did_you_mean
+from shdr.errors import CompileError, SeveralEntries, did_you_mean
 from shdr.ir.nodes import Body, Call, Const, Function, Memory
 from shdr.ir.program import Program, Size
 from shdr.ir.signatures import Signature
 from shdr.ir.types import BOOL, I32
 from shdr.opencl import declarations, expressions, functions, host_calls, predefined, spaces, statements
 from shdr.opencl.context import Context, Unit
-from shdr.opencl.faults import SeveralKernels, Unsupported, fault
+from shdr.opencl.faults import Unsupported, fault
 from shdr.opencl.interface import Interface
 from shdr.opencl.parser import Parser
 from shdr.opencl.scope import Routine, Scope
@@ -57,7 +57,7 @@ class Translation:
         if refusal:
             raise refusal
         if len(kernels) > 1:
-            raise SeveralKernels(kernels[1].span, [kernel.name for kernel in kernels])
+            raise SeveralEntries(kernels[1].span, "kernels", [kernel.name for kernel in kernels])
 
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
         found: dict[str, list[Signature]] = {}

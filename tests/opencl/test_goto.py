@@ -61,7 +61,8 @@ class Program:
             if action == "note":
                 path = (path * 31 + operand) % 2**32
             elif action != "label":
-                if action == "always" or (action == "taken") == bool((coins := coins >> 1) & 1):
+                coins >>= action != "always"
+                if action in ("always", "taken" if coins & 1 else "not taken"):
                     at = self.code.index(("label", operand))
         return path
 
