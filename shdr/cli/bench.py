@@ -6,13 +6,12 @@ import math
 import statistics
 import time
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from shdr.cli.arguments import add_launch_arguments, amount, job_from
-from shdr.cli.console import SUCCESS, aligned, counted, notify, say
+from shdr.cli.console import SUCCESS, aligned, notify, say
 from shdr.cli.outputs import destinations, save_outputs
 from shdr.jobs.preparing import Prepared, prepare
 from shdr.limits import deep_recursion
@@ -24,6 +23,7 @@ shdr bench scene.frag --size 1280x720 --threads 1 --seconds 5
 """
 
 _FEWEST_LAUNCHES, _MOST_LAUNCHES = 3, 100_000
+_SLOW = ("gather", "scatter", "divergent")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -72,20 +72,19 @@ def _duration(seconds: float) -> str:
 
 
 def _remarks(prepared: Prepared) -> str:
+    """Each source line that touches memory or branches, marked if it does so slowly."""
     from shdr.engines.numba.compiler import remarks
 
     with deep_recursion():
         found = [remark for step in prepared.steps for remark in remarks(*step.compiled())]
-    by_line: dict[tuple[str, int, str], Counter[str]] = {}
-    for remark in dict.fromkeys(found):
-        file, line = remark.span.file, remark.span.line
-        by_line.setdefault((file.name, line, file.line_text(line).strip()), Counter())[
-            f"{remark.kind}: {remark.text}"
-        ] += 1
-    if not by_line:
-        return "Every access is a plain vector load or store, and no branch diverges."
-    lines = [f"{counted(len(by_line), 'line')} with gathers, scatters or divergent branches:"]
-    for (name, line, text), kinds in sorted(by_line.items()):
-        lines.append(f"{name}:{line}: {text}")
-        lines += [f"    {kind}" + (f" ({times} times)" if times > 1 else "") for kind, times in kinds.items()]
+    by_line: dict[tuple[str, int, str], list[str]] = {}
+    for span, kind, text in found:
+        if span:
+            place = span.file.name, span.line, span.file.line_text(span.line).strip()
+            by_line.setdefault(place, []).append(f"  {'!' if kind in _SLOW else ' '} {kind:10} {text}")
+    lines = [
+        line
+        for (name, number, text), notes in sorted(by_line.items())
+        for line in (f"{name}:{number}: {text}", *dict.fromkeys(notes))
+    ]
     return "\n".join(lines)

@@ -12,8 +12,11 @@ from shdr.cli.arguments import ENGINES, amount
 from shdr.cli.console import FAULT, SUCCESS, UsageError, say
 from shdr.data import DataError
 from shdr.data.files import about
-from shdr.errors import ShdrError
+from shdr.errors import NotForThisGpu, ShdrError
+from shdr.files import write_atomically
+from shdr.instrument.coverage import Coverage
 from shdr.jobs.preparing import Adapter, unchanged
+from shdr.runtime.kernel import with_probes
 from shdr.testing.cases import Case, load_cases
 from shdr.testing.discovery import SUFFIX, test_files
 
@@ -31,7 +34,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--update", action="store_true", help="record the outputs that are new or differ")
     add("--check", action="store_true", help="run under the checker; a finding fails its test")
     add("--coverage", action="store_true", help="print the lines and branches that never ran, and write LCOV")
-    add("--lcov", type=Path, metavar="FILE", help="where --coverage writes (default: lcov.info)")
+    add(
+        "--lcov",
+        type=Path,
+        default=Path("lcov.info"),
+        metavar="FILE",
+        help="where --coverage writes (default: lcov.info)",
+    )
     add("--engine", choices=ENGINES, help="default: numba")
     add("--timeout", type=amount, metavar="SECONDS", help="fail a test whose launch takes longer")
 
@@ -40,14 +49,19 @@ def main(arguments: Namespace) -> int:
     if arguments.engine == "gpu" and (arguments.check or arguments.coverage):
         raise UsageError("--check and --coverage need an engine on the CPU")
     chosen = [each for text in arguments.paths or ["."] for each in _chosen(text)]
-    adapt = unchanged
+    coverage = Coverage()
+    adapt = (lambda kernel: with_probes(kernel, coverage)) if arguments.coverage else unchanged
     tally: Counter[str] = Counter()
     for file, case_name in dict.fromkeys(chosen):
         for label, outcome, details in _outcomes(file, case_name, arguments, adapt):
             tally[outcome] += 1
             say(f"{outcome:8} {label}" + "".join("\n" + textwrap.indent(each, "    ") for each in details))
-    updated = f", {tally['updated']} updated" if tally["updated"] else ""
-    say(f"{tally['passed']} passed, {tally['FAILED']} failed{updated}")
+    if arguments.coverage:
+        say(f"\n{coverage.report()}\n")
+        with about(arguments.lcov):
+            write_atomically(arguments.lcov, coverage.lcov().encode(errors="surrogateescape"))
+    others = "".join(f", {tally[outcome]} {outcome}" for outcome in ("skipped", "updated") if tally[outcome])
+    say(f"{tally['passed']} passed, {tally['FAILED']} failed{others}")
     return FAULT if tally["FAILED"] else SUCCESS
 
 
@@ -80,6 +94,8 @@ def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Ada
         run = case.run(adapt, **options)
         updated = arguments.update and case.record(run, all_cases)
         faults = case.faults(run)
+    except NotForThisGpu as error:
+        return "skipped", [error.message]
     except ShdrError as error:
         return "FAILED", [str(error)]
     return "FAILED" if faults else "updated" if updated else "passed", faults

@@ -20,7 +20,7 @@ from shdr.jobs.slots import Slot
 def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
     """From a file or from literal values."""
     if source.file is None:
-        array = from_values(source.values, _dtype(source, slot.usual_element))
+        array = from_values(source.values, _dtype(source, slot))
     else:
         with about(source.file):
             array = _from_file(name, source, source.file, slot, lambda notice: notify(f"{source.file}: {notice}"))
@@ -34,19 +34,19 @@ def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify
     raise DataError(f"{array.size} values do not make the shape {list(source.shape)}")
 
 
-def _dtype(source: Source, element: np.dtype | None) -> np.dtype | None:
-    return np.dtype(source.dtype) if source.dtype else None if element is None else element.base
+def _dtype(source: Source, slot: Slot) -> np.dtype:
+    return np.dtype(source.dtype) if source.dtype else slot.element.base
 
 
 def _from_file(name: str, source: Source, file: Path, slot: Slot, notify: Notify) -> np.ndarray:
     untyped = file.suffix.lower() in (*RAW, *DELIMITERS)
-    dtype = _dtype(source, slot.usual_element if untyped else slot.element)
+    dtype = _dtype(source, slot) if untyped or slot.is_typed or source.dtype else None
     if slot.is_open_block and file.suffix.lower() in DELIMITERS:
         raise DataError("a table cannot fill a block of several members; give each member by its own name")
     array = read_array(file, dtype, notify, (source.member,) if source.member else (name, ""))
     if is_picture(file):
         return _fit_picture(array, dtype, slot, notify)
-    if dtype is None and slot.is_pixels and array.itemsize == 8 and (usual := slot.usual_element.base).itemsize < 8:
+    if dtype is None and slot.is_pixels and array.itemsize == 8 and (usual := slot.element.base).itemsize < 8:
         notify(f"converted {array.dtype} to {usual}")
         return convert(array, usual)
     return array
@@ -54,7 +54,7 @@ def _from_file(name: str, source: Source, file: Path, slot: Slot, notify: Notify
 
 def _fit_picture(pixels: np.ndarray, dtype: np.dtype | None, slot: Slot, notify: Notify) -> np.ndarray:
     """A shader that reads floats sees brightness from 0 to 1, and one that reads integers the file's own numbers."""
-    element, image = slot.usual_element, slot.port.image
+    element, image = slot.element, slot.port.image
     if image and image.format and not element.shape and FORMATS[image.format].channels > 1:
         raise DataError(f"a picture cannot fill the packed format {image.format}; give a .npy file of uint32")
     if slot.is_pixels or element.shape:
@@ -69,8 +69,7 @@ def _fit_picture(pixels: np.ndarray, dtype: np.dtype | None, slot: Slot, notify:
 
 def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.ndarray:
     """From a seed, or of one value. With no shape, it has the declared length or an element for each invocation."""
-    element = slot.usual_element
-    dtype = np.dtype(source.dtype or (np.uint8 if _is_bytes_of_colour(source, slot) else element.base))
+    dtype = np.dtype(np.uint8) if _is_bytes_of_colour(source, slot) else _dtype(source, slot)
     shape = _full_shape(source.shape or _usual_shape(source, slot, invocations), slot)
     try:
         array = np.zeros(shape, dtype)
@@ -86,8 +85,8 @@ def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.nda
 
 def _is_bytes_of_colour(source: Source, slot: Slot) -> bool:
     """A colour picture is saved with 8 bits, so it is drawn with 8."""
-    usual = slot.usual_element
-    return source.picture and slot.element is None and usual.base.kind == "f" and bool(usual.shape)
+    is_colour = slot.element.base.kind == "f" and bool(slot.element.shape)
+    return source.picture and is_colour and not (source.dtype or slot.is_typed)
 
 
 def _usual_shape(source: Source, slot: Slot, invocations: Extent | None) -> tuple[int, ...]:
@@ -104,7 +103,7 @@ def _usual_shape(source: Source, slot: Slot, invocations: Extent | None) -> tupl
 
 def _full_shape(shape: tuple[int, ...], slot: Slot) -> tuple[int, ...]:
     """`shape` with the axes of one element, unless it has them already."""
-    components = slot.usual_element.shape
+    components = slot.element.shape
     if slot.is_pixels:
         return shape if len(shape) > slot.image_axes else shape + components
     return (
@@ -118,4 +117,4 @@ def extent_of(array: np.ndarray, slot: Slot) -> Extent:
     """The launch that has an invocation for each pixel or element."""
     if slot.is_pixels:
         return array.shape[: slot.image_axes][::-1]
-    return (array.size // math.prod(slot.usual_element.shape),)
+    return (array.size // math.prod(slot.element.shape),)

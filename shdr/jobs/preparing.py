@@ -11,7 +11,7 @@ import numpy as np
 
 from shdr.data import DataError, Notify, ignore
 from shdr.data.files import RAW, about
-from shdr.errors import BindingError, did_you_mean
+from shdr.errors import BindingError, SeveralEntries, did_you_mean
 from shdr.ir.shapes import Struct
 from shdr.jobs.arrays import extent_of, given_array, made_array
 from shdr.jobs.description import read_pipeline
@@ -71,11 +71,14 @@ def load_kernel(launch: Launch) -> Kernel:
 
 
 def load_kernels(launch: Launch) -> list[Kernel]:
-    """The shader, or each of a pipeline's."""
-    if not is_pipeline(launch.shader):
+    """The shader, each of a pipeline's, or each of the entries of a file that has several."""
+    if is_pipeline(launch.shader):
+        plan, _ = read_pipeline(launch.shader)
+        return [stage.kernel for stage in _pipeline_stages(Job(launch.shader, launch.options), plan, {}, unchanged)]
+    try:
         return [load_kernel(launch)]
-    plan, _ = read_pipeline(launch.shader)
-    return [stage.kernel for stage in _pipeline_stages(Job(launch.shader, launch.options), plan, {}, unchanged)]
+    except SeveralEntries as error:
+        return [load_kernel(replace(launch, options={**launch.options, "entry": name})) for name in error.names]
 
 
 def unchanged(kernel: Kernel) -> Kernel:
@@ -182,9 +185,7 @@ def _make_arrays(
     arrays: dict[str, np.ndarray] = {}
     for buffer in sorted(uses, key=lambda buffer: not (buffer in sources and sources[buffer].has_size)):
         source, (stage, name) = sources.get(buffer, Source()), uses[buffer][0]
-        slot = next(
-            (user.slots[key] for user, key in uses[buffer] if user.slots[key].element is not None), stage.slots[name]
-        )
+        slot = next((user.slots[key] for user, key in uses[buffer] if user.slots[key].is_typed), stage.slots[name])
         with about(buffer):
             if source.has_content:
                 arrays[buffer] = given_array(buffer, source, slot, flip, notify)

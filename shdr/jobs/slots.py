@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from shdr.errors import BindingError
-from shdr.ir.images import FORMATS, Storage
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port
 from shdr.ir.shapes import Array, Shape, Struct, Vector
+from shdr.runtime import images
 from shdr.runtime.dtypes import dtype_of, element_dtype, sole_array
 from shdr.runtime.kernel import Kernel
 from shdr.runtime.names import PICTURES, is_block
-
-_PACKED = (Storage.RGB10_A2, Storage.R11F_G11F_B10F)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,33 +38,26 @@ class Slot:
         return isinstance(last, Array) and last.length is None
 
     @property
-    def element(self) -> np.dtype | None:
-        """The dtype of one element or pixel, with axes for its components. None where the array decides."""
-        if self.port.image and self.port.kind != "input":
-            if (format := FORMATS.get(self.port.image.format or "")) is None:
-                return None
-            return (
-                np.dtype(np.uint32)
-                if format.storage in _PACKED
-                else _pixel(format.storage.name.lower(), format.channels)
-            )
-        if self.shape is None or self.is_open_block:
-            return None
-        return element_dtype(self.shape) if isinstance(self.shape, Array) else dtype_of(self.shape)
+    def is_typed(self) -> bool:
+        """Whether the shader fixes the dtype. For a texture, or an image of no format, the array decides."""
+        if self.port.image:
+            return self.port.image.format is not None
+        return not self.is_open_block and not (isinstance(self.shape, Vector) and self.shape.pointer)
 
     @property
-    def usual_element(self) -> np.dtype:
-        """`element`, or else what serves an image of no declared format: the type that the shader sees."""
-        if (element := self.element) is not None:
-            return element
-        if self.port.image is None:
+    def element(self) -> np.dtype:
+        """The dtype of one element or pixel, with axes for its components. If not `is_typed`, the usual one."""
+        if self.is_pixels:
+            pixel = images.zeros(self.port, ())
+            return np.dtype((pixel.dtype, pixel.shape))
+        if self.shape is None or not self.is_typed:
             return np.dtype(np.uint8)
-        return _pixel(self.port.image.scalar.value, self.shape.count if isinstance(self.shape, Vector) else 4)
+        return element_dtype(self.shape) if isinstance(self.shape, Array) else dtype_of(self.shape)
 
     @property
     def length(self) -> int | None:
         """The number of elements, if the shader fixes it."""
-        if self.is_pixels or self.is_open_block:
+        if self.is_pixels or not self.is_typed:
             return None
         return self.shape.length if isinstance(self.shape, Array) else 1
 
@@ -90,10 +81,6 @@ class Slot:
     def overlaps(self, other: Slot) -> bool:
         same_row = (self.port, self.row) == (other.port, other.row)
         return same_row and all(map(operator.eq, self.path, other.path))
-
-
-def _pixel(scalar: str, channels: int) -> np.dtype:
-    return np.dtype((scalar, (channels,))) if channels > 1 else np.dtype(scalar)
 
 
 def slot_of(kernel: Kernel, name: str) -> Slot:
