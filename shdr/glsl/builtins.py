@@ -62,6 +62,8 @@ def call(unit: Unit, overload: Overload, arguments: Sequence[Operand], span: Spa
     builder, parameters = unit.builder, overload.parameters
     if arguments and isinstance(arguments[0].type, Opaque) and not unit.is_library:
         opaque.check_call(overload, list(arguments), span)
+    if overload.name.startswith("interpolateAt") and arguments[0].access.qualifiers.storage != "in":
+        raise CompileError(span, f"the first argument of {overload.name} must be an input")
     given = [argument.read(builder) for argument in arguments]
     for parameter, parts in zip(parameters, given, strict=True):
         if parameter.qualifier == "const" and not unit.is_library and not all(isinstance(p, Const) for p in parts):

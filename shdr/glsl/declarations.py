@@ -42,11 +42,11 @@ def declare(unit: Unit, node: s.Declaration) -> None:
         base = specifiers.resolve_type(unit, node.type)
         place = _place(unit, qualifiers, node)
         if not node.declarators:
-            qualifier_rules.check_typed(qualifiers, place, "", base, node.span)
+            qualifier_rules.check_typed(qualifiers, place, base, node.span)
         for declarator in node.declarators:
             with unit.declaring([declarator.name], declarator.span):
                 type = specifiers.with_dimensions(unit, base, declarator.dimensions, declarator.span)
-                qualifier_rules.check_typed(qualifiers, place, declarator.name, type, declarator.span)
+                qualifier_rules.check_typed(qualifiers, place, type, declarator.span)
                 _declare_one(unit, Declared(declarator.name, type, qualifiers, declarator.span), declarator)
 
 

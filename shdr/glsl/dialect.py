@@ -6,6 +6,7 @@ otherwise be in doubt: which words are reserved, and which overloads of a built-
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,43 +14,10 @@ from shdr.ir.types import F16, F64, I8, I16, I64, U8, U16, U64, Scalar
 from shdr.library import Needs
 from shdr.source.tokens import Preprocessed
 
-ALWAYS_RESERVED = frozenset(
-    [
-        "asm",
-        "class",
-        "union",
-        "enum",
-        "typedef",
-        "template",
-        "this",
-        "goto",
-        "inline",
-        "noinline",
-        "public",
-        "static",
-        "extern",
-        "external",
-        "interface",
-        "long",
-        "short",
-        "half",
-        "fixed",
-        "unsigned",
-        "input",
-        "output",
-        "hvec2",
-        "hvec3",
-        "hvec4",
-        "fvec2",
-        "fvec3",
-        "fvec4",
-        "sampler3DRect",
-        "sizeof",
-        "cast",
-        "namespace",
-        "using",
-    ]
-)
+_NEVER_NAMES = """asm class union enum typedef template this goto inline noinline public static extern external
+    interface long short half fixed unsigned input output hvec2 hvec3 hvec4 fvec2 fvec3 fvec4 sampler3DRect sizeof cast
+    namespace using"""
+ALWAYS_RESERVED = frozenset(_NEVER_NAMES.split())
 
 # The desktop and ES versions from which words may not be used as names.
 _RESERVED_SINCE = {
@@ -65,8 +33,11 @@ _RESERVED_SINCE = {
     Needs(400, 320): "precise",
     Needs(420, 300): "coherent restrict readonly writeonly atomic_uint resource",
     Needs(430, 310): "buffer shared",
+    Needs(None, None, ("GL_EXT_demote_to_helper_invocation",)): "demote",
 }
 SOMETIMES_RESERVED = {word: needs for needs, text in _RESERVED_SINCE.items() for word in text.split()}
+
+_OPAQUE_NAME = re.compile(r"[iu]?(sampler|image)([123]D|Cube|2DRect|Buffer)(Array)?")
 
 _EXPLICIT = "GL_EXT_shader_explicit_arithmetic_types"
 _INT8 = Needs(None, None, (_EXPLICIT, f"{_EXPLICIT}_int8"))
@@ -98,6 +69,8 @@ class Dialect:
         return everywhere or self.since(needs.desktop, needs.es) or any(map(self.source.enabled, needs.extensions))
 
     def reserves(self, word: str) -> bool:
+        if _OPAQUE_NAME.fullmatch(word) and self.since(140, 300):
+            return True
         return word in ALWAYS_RESERVED or (word in SOMETIMES_RESERVED and self.has(SOMETIMES_RESERVED[word]))
 
     @cached_property

@@ -156,7 +156,7 @@ class InOrder:
         self._pending.append(_Pending(operand, span, len(self._unit.builder.body), self._unit.effects))
 
     def operands(self, places: Container[int] = ()) -> list[Operand]:
-        """Copies those that may have changed, back where they were evaluated. For `places` it is the place that counts."""
+        """Copies what may have changed, back where it was evaluated. Of `places`, only the subscripts are copied."""
         builder, settled = self._unit.builder, []
         for number in reversed(range(len(self._pending))):
             operand, span, position, effects = self._pending[number]
@@ -276,7 +276,11 @@ def _conditional(unit: Unit, node: s.Conditional) -> Operand:
         taken = arms[not test.value]
         return Value(type, taken.parts) if isinstance(taken, Value) else storage.snapshot(builder, taken)
     yes, no = arms
-    if isinstance(yes, Value) and isinstance(no, Value) and _is_harmless(unit, sum(bodies, []), yes.parts + no.parts):
+    if (
+        isinstance(yes, Value)
+        and isinstance(no, Value)
+        and _is_harmless(unit, bodies[0] + bodies[1], yes.parts + no.parts)
+    ):
         pairs = zip(operators.spread(builder, (test,), type.count)[: type.count], yes.parts, no.parts, strict=True)
         return Value(type, tuple(builder.apply(Op.SELECT, *triple) for triple in pairs))
     is_large = storage.is_large(type)

@@ -51,7 +51,7 @@ def declare_locally(unit: Unit, node: s.Function) -> None:
 def signature(unit: Unit, node: s.Function) -> Routine:
     result = specifiers.resolve_type(unit, node.result)
     qualifiers = specifiers.resolve_qualifiers(unit, node.qualifiers)
-    qualifier_rules.check_typed(qualifiers, "a function's result", node.name, result, node.span)
+    qualifier_rules.check_typed(qualifiers, "a function's result", result, node.span)
     if None in lengths(result):
         raise CompileError(node.span, f"the array that '{node.name}' returns needs a length")
     if contains(result, Opaque) and not unit.is_library:
@@ -80,7 +80,7 @@ def _parameter(unit: Unit, node: s.Declaration) -> Parameter:
         name, span = declarator.name, declarator.span
         declarator.type = type = specifiers.with_dimensions(unit, type, declarator.dimensions, span)
         unit.check_name(name, span)
-    qualifier_rules.check_typed(qualifiers, "a parameter", name, type, span)
+    qualifier_rules.check_typed(qualifiers, "a parameter", type, span)
     parameter = Parameter(name, type, qualifiers, span)
     if None in lengths(type):
         raise CompileError(span, "an array that is a parameter needs a length")

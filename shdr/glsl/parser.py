@@ -18,6 +18,7 @@ from shdr.files import cache_folder, write_atomically
 from shdr.glsl import syntax
 from shdr.glsl.dialect import ALWAYS_RESERVED
 from shdr.glsl.tree import TreeBuilder
+from shdr.glsl.unsupported import Unsupported
 from shdr.glsl.words import END, PUNCTUATION, Word, words
 from shdr.source.span import Span
 from shdr.source.tokens import Preprocessed
@@ -87,6 +88,8 @@ def _syntax_error(read: list[Word], word: Word) -> CompileError:
     found = "the end of the file" if word.type == END else f"'{word.text}'"
     if reserved := next((each for each in (word, *read[:-3:-1]) if each.text in ALWAYS_RESERVED), None):
         return CompileError(reserved.span, f"'{reserved.text}' is a reserved word")
+    if read and read[0].text == "subroutine":
+        return Unsupported(read[0].span, "subroutine", "subroutines")
     if len(read) > 1 and read[0].type == "NAME" and read[1].text == "(":
         hint = "if it is a macro that the host defines, give it with defines= or -D"
         return CompileError(read[0].span, f"'{read[0].text}' is not a defined macro, and starts no declaration", hint)

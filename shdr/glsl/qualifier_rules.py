@@ -48,7 +48,7 @@ _VARYING = _ANYWHERE | INTERPOLATION | {"centroid", "sample", "invariant"}
 _PLACES = {
     "a local variable": _Allowed(_ANYWHERE | {"const"}),
     "a parameter": _Allowed(_ANYWHERE | MEMORY | {"const", "in", "out", "inout"}, FORMATS.keys()),
-    "a function's result": _Allowed(_ANYWHERE | {"const"}),
+    "a function's result": _Allowed(_ANYWHERE),
     "a member of a struct": _Allowed(_ANYWHERE),
     "a global variable": _Allowed(_ANYWHERE | {"const"}, {"constant_id"}),
     "a shared variable": _Allowed(_ANYWHERE | MEMORY | {"shared"}),
@@ -72,9 +72,6 @@ _PLACES = {
 }
 LAYOUT_NAMES = frozenset(name for allowed in _PLACES.values() for name in allowed.layout)
 
-# Layout qualifiers that only one built-in variable takes.
-_OWNERS = {**dict.fromkeys(_COORDINATES, "gl_FragCoord"), **dict.fromkeys(_DEPTH, "gl_FragDepth")}
-
 
 def check(qualifiers: Qualifiers, place: str, span: Span) -> None:
     allowed = _PLACES[place]
@@ -82,7 +79,7 @@ def check(qualifiers: Qualifiers, place: str, span: Span) -> None:
         raise CompileError(span, f"'{misplaced[0]}' cannot qualify {place}")
 
 
-def check_typed(qualifiers: Qualifiers, place: str, name: str, type: Type, span: Span) -> None:
+def check_typed(qualifiers: Qualifiers, place: str, type: Type, span: Span) -> None:
     if not qualifiers.words and not qualifiers.layout:
         return
     check(qualifiers, place, span)
@@ -101,12 +98,11 @@ def check_typed(qualifiers: Qualifiers, place: str, name: str, type: Type, span:
     for given, fits in needs:
         if given and not fits:
             raise CompileError(span, f"'{min(given)}' cannot qualify {place} of type {type}")
-    for word in qualifiers.layout.keys() & _OWNERS.keys():
-        if _OWNERS[word] != name:
-            raise CompileError(span, f"'{word}' can qualify only {_OWNERS[word]}")
+    if "varying" in qualifiers and (newer := qualifiers.layout.keys() | (qualifiers.words & {"smooth"})):
+        raise CompileError(span, f"'{min(newer)}' cannot qualify a 'varying'", "write 'in' in its place")
 
 
 def check_struct_member(member: Member) -> None:
-    check_typed(member.qualifiers, "a member of a struct", member.name, member.type, member.span)
+    check_typed(member.qualifiers, "a member of a struct", member.type, member.span)
     if member.name.startswith("gl_"):
         raise CompileError(member.span, f"'{member.name}' cannot be declared: names that start with 'gl_' are reserved")

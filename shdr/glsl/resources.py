@@ -155,11 +155,18 @@ def _block_qualifiers(unit: Unit, node: s.Block) -> Qualifiers:
     is_push = "push_constant" in qualifiers.layout
     if is_push and (qualifiers.layout.keys() & {"binding", "set"} or (node.instance and node.instance.dimensions)):
         raise CompileError(node.span, "a block of push constants has no set or binding, and cannot be an array")
+    if qualifiers.storage == "uniform" and "std430" in qualifiers.layout and not (is_push or _allows_std430(unit)):
+        hint = "use std140, or enable GL_EXT_scalar_block_layout"
+        raise CompileError(node.span, "a uniform block cannot have the layout std430", hint)
     if not is_push:
         qualifiers = over_defaults(unit, qualifiers)
     if qualifiers.option(PACKINGS) is None and (is_push or qualifiers.storage in ("buffer", "shared")):
         qualifiers = replace(qualifiers, layout={"std430": None, **qualifiers.layout})  # as in Vulkan
     return qualifiers
+
+
+def _allows_std430(unit: Unit) -> bool:
+    return unit.source.version is None or unit.source.enabled("GL_EXT_scalar_block_layout")
 
 
 def _block_members(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> tuple[Member, ...]:
@@ -171,7 +178,7 @@ def _block_members(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> tuple[M
         found = tuple(_implicitly_sized(unit, member) for member in found)
     place = f"a member of {_BLOCK_PLACES[qualifiers.storage or '']}"
     for member in found:
-        qualifier_rules.check_typed(member.qualifiers, place, member.name, member.type, member.span)
+        qualifier_rules.check_typed(member.qualifiers, place, member.type, member.span)
         if not node.name.startswith("gl_"):
             unit.check_name(member.name, member.span)
         if contains(member.type, Opaque):
@@ -190,7 +197,7 @@ def _implicitly_sized(unit: Unit, member: Member) -> Member:
 
 
 def _claim_name(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> None:
-    if node.name != "gl_PerFragment":
+    if node.name != "gl_PerFragment" or unit.dialect.is_es:
         unit.check_name(node.name, node.span)
     key = qualifiers.storage, node.name
     if earlier := unit.block_names.get(key):

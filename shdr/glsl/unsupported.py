@@ -20,11 +20,15 @@ TYPES = {
     **dict.fromkeys(("bfloat16_t", "bf16vec2", "bf16vec3", "bf16vec4"), "bfloat16"),
     **dict.fromkeys(("floate4m3_t", "floate5m2_t"), "8-bit floats"),
 }
+_OLD_STATE = """ModelView Projection TextureMatrix TextureEnv NormalMatrix NormalScale ClipPlane Point Fog EyePlane
+    ObjectPlane Light FrontLight BackLight FrontMaterial BackMaterial"""
 _PREFIXES = {
     **dict.fromkeys(("rayQuery", "traceRay", "hitObject", "gl_Ray", "gl_Launch", "gl_Hit"), _RAYS),
     **dict.fromkeys(("coopMat", "coopVec", "gl_Cooperative", "gl_MatrixUse", "gl_MatrixOperands"), _MATRICES),
     **dict.fromkeys(("createTensor", "setTensor", "sliceTensor"), _MATRICES),
     **dict.fromkeys(("sparseTex", "sparseImage"), "sparse textures"),
+    **dict.fromkeys((f"gl_{name}" for name in _OLD_STATE.split()), "fixed-function state"),
+    "gl_ViewID": "multiview",
 }
 
 

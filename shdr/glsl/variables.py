@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 
 from shdr import limits
 from shdr.glsl import builtins
-from shdr.glsl.types import UINT, numeric
+from shdr.glsl.qualifiers import UNQUALIFIED
+from shdr.glsl.types import FLOAT, UINT, Member, StructType, Type, numeric
 from shdr.glsl.values import Access, Computed, Operand, Value
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Const, Expr, LaunchId
 from shdr.ir.ops import Id, Op
 from shdr.ir.program import Kind
-from shdr.ir.types import I32, U32, U64
+from shdr.ir.types import F32, I32, U32, U64
+from shdr.source.span import SourceFile, Span
 
 SCOPES = {"Device": 1, "Workgroup": 2, "Subgroup": 3, "Invocation": 4, "QueueFamily": 5}
 _SEMANTICS = {
@@ -94,12 +96,17 @@ def _wide_mask(relation: str) -> Reader:
 
 _RELATIONS = ("Eq", "Ge", "Gt", "Le", "Lt")
 _UVEC3 = numeric(U32, 3)
-_EVERYWHERE = {
+_BUILT_IN = Span(SourceFile("<built-in>", ""), 1, 1)
+_DEPTH_RANGE = StructType(
+    "gl_DepthRangeParameters", tuple(Member(name, FLOAT, UNQUALIFIED, _BUILT_IN) for name in ("near", "far", "diff"))
+)
+_EVERYWHERE: dict[str, tuple[Type, Reader]] = {
     **dict.fromkeys(("gl_SubgroupSize", "gl_SubGroupSizeARB"), (UINT, _single(Id.SUBGROUP_SIZE))),
     **dict.fromkeys(("gl_SubgroupInvocationID", "gl_SubGroupInvocationARB"), (UINT, _single(Id.SUBGROUP_LANE))),
     **{f"gl_Subgroup{relation}Mask": (numeric(U32, 4), _mask(relation)) for relation in _RELATIONS},
     **{f"gl_SubGroup{relation}MaskARB": (numeric(U64), _wide_mask(relation)) for relation in _RELATIONS},
 }
+_EVERYWHERE["gl_DepthRange"] = _DEPTH_RANGE, lambda builder: [Const(F32, value) for value in (0.0, 1.0, 1.0)]
 _COMPUTE = {
     "gl_GlobalInvocationID": (_UVEC3, _global_id),
     "gl_LocalInvocationID": (_UVEC3, _axes(Id.LOCAL_ID)),

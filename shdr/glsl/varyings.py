@@ -14,10 +14,12 @@ from shdr.glsl.values import Operand
 from shdr.ir.types import BOOL, F64
 
 _COMPONENTS = 4  # in a location
-_LOCATIONS = 1024  # far more than any GPU has
+_MOST_SCALARS = 4096  # in one variable; far more than any GPU takes
 
 
 def declare(unit: Unit, declared: Declared) -> Operand:
+    if declared.type.count > _MOST_SCALARS:
+        raise CompileError(declared.span, f"'{declared.name}' has more than {_MOST_SCALARS} components")
     if unit.stage.kind == "fragment":
         base = innermost(declared.type)
         if isinstance(base, StructType) and base.is_block:
@@ -69,11 +71,10 @@ def _occupy(unit: Unit, declared: Declared, location: int | None) -> int | None:
         return None
     for vector in _vectors(declared.type):
         width = _width(vector)
-        if location >= _LOCATIONS:
-            raise CompileError(span, f"'{declared.name}' lies past the last of {_LOCATIONS} locations")
         for component in range(first, first + width):
             key = declared.qualifiers.storage, layout.get("index") or 0, location * _COMPONENTS + component
-            if key in unit.locations:
+            # The host gives outputs by name, so two at one location do no harm unless they are meant to share it.
+            if key in unit.locations and (declared.qualifiers.storage == "in" or "component" in layout):
                 raise CompileError(span, f"'{declared.name}' overlaps '{unit.locations[key]}' at location {location}")
             unit.locations[key] = declared.name
         location += math.ceil(width / _COMPONENTS)
