@@ -24,16 +24,15 @@ class Access:
         self.inside = code.constant(BOOL, True) if self.is_texel else self._is_inside().kept()
 
     def number(self) -> Term:
-        return self.memories.number(self.code, self.address.memory)
+        return self.memories.number(self.code, self.address.memory, self.candidates)
 
     def subject(self) -> Subject:
         address = self.address
         strides = tuple(each.stride for each in address.subscripts if each.length is not None and each.stride > 0)
         if strides and address.name:
             return Subject(address.name, address.offset - address.offset % strides[-1], strides)
-        is_scalar = isinstance(address.memory, n.Memory) and address.memory.size == self.size
         widest = max([self.size, *(each.stride for each in address.subscripts[-1:])])
-        return Subject("", 0, () if is_scalar and not address.subscripts else strides or (widest,))
+        return Subject("", 0, strides or (widest,))
 
     def offset(self) -> Term:
         """In bytes; or in texels."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from shdr import limits
 from shdr.instrument.clock import Clock
-from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, Other
 from shdr.instrument.launch import Launch
 from shdr.instrument.reports import Check, Reports
@@ -18,18 +17,18 @@ def _is_workgroup_barrier(statement: n.Statement) -> bool:
 
 
 class Barriers(Check):
-    """Each invocation raises a flag while it waits, and looks at that of the next. If any is missing, one sees it.
+    """Behind a barrier, each invocation notes the moment, and after a second one looks at the note of the next.
 
-    A second barrier keeps the flags up until all have looked.
+    If any is missing, some invocation that is there has a next that is not.
     """
 
     def __init__(self, reports: Reports, clock: Clock) -> None:
         super().__init__(reports)
         self._clock = clock
-        self._flags = n.Memory("waiting", n.Space.SHARED, 4 * limits.WORKGROUP_INVOCATIONS)
+        self._passed = n.Memory("passed", n.Space.SHARED, 4 * limits.WORKGROUP_INVOCATIONS)
         if self.rewriter.source.local_size:
             x, y, z = self.rewriter.source.local_size
-            self._flags.size = 4 * x * y * z
+            self._passed.size = 4 * x * y * z
         self._next = self.rewriter.new_global(U32)
 
     def start(self) -> None:
@@ -46,22 +45,19 @@ class Barriers(Check):
             index, stride = index + (~carry).choose(digit, 0) * stride, stride * size
         code.assign(self._next, index)
 
-    def _set_flag(self, value: int) -> None:
-        code = self.code
-        code.store(code.element(self._flags, code.id(Id.LOCAL_INDEX), 4), [code.constant(U32, value)])
-
     def before(self, statement: n.Statement) -> None:
         if _is_workgroup_barrier(statement):
-            self._set_flag(1)
             self._clock.arrive()
 
     def after(self, statement: n.Statement) -> None:
         if _is_workgroup_barrier(statement):
-            flag: Term = self.code.load(U32, self.code.element(self._flags, self._next, 4))[0]
-            self.report_if(flag.equals(0), "barrier", _explain, [self._clock.group(), self._next])
+            code = self.code
             self._clock.depart()
-            self.code.builder.emit(n.Barrier())
-            self._set_flag(0)
+            moment = self._clock.moment().kept()
+            code.store(code.element(self._passed, code.id(Id.LOCAL_INDEX), 4), [moment])
+            code.builder.emit(n.Barrier())
+            (seen,) = code.load(U32, code.element(self._passed, self._next, 4))
+            self.report_if(seen.differs(moment), "barrier", _explain, [self._clock.group(), self._next])
 
 
 def _explain(launch: Launch, group: int, index: int, *_: int) -> Account:

@@ -66,8 +66,9 @@ class Bounds(Check):
         return Account(f"{verb} {element(name, index)}, which is {extent}", name, index)
 
     def _test_requirement(self, statement: n.Require) -> None:
-        code, resource = self.code, statement.resource
-        number = code.constant(U32, 0) if isinstance(resource, str) else self.rewriter.memories.number(code, resource)
+        code, resource, memories = self.code, statement.resource, self.rewriter.memories
+        images = [each for each in memories.listed if each in memories.texels and each.space is n.Space.BUFFER]
+        number = code.constant(U32, 0) if isinstance(resource, str) else memories.number(code, resource, images)
         x, y, z = [code(index).to(U32).to(U64) for index in statement.index] + [code.constant(U64, 0)] * (
             3 - len(statement.index)
         )

@@ -57,8 +57,11 @@ class Clock(Observer):
         code.assign(self._who, self._first_in_group + code.id(Id.LOCAL_INDEX))
         code.assign(self.tick, self.rewriter.site_count)
 
+    def moment(self) -> Term:
+        return self._now + self.rewriter.site()
+
     def stamp(self) -> Term:
-        return self._who.to(U64) << 32 | (self._now + self.rewriter.site()).to(U64)
+        return self._who.to(U64) << 32 | self.moment().to(U64)
 
     def decode(self, launch: Launch, stamp: int, verb: str) -> Other:
         who, when = divmod(stamp, 1 << 32)

@@ -20,8 +20,10 @@ class Marks:
         self._shadows, self._code, memories = shadows, shadows.code, shadows.memories
         self._shared = shadows.new_plane("set", U32, Use.SHARED)
         self.private: dict[n.Memory, n.Memory] = {}
-        for declaration in shadows.rewriter.every(n.Declare):
-            if isinstance(memory := declaration.target, n.Memory) and memory in memories.uses:
+        declared = [each.target for each in shadows.rewriter.every(n.Declare)]
+        copied_to = [each.address.memory for each in shadows.rewriter.every(n.Store) if each.part and each.span]
+        for memory in dict.fromkeys([*declared, *copied_to]):
+            if isinstance(memory, n.Memory) and memory.space is n.Space.PRIVATE and memory in memories.uses:
                 size = 4 * -(-(memory.size or 0) // memories.granule(memory))
                 self.private[memory] = n.Memory(f"{memory.name}.set", n.Space.PRIVATE, size)
 

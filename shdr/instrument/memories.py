@@ -130,13 +130,13 @@ class Memories:
         ordered = sorted(memories, key=lambda each: (each.name, each.size or 0, each.span[1:3] if each.span else ()))
         return ordered + [REACHED] * bool(pointers)
 
-    def number(self, code: Code, place: n.Memory | n.Expr) -> Term:
+    def number(self, code: Code, place: n.Memory | n.Expr, candidates: Sequence[n.Memory]) -> Term:
         """The memory's index in `listed`; past its end by the region, for one reached by address."""
         if isinstance(place, n.Memory):
             return code.constant(U32, self.numbers[place])
         number = code(place) + self.numbers[REACHED]
-        for memory in self.candidates(place):
-            if memory is not REACHED and memory in self.numbers:
+        for memory in candidates:
+            if memory is not REACHED:
                 number = is_memory(code, place, memory).choose(code.constant(U32, self.numbers[memory]), number)
         return number
 
@@ -149,6 +149,8 @@ class Memories:
             name, strides, offset = subject.name, subject.strides, offset - subject.start
         else:
             name, strides = memory.name, self.strides.get(memory, subject.strides)
+        if strides == (memory.size,) and not offset:  # not an array, but a pointer may treat it as one
+            return name, None
         indices = []
         for stride in strides:
             index, offset = divmod(offset, stride)

@@ -63,7 +63,7 @@ class Unset(Check):
         self._results: set[n.Var] = set()  # temporaries that hold what a call handed back
         self._spans: dict[n.Var, Span | None] = {}  # of the loads that temporaries come from
         self._used: dict[Span | None, list[Term]] = {}  # the flags that the current statement must find at zero
-        self._returned: set[n.Var] = set()
+        self._outputs: set[n.Expr] = set()  # `out` and `inout` parameters
         self._parameters = {each: function for function in self.rewriter.statements for each in function.parameters}
         self._crossing = {*self._parameters, *self.rewriter.source.globals}
         self._flags = {holder: self._new_flag(holder) for holder in self._suspects()}
@@ -82,9 +82,11 @@ class Unset(Check):
                         for index, target in enumerate(statement.targets):
                             heirs[statement.function, index].append(target)
                     case n.Return():
-                        self._returned.update(each for each in statement.values if each in function.parameters)
+                        self._outputs.update(each for each in statement.values if each in function.parameters)
                     case n.Declare(target=n.Var() as variable) if statement.span:
                         found.append(variable)
+                        if statement.span == function.span:
+                            self._outputs.add(variable)
                     case n.Load() if self._marks.covers(self.rewriter.memories.candidates(statement.address.memory)):
                         found += statement.targets
         for holder in found:
@@ -147,9 +149,9 @@ class Unset(Check):
 
     def _copy_to(self, holder: Holder, value: n.Expr) -> Term:
         if not isinstance(holder, n.Var):
-            return self._copy(value, reads=False)
+            return self._copy(value, reads=value not in self._outputs)
         owner = self._parameters.get(holder, self.rewriter.function)
-        is_inout = holder in self._returned and owner is not self.rewriter.function
+        is_inout = holder in self._outputs and owner is not self.rewriter.function
         if holder.name:
             return self._copy(
                 value, reads=not is_inout, whole=_is_scalar(holder) and not self.rewriter.is_library(owner)

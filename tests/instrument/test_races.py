@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+
+import shdr
+
+
+def pairs(findings):
+    assert {each.kind for each in findings} <= {"race"}
+    assert all(each.invocation != each.other_invocation for each in findings)
+    return {tuple(sorted((each.line, each.other_line))) for each in findings}
+
+
+def test_hazards_between_two_barriers(check):
+    findings = check("""shared int a[8], b, c, d, e, same;
+        void main() {
+            a[ME] = ME; if (ME == 0) { b = 0; c = 0; d = 0; }
+            barrier();
+            int sum = a[(ME + 1) % 8];
+            a[ME] = sum;
+            sum += b;
+            if (ME == 7) b = sum;
+            atomicAdd(c, 1);
+            if (ME == 7) sum += c;
+            d++;
+            e = ME;
+            same = 1;
+            data[ID] = sum;
+        }""")
+    assert pairs(findings) == {(5, 6), (7, 8), (9, 10), (11, 11), (12, 12)}
+
+
+def test_a_race_names_the_element_and_both_invocations(check):
+    (race,) = check("void main() {\n if (ID == 2) data[5] = 1;\n if (ID == 9) data[0] = data[5];\n}", 16)
+    assert (race.resource, race.index, race.count) == ("data", 5, 1)
+    assert (race.line, race.invocation, race.other_line, race.other_invocation) == (3, (9, 0, 0), 2, (2, 0, 0))
+
+
+def test_a_read_by_an_earlier_workgroup_is_not_forgotten(check):
+    findings = check("void main() {\n int x = data[0];\n barrier();\n if (ID == 15) data[0] = x + 1;\n}", 16)
+    assert pairs(findings) == {(2, 4)}
+
+
+LAST_WORKGROUP = """layout(std430, binding = 1) coherent buffer State {{ uint done; int total; }};
+    shared bool last;
+    void main() {{
+        data[ID] = ID;
+        {fence}
+        barrier();
+        if (ME == 0) last = atomicAdd(done, 1u) == gl_NumWorkGroups.x - 1u;
+        barrier();
+        if (last && ME == 3) {{
+            for (int i = 0; i < data.length(); i++) total += data[i];
+            done = 0u;
+        }}
+    }}"""
+
+
+@pytest.mark.parametrize(("fence", "expected"), [("memoryBarrierBuffer();", set()), ("", {(4, 10), (7, 11)})])
+def test_a_fence_and_an_atomic_order_workgroups(check, fence, expected):
+    state = {"done": np.zeros(1, np.uint32), "total": np.zeros(1, np.int32)}
+    assert pairs(check(LAST_WORKGROUP.format(fence=fence), 24, **state)) == expected
+    assert state["total"] == sum(range(24))
+
+
+def test_a_write_after_the_fence_is_not_published(check):
+    source = """layout(std430, binding = 1) coherent buffer State { uint done; };
+        void main() {
+            memoryBarrierBuffer();
+            uint ticket = atomicAdd(done, 1u);
+            data[ID] = ID == 15 ? data[0] : 1;
+        }"""
+    assert pairs(check(source, 16, done=np.zeros(1, np.uint32))) == {(5, 5)}
+
+
+def test_a_subgroup_barrier_orders_only_its_subgroup(check):
+    source = """shared int tile[8];
+        void main() {
+            tile[ME] = ME;
+            subgroupBarrier();
+            int near = tile[ME ^ 1];
+            data[ID] = near + tile[ME ^ 4];
+        }"""
+    assert pairs(check(source, options={"subgroup_size": 4})) == {(3, 6)}
+
+
+def test_an_array_bound_twice_races_with_itself(check):
+    source = """layout(std430, binding = 1) readonly buffer Source { int source[]; };
+        void main() { data[ID] = source[(ID + 1) % 8]; }"""
+    array = np.arange(8, dtype=np.int32)
+    assert check(source, data=array, source=array.copy()) == []
+    assert pairs(check(source, data=array, source=array)) == {(2, 2)}
+
+
+def test_races_are_exact_to_the_byte(check):
+    source = """__kernel void k(__global uint *words, __local uchar *bytes) {
+            int i = get_global_id(0);
+            ((__global uchar *)words)[i] = i + 1;
+            if (i == 0) words[2] = ((__global ushort *)words)[4];
+            if (i == 0) words[3] = words[1];
+            bytes[i / 2] = i;
+        }"""
+    findings = check(source, 8, local_size=8, words=np.zeros(4, np.uint32), bytes=shdr.Local(4))
+    assert pairs(findings) == {(3, 5), (6, 6)}
+
+
+def test_texels_race(check):
+    source = """#version 430
+        layout(local_size_x = 4) in;
+        layout(rgba32f, binding = 0) uniform image2D picture;
+        void main() {
+            ivec2 here = ivec2(gl_GlobalInvocationID.xy);
+            vec4 sum = imageLoad(picture, here);
+            sum += imageLoad(picture, here ^ ivec2(1, 0));
+            imageStore(picture, here, sum);
+        }"""
+    assert pairs(check(source, 4, picture=np.ones((1, 4, 4), np.float32))) == {(7, 8)}
+
+
+def test_only_the_barrier_that_some_miss_is_reported(check):
+    (finding,) = check("""shared int tile[8];
+        void main() {
+            if (ME != 5) barrier();
+            tile[ME] = ME;
+            barrier();
+            data[ID] = tile[7 - ME];
+        }""")
+    assert (finding.kind, finding.line, finding.other_invocation) == ("barrier", 3, (5, 0, 0))
+
+
+def test_a_short_last_workgroup_is_whole_at_its_barriers(check):
+    assert check("__kernel void k() { barrier(CLK_LOCAL_MEM_FENCE); }", (5, 3), local_size=(4, 2)) == []
