@@ -74,6 +74,10 @@ FITS = {
     "stirling": Fit(stirling, 0, 1 / 24**2, {"F64": 4}),
 }
 
+# Units of the last place to add to a coefficient. With this one, the roundings of float arithmetic happen to make
+# the sine of pi/2 exactly 1 and no other sine larger, which saves a clamp.
+NUDGES = {("sin", "F32", 0): 1}
+
 # Each is written as NAME, and what that misses as NAME_LOW.
 CONSTANTS = {
     "PI": mp.pi,
@@ -122,7 +126,8 @@ def fit(name, type):
         for _ in range(2 if fixed else 5):
             for share, polynomial in zip(lawson(columns, errors(coefficients)), basis, strict=False):
                 coefficients[fixed : fixed + len(polynomial)] += polynomial * mpf(share)
-        coefficients[fixed] = rounded(coefficients[fixed], type)
+        last_place = mp.ldexp(1, mp.frexp(coefficients[fixed])[1] - PRECISION[type])
+        coefficients[fixed] = rounded(coefficients[fixed], type) + NUDGES.get((name, type, fixed), 0) * last_place
     coefficients = [rounded(value, type) for value in coefficients]
     print(f"{name:16}{type} {terms[type]:3} terms {np.abs(errors(coefficients)).max():9.2g}")
     return coefficients

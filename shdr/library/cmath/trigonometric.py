@@ -16,7 +16,10 @@ _REDUCED = [
     # From -pi/2 to pi/2. Adding zero to the cube makes the sum keep the sign of a zero r.
     Real(
         "S _c_sinNear(S r)",
-        body="S square = r * r; return fma(fma(r, square, S(0)), _c_sinSeries(square), r);",
+        body="""
+        S square = r * r, y = fma(fma(r, square, S(0)), _c_sinSeries(square), r);
+        if (BITS == 64) y = abs(y) > 1.0 ? trunc(y) : y;  // float's polynomial is fitted never to pass 1
+        return y;""",
     ),
     # tan(r), or tan(r + pi/2), for r from -pi/4 to pi/4.
     Real(
