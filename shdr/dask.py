@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -60,9 +61,10 @@ def map_blocks(
     depths = _depths(first, list(arrays.values()), halo)
     chunks = [ensure_minimum_chunksize(depth, first.chunks[axis]) for axis, depth in depths.items()]
     operands: list[Any] = []
-    for name, array in arrays.items():
+    labels = itertools.count(len(chunks))
+    for array in arrays.values():
         array = array.rechunk((*chunks, *array.shape[len(chunks) :]))
-        own_axes = [f"{name} {axis}" for axis in range(len(chunks), array.ndim)]
+        own_axes = [next(labels) for _ in array.shape[len(chunks) :]]
         operands += [overlap(array, depths, boundary) if any(depths.values()) else array, (*depths, *own_axes)]
     single = kernel if kernel.runner.options.threads else kernel.with_options(threads=1)
     template, axes = operands[2 * list(arrays).index(output) :][:2]

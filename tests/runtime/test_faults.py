@@ -102,6 +102,7 @@ def test_threads_forks_and_the_user_s_own_prange(layer):
             thread.start()
         while any(thread.is_alive() for thread in threads):
             assert total(300_000) == 300_000
+            time.sleep(0.001)
         assert results == [True] * 40
 
         step = kernel[1].bind(np.zeros(64, np.uint32), laps=1)
