@@ -26,8 +26,7 @@ _MOST_QUEUED = 64  # steps that the driver has not finished; it cannot be told t
 
 
 class GpuEngine:
-    def __init__(self, translation: Translation, *_: object, usage: Usage | None = None) -> None:
-        usage = usage or _[-1]
+    def __init__(self, translation: Translation, usage: Usage) -> None:
         self._translation, self._program, self._usage = translation, translation.program, usage
         if self._program.kind == "opencl":
             raise NotForThisGpu(

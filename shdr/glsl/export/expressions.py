@@ -24,7 +24,10 @@ SEQUENCE, ASSIGNMENT, CONDITIONAL, PREFIX, POSTFIX = -3, -2, -1, 20, 21
 
 _SEPARATE_TEXTURE = re.compile(r"([iu]?)texture(\w+)")
 _SEPARATE_SAMPLERS = ("sampler", "samplerShadow")
-_NEVER_CONSTANT = ("texture", "texel", "image", "atomic", "subgroup", "dFd", "fwidth")
+# The built-ins that some compilers do not fold, and those that none can.
+_NEVER_CONSTANT = re.compile(
+    r"matrixCompMult|transpose|inverse|determinant|a?(sin|cos|tan)h|(texture|texel|image|atomic|subgroup|dFd|fwidth).*"
+)
 _CONSTANT_VARIABLES = ("gl_Max", "gl_Min", "gl_WorkGroupSize")
 
 
@@ -92,13 +95,13 @@ class Expressions:
             if isinstance(node, s.Call):
                 callees.add(node.callee)
                 name = node.callee.text if isinstance(node.callee, s.Name) else ""
-                if self.survey.functions(node) or (node.parameters is not None and name.startswith(_NEVER_CONSTANT)):
+                if self.survey.functions(node) or (node.parameters is not None and _NEVER_CONSTANT.fullmatch(name)):
                     return False
             elif isinstance(node, s.Name) and node not in callees:
                 is_type_or_limit = not node.text.startswith("gl_") or node.text.startswith(_CONSTANT_VARIABLES)
                 if not self.constant.get(node.text, is_type_or_limit):
                     return False
-            elif isinstance(node, s.Step | s.Assignment):
+            elif isinstance(node, s.Step | s.Assignment) or (isinstance(node, s.Binary) and node.operator == ","):
                 return False
         return True
 
@@ -220,11 +223,15 @@ class Expressions:
     def _built_in(self, name: str, node: s.Call) -> str:
         if self.replacements.get(name) == "":  # the function gives its first argument back
             return self.text(node.arguments[0], POSTFIX)
-        modern, spelled = modern_name(name), tuple(map(str, node.parameters or ()))
+        modern, spelled = self.replacements.get(name) or modern_name(name), tuple(map(str, node.parameters or ()))
         overloads = library.overloads(modern)
         overload = next((each for each in overloads if tuple(p.type for p in each.parameters) == spelled), None)
         needs = targets.needs_of_word(modern) or (overload.row.needs if overload else None)
         self.require(needs, node.span, f"{name}({', '.join(spelled)})")
+        if name == "textureGatherOffset" and not all(
+            map(self.is_constant, node.arguments[2 + ("Shadow" in spelled[0]) :])
+        ):
+            self.require(Needs(400, 320, ("GL_EXT_gpu_shader5",)), node.span, "an offset that is not constant")
         if name.startswith("subgroup"):
             self._require_subgroup_types(node)
         if "atomic" in name.lower() and isinstance(node.type, Numeric) and node.type.scalar not in (I32, U32):

@@ -119,6 +119,11 @@ class Pixels:
     def _stage_words(self, port: Port, words: list[str]) -> list[str]:
         if port.kind == "input" and self._for_launch:
             return []
+        if len(port.array) > 1:
+            assert port.span
+            self._out.require(Needs(430, None), port.span, f"an {port.kind} that is an array of arrays")
+        if port.kind == "input":
+            words = [word for word in words if word != "invariant"]
         # Outside Vulkan an input is matched by name, unless the shader says otherwise.
         placed = port.kind == "output" or port.location is not None or self._out.target.api == "vulkan"
         where = layout(f"location = {self.locations[port]}") if placed and port in self.locations else []

@@ -77,6 +77,8 @@ class _Exporter:
         out.dropped_calls = ("assert",) if target.api == "vulkan" else ("assert", "debugPrintfEXT")
         if target.api != "vulkan":
             out.replacements["nonuniformEXT"] = ""
+        else:
+            out.replacements["memoryBarrierAtomicCounter"] = "memoryBarrierBuffer"
         if launch and launch.in_parts:
             out.replacements |= _IDS_IN_PARTS
 
@@ -100,7 +102,7 @@ class _Exporter:
         inputs_binding = max((number + len(port.memories) for number, port in buffers), default=0)
         if self.launch and self.program.kind == "fragment":
             self.pixels.supplies(inputs_binding)
-        self._functions([node for node in tree if isinstance(node, s.Function) and node in self.needed])
+        self._functions([node for node in self.survey.prototypes_and_definitions if node in self.needed])
         resources, pixels = self.resources, self.pixels
         return Exported(
             [*map(Line, self._header()), *out.lines],

@@ -61,6 +61,8 @@ class Statements(Expressions):
         handle = types.innermost(type) if type else None
         if self.target.api == "es" and isinstance(handle, Opaque) and qualifiers.PRECISION.isdisjoint(words):
             words.append("highp")
+        if "varying" in (qualifier.word for qualifier in given) and "out" in words:
+            words.remove("in")
         if "in" in words and "out" in words:
             words = ["inout" if word == "out" else word for word in words if word != "in"]
         return list(dict.fromkeys(words))

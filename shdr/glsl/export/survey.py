@@ -10,11 +10,11 @@ from dataclasses import fields
 from shdr import library
 from shdr.glsl import opaque, qualifiers, types
 from shdr.glsl import syntax as s
-from shdr.glsl.dialect import _RESERVED
+from shdr.glsl.dialect import SOMETIMES_RESERVED
 from shdr.glsl.types import Type
 
 _KEYWORDS = frozenset().union(
-    _RESERVED,
+    SOMETIMES_RESERVED,
     types.NAMED,
     opaque.TYPES,
     qualifiers.MEMORY,
@@ -70,12 +70,10 @@ class Survey:
     def __init__(self, tree: Sequence[s.Node], es: bool) -> None:
         self._functions: dict[str, list[s.Function]] = defaultdict(list)
         self._globals: dict[str, list[s.Node]] = defaultdict(list)
+        self._calls: dict[s.Call, str] = {}  # those that mean one of the shader's own functions
+        self.prototypes_and_definitions: list[s.Function] = []
         for node in tree:
-            if isinstance(node, s.Function):
-                self._functions[node.name].append(node)
-            else:
-                for name in _declared_names(node):
-                    self._globals[name].append(node)
+            self._note(node)
         inner = list(nodes(*tree))
         declared = {each.name for each in inner if isinstance(each, s.Declarator | s.Struct | s.Block) and each.name}
         self._taken = declared | set(self._functions)
@@ -88,6 +86,19 @@ class Survey:
             or ((name in self._functions or (es and name in self._globals)) and library.overloads(name))
         ]
         self._renamed = {name: self.fresh(name) for name in clashing}
+
+    def _note(self, declaration: s.Node) -> None:
+        """A call sees only the functions declared before it. Prototypes inside functions move out, as ES demands."""
+        inner = list(nodes(declaration))
+        for function in reversed([node for node in inner if isinstance(node, s.Function)]):
+            self._functions[function.name].append(function)
+            self.prototypes_and_definitions.append(function)
+        for name in _declared_names(declaration):
+            self._globals[name].append(declaration)
+        for node in inner:
+            name = node.callee.text if isinstance(node, s.Call) and isinstance(node.callee, s.Name) else ""
+            if isinstance(node, s.Call) and node.parameters in map(_signature, self._functions.get(name, ())):
+                self._calls[node] = name
 
     def fresh(self, name: str) -> str:
         """`name`, or one like it, that nothing else has."""
@@ -108,8 +119,9 @@ class Survey:
 
     def functions(self, call: s.Call) -> list[s.Function]:
         """The prototypes and the definition that a call means; none for a built-in or a constructor."""
-        named = self._functions.get(call.callee.text, ()) if isinstance(call.callee, s.Name) else ()
-        return [each for each in named if tuple(map(declared_type, parameters_of(each))) == call.parameters]
+        if call not in self._calls:
+            return []
+        return [each for each in self._functions[self._calls[call]] if _signature(each) == call.parameters]
 
     def main(self) -> list[s.Function]:
         return self._functions.get("main", [])
@@ -128,6 +140,10 @@ class Survey:
                 elif isinstance(node, s.Call):
                     pending += self.functions(node)
         return needed
+
+
+def _signature(function: s.Function) -> tuple[Type | None, ...]:
+    return tuple(map(declared_type, parameters_of(function)))
 
 
 def _declared_names(node: s.Node) -> Iterator[str]:

@@ -94,7 +94,7 @@ _WORDS = {
     r"nonuniformEXT": extension("GL_EXT_nonuniform_qualifier"),
     r"debugPrintfEXT": extension("GL_EXT_debug_printf"),
     r"clock(2x32)?ARB": extension("GL_ARB_shader_clock"),
-    r"atomicCounter(?!Increment|Decrement)\w+ARB": extension("GL_ARB_shader_atomic_counter_ops"),
+    r"atomicCounter\w+ARB": extension("GL_ARB_shader_atomic_counter_ops"),
     r"atomicCounter(?!Increment|Decrement)\w+": Needs(460, None),
     r"imageAtomic.*": Needs(420, 320, ("GL_OES_shader_image_atomic",)),
     r"[iu]64(image|sampler|texture).*": extension("GL_EXT_shader_image_int64"),
@@ -113,6 +113,8 @@ def needs_of_word(word: str) -> Needs | None:
 def needs_of_atomic(name: str, scalar: Scalar) -> Needs | None:
     if scalar.is_float and name.endswith(("Min", "Max", "CompSwap")):
         return extension("GL_EXT_shader_atomic_float2", "GL_INTEL_shader_atomic_float_minmax")
-    if scalar.is_float and name != "imageAtomicExchange":
+    if scalar.is_float and name == "imageAtomicExchange":
+        return Needs(450, 310)
+    if scalar.is_float:
         return extension("GL_EXT_shader_atomic_float", "GL_NV_shader_atomic_float")
     return extension("GL_EXT_shader_atomic_int64", "GL_NV_shader_atomic_int64") if scalar.bits == 64 else None
