@@ -66,13 +66,17 @@ class Binder:
         return memory in self.usage.written if memory else self.usage.writes(port)
 
     def start(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Binding:
+        """None stands for an argument that is left out."""
         binding = Binding(self.layout, self._template)
         if args:
             for slot, value in zip(self._positions.get(len(args)) or self._positional(len(args)), args, strict=False):
-                slot.put(binding, value)
+                if value is not None:
+                    slot.put(binding, value)
         keywords = self._keywords
         for keyword, value in kwargs.items():
-            (keywords.get(keyword) or self.slot(keyword)).put(binding, value)
+            slot = keywords.get(keyword) or self.slot(keyword)
+            if value is not None:
+                slot.put(binding, value)
         return binding
 
     def restart(self, values: Iterable[tuple[Slot, object]]) -> Binding:

@@ -8,12 +8,12 @@ import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from shdr import limits
+from shdr.errors import ShdrError
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
 from shdr.runtime import display, grids, interface
@@ -185,7 +185,7 @@ class Kernel:
     def interface(self) -> Mapping[str, Resource]:
         """The kernel's parameters by name, in the order of their declarations."""
         names = [(port, self.names.ports[port].name) for port in self.program.ports]
-        return MappingProxyType({name: interface.resource(port, name, self.usage) for port, name in names})
+        return {name: interface.resource(port, name, self.usage) for port, name in names}
 
     def zeros(self, name: str, length: int | tuple[int, ...] | None = None) -> np.ndarray:
         """A new array with the layout of a block, a member or a pointer, whose open array has `length` elements."""
@@ -240,7 +240,10 @@ class Kernel:
         return _unpickled, (pickle.dumps((origin, self._options)),)
 
     def __repr__(self) -> str:
-        return display.summary(self) if self._loaded else f"<shdr.Kernel from {self.path!r}, not loaded yet>"
+        try:
+            return display.summary(self)
+        except (ShdrError, OSError):  # an imported shader may need defines
+            return f"<shdr.Kernel from {self.path!r}, which does not load as it is>"
 
     def _repr_html_(self) -> str:
         return display.html(self)

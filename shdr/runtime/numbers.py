@@ -62,11 +62,13 @@ def convert(value: object, leaf: Vector, what: object) -> np.ndarray:
     scalar = leaf.scalar
     if scalar.is_float:
         return _floats(numbers, scalar.value, what)
-    lowest, highest = (0, 1) if leaf.boolean else (scalar.lowest, scalar.highest)
+    if leaf.boolean:  # as in OpenGL, any number but zero is true
+        return np.asarray(abs(numbers) > 0, scalar.value)
+    lowest, highest = scalar.lowest, scalar.highest
     suspects = numbers.ravel().tolist() if numbers.dtype.kind in "fO" or not numbers.size else _extremes(numbers)
     for number in suspects:
         if not (lowest <= number <= highest and number == int(number)):
-            wanted = "True, False, 0 or 1" if leaf.boolean else f"whole numbers from {lowest} to {highest}"
+            wanted = f"whole numbers from {lowest} to {highest}"
             raise BindingError(f"{what} takes {wanted}, but was given {describe(number)}")
     return numbers.astype(scalar.value)
 

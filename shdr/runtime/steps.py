@@ -64,10 +64,14 @@ class _Bound:
         self.runner, self.grid, self.binding = runner, grid, binding
         self.dispatch = runner.dispatch(binding, grid)
         self.is_plain = not binding.volatile and runner.instrumented is None  # nothing has to happen around a run
+        self._job: Any = None
 
-    @cached_property
+    @property
     def job(self) -> Any:
-        return self.runner.engine.job(self.dispatch)
+        """No `cached_property`, whose lock in Python 3.11 a forked child could inherit from a compiling thread."""
+        if self._job is None:
+            self._job = self.runner.engine.job(self.dispatch)
+        return self._job
 
     def run_afresh(self, stop: Stop) -> None:
         binding = self.runner.binder.restart(self.binding.values.items())

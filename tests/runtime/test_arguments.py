@@ -78,7 +78,7 @@ def test_positions_follow_the_bindings(scale):
         ({"samples": np.ones(4)}, "'samples'.*float32.*float64 array"),
         ({"samples": np.ones(4, ">f4")}, ">f4"),
         ({"samples": np.array([None] * 4)}, "object"),
-        ({"samples": None}, "takes an array, but was given None"),
+        ({"samples": None}, "samples.*not given"),
         ({"scaled": [0, 0, 0, 0]}, "since the shader writes it"),
         ({"scaled": np.zeros(8, np.float32)[::2]}, "strided"),
         ({"scaled": bytes(16)}, "read-only"),
@@ -204,10 +204,10 @@ def test_bools_and_wide_integers():
         buffer Out { uint64_t seen; };
         void main() { seen = (on.x ? big.x : 0ul) + (on.y ? big.y : 0ul) + uint64_t(lambda + self); }""")
     seen, keywords = np.zeros(1, np.uint64), {"lambda": 1, "self": np.int8(-1)}
-    kernel[1](seen, on=(1, False), big=[2**64 - 1, 5], **keywords)
+    kernel[1](seen, on=(2, False), big=[2**64 - 1, 5], **keywords)
     assert seen[0] == 2**64 - 1
-    with pytest.raises(shdr.BindingError, match="True, False, 0 or 1"):
-        kernel[1](seen, on=(2, 0), big=(0, 0), **keywords)
+    with pytest.raises(shdr.BindingError, match="takes numbers"):
+        kernel[1](seen, on=("yes", 0), big=(0, 0), **keywords)
 
 
 def test_a_member_of_two_blocks_is_ambiguous():
@@ -281,6 +281,12 @@ def test_arrays_of_blocks_and_counters():
         kernel[2](**{"parts[0].x": one}, tally=tally)
     with pytest.raises(shdr.BindingError, match="tally"):
         kernel[2](parts=[one, two], tally=0)
+
+
+def test_a_void_pointer_takes_any_dtype_and_an_unused_one_none():
+    kernel = compile("kernel void k(global int *unused, global void *out) { *(global float *)out = 2; }")
+    kernel.over(1)(None, out := ramp())
+    assert out[0] == 2
 
 
 def test_opencl_parameters():

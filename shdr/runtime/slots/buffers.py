@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,8 @@ from shdr.runtime.slots.values import PartSlot
 
 if TYPE_CHECKING:
     from shdr.runtime.binder import Binder
+
+_VOID_POINTER = re.compile(r"\bvoid\b[^*]*\*")  # which takes an array of any dtype
 
 
 class BlockSlot(Slot):
@@ -123,7 +126,7 @@ class BufferSlot(Slot):
             return None
         if isinstance(self.shape, Vector) and self.shape.pointer:
             return None
-        if is_raw(value):
+        if is_raw(value) or _VOID_POINTER.search(self.target.port.declaration):
             memory = arrays.raw_bytes(value, self.name, self.written)
             if memory.size < extent(self.shape):
                 raise BindingError(f"{self.target} takes {extent(self.shape)} bytes, but was given {memory.size}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from shdr.errors import BindingError
 from shdr.ir.nodes import REGION_SHIFT, Memory
 from shdr.ir.points_to import HostPointer
 from shdr.ir.shapes import Array, Struct, Vector
+from shdr.ir.types import Scalar
 from shdr.runtime import arrays
 from shdr.runtime.arrays import as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding import Binding, Staged, mask_of, span_mask
-from shdr.runtime.dtypes import dtype_of, extent
+from shdr.runtime.dtypes import extent
 from shdr.runtime.fitting import check_fit
 from shdr.runtime.names import Target, is_block
 from shdr.runtime.numbers import arrange, lattice_of
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from shdr.runtime.binder import Binder
 
 
-_PLAIN_NUMBERS = (int, float, np.float32, np.float64, np.int32, np.uint32, np.int64)
+_PLAIN_NUMBERS = frozenset({bool, int, float, np.float32, np.float64, np.int32, np.uint32, np.int64})
+_STRUCT_CODES = dict(zip(Scalar, "?bBhHiIqQefd", strict=True))
 
 
 class ValueSlot(Slot):
@@ -126,10 +128,7 @@ class UniformSlot(ValueSlot):
         self.start = binder.layout.uniforms[memory] + target.offset
         self.mask = self.footprint() << self.start
         self.in_block = target.port.kind == "uniform_block"
-        self.pack = None
-        if isinstance(self.shape, Vector) and not self.shape.boolean:
-            code = dtype_of(Vector(self.shape.scalar)).char if self.shape.scalar.is_float else _code(self.shape)
-            self.pack = struct.Struct(f"={self.shape.count}{code}").pack_into
+        self.pack = _packer(self.shape) if isinstance(self.shape, Vector) else None
 
     def destination(self, binding: Binding) -> tuple[bytearray, int]:
         binding.claim(self.mask, self.name)
@@ -137,10 +136,13 @@ class UniformSlot(ValueSlot):
 
     def put(self, binding: Binding, value: Any) -> None:
         if self.pack and not binding.given & self.mask:
-            numbers = (value,) if type(value) in _PLAIN_NUMBERS else value if type(value) is tuple else ()
+            kind = type(value)
+            numbers = (value,) if kind in _PLAIN_NUMBERS else value if kind is tuple or kind is list else ()
+            if kind is np.ndarray and value.ndim == 1 and not (self.is_pointer or self.in_block):
+                numbers = value[:17].tolist()  # one more than any vector has
             try:
                 self.pack(binding.frame, self.start, *numbers)
-            except (struct.error, OverflowError, TypeError):
+            except (struct.error, OverflowError, TypeError, ValueError):
                 pass  # the general way knows what is wrong, if anything is
             else:
                 binding.given |= self.mask
@@ -150,9 +152,12 @@ class UniformSlot(ValueSlot):
         binding.volatile |= self.in_block and is_array(value) and not isinstance(value, bytes)
 
 
-def _code(vector: Vector) -> str:
-    code = {8: "b", 16: "h", 32: "i", 64: "q"}[vector.scalar.bits]
-    return code if vector.scalar.is_signed else code.upper()
+def _packer(vector: Vector) -> Callable[..., None]:
+    """A quick way to write plain numbers. It raises for anything else."""
+    pack = struct.Struct(f"={vector.count}{_STRUCT_CODES[vector.scalar]}").pack_into
+    if vector.boolean:
+        return lambda frame, start, *truths: pack(frame, start, *[abs(truth) > 0 for truth in truths])
+    return pack
 
 
 class PartSlot(ValueSlot):
