@@ -104,7 +104,10 @@ def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
             return g.apply(Op.AND, a, b.data - 1)
         if (fields := _bit_fields(a)) and fields[1].high < 1 << b.zeros:
             return g.apply(Op.ADD, g.apply(Op.REM, fields[0], b), fields[1])
-    return _in_cheaper_type(g, Op.REM, a, b) or g.apply(Op.SUB, a, g.apply(Op.MUL, g.apply(Op.DIV, a, b), b))
+    if cheaper := _in_cheaper_type(g, Op.REM, a, b):
+        return cheaper
+    divisor = g.apply(Op.SELECT, g.apply(Op.EQ, b, 0), 1, b)
+    return g.apply(Op.SUB, a, g.apply(Op.MUL, g.apply(Op.DIV, a, b), divisor))
 
 
 def _shift_left(g: Graph, a: Value, count: Value) -> Value | None:
