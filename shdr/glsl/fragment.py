@@ -244,14 +244,13 @@ def _port(declared: Declared, element: Numeric) -> Port:
         declared.name,
         "input",
         images.rows(declared.name, "input", array),
+        layouts.packed(element),
         array=array,
         location=declared.qualifiers.layout.get("location"),
         declaration=declared.text,
         span=declared.span,
     )
-    if declared.qualifiers.storage == "in":
-        port.shape = layouts.packed(element)
-    else:
+    if declared.qualifiers.storage != "in":
         scalar = F32 if element.scalar.is_float else I32 if element.scalar.is_signed else U32
         port.kind, port.image = "output", ImageType("2D", scalar)
     return port

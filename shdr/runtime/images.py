@@ -63,20 +63,22 @@ def extent(port: Port, row: Row) -> Size:
 
 def dtype(port: Port) -> np.dtype:
     """That of one texel or value: as its format stores it, or else as the shader sees it."""
-    if port.shape:
+    if not port.image:
+        assert port.shape
         return dtype_of(port.shape)
-    assert port.image
     if not port.image.format:
         return np.dtype((F32 if port.image.scalar is BOOL else port.image.scalar).value)
     return storage_dtype(images.FORMATS[port.image.format].storage)
 
 
 def zeros(port: Port, shape: tuple[int, ...]) -> np.ndarray:
-    """An array of the given sizes, with the port's channels behind them: four, if it declares no format."""
+    """An array of the given sizes, with the port's channels behind them: four, if it declares none."""
     if not port.image:
         return np.zeros(shape, dtype(port))
-    channels = stored_channels(images.FORMATS[port.image.format]) if port.image.format else 4
-    return np.zeros(shape if channels == 1 or port.name == "gl_FragDepth" else (*shape, channels), dtype(port))
+    channels = port.shape.count if isinstance(port.shape, Vector) else 4
+    if port.image.format:
+        channels = stored_channels(images.FORMATS[port.image.format])
+    return np.zeros(shape if channels == 1 else (*shape, channels), dtype(port))
 
 
 def _is_sampler(port: Port) -> bool:
