@@ -64,6 +64,7 @@ FITS = {
     "atanh": odd(lambda x: 2 * mp.atanh(x), 0.1716, {"F32": 3, "F64": 8}, slope=2),
     "exp": exponential(mp.e),
     "exp2": exponential(2),
+    "quickExp2": Fit(lambda x: (mp.power(2, x), 1, x), 0, 1, {"F32": 5}),
     "exp10": exponential(10),
     "expm1": Fit(lambda x: (mp.expm1(x), x, x * x), -0.3467, 0.3467, {"F32": 5, "F64": 10}),
     "log": Fit(lambda x: (mp.log1p(x), x, x * x), -0.293, 0.4143, {"F32": 8}),

@@ -106,10 +106,16 @@ _PARTS = [
         T fraction = _float(_bits(normal) - (TI(shift) << FRACTION_BITS));
         return ordinary ? fraction : x;""",
     ),
+    # As on GPUs, a float that would be subnormal is zero.
     Builtin(
         "T ldexp(T x, I exponent)",
-        T=FLOATS,
         needs=_EXPONENTS,
+        body="T y = _ldexp(x, exponent); return abs(y) < _powerOfTwo(x, 1 - BIAS) ? 0.0 * y : y;",
+    ),
+    Builtin("T ldexp(T x, I exponent)", T=DOUBLE + HALF, needs=_EXPONENTS, body="return _ldexp(x, exponent);"),
+    Builtin(
+        "T _ldexp(T x, I exponent)",
+        T=FLOATS,
         body="""
         T y = x * _powerOfTwo(x, exponent);
         if (exponent <= -BIAS || exponent > BIAS) y = _ldexpFar(x, exponent);

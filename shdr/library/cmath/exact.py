@@ -5,7 +5,7 @@ from shdr.library.table import FLOATS, SCALAR, Builtin
 
 _EXPONENTS = [
     Builtin("S _c_frexp(S x, out int exponent)", T=FLOATS, body="return frexp(x, exponent);"),
-    Builtin("S _c_ldexp(S x, int exponent)", T=FLOATS, body="return ldexp(x, exponent);"),
+    Builtin("S _c_ldexp(S x, int exponent)", T=FLOATS, body="return _ldexp(x, exponent);"),
     Real(
         "int _c_ilogb(S x)",
         body="""
@@ -41,7 +41,7 @@ _REMAINDERS = [
             int shift = 0;
             if (left > divisor * _powerOfTwo(x, digits + 1)) {
                 shift = _c_ilogb(left) - _c_ilogb(divisor) - digits;
-                part = ldexp(divisor, shift);
+                part = _ldexp(divisor, shift);
             }
             T times = trunc(left / part);  // one too many, if the division rounded up
             times -= fma(-times, part, left) < 0.0 ? T(1) : T(0);

@@ -5,6 +5,7 @@ of two. Two factors cover the whole range, so overflow and gradual underflow nee
 """
 
 from shdr.library.cmath.rows import Real
+from shdr.library.table import SINGLE
 
 
 def _limited(low: str, high: str) -> str:
@@ -28,6 +29,15 @@ _EXPONENTIALS = [
     *(
         Real(f"S _c_{name}(S x)", body=f"{reduction} return fma(_c_{name}Series(r), r, S(1)) * scale * scale;")
         for name, reduction in (("exp", _NATURAL), ("exp2", _BINARY), ("exp10", _DECIMAL))
+    ),
+    # Three operations shorter, for a unit more of error, and zero in place of subnormal results.
+    Real(
+        "S _c_quickExp2(S x)",
+        T=SINGLE,
+        body=f"""
+        {_limited("S(-BIAS)", "S(BIAS + 1)")}
+        S n = floor(x), r = x - n;
+        return fma(_c_quickExp2Series(r), r, 1.0) * _float(_bits(n + (ROUNDER + BIAS)) << FRACTION_BITS);""",
     ),
     # factor * exp(x + tail), for a tail far smaller than x. The result may be finite where exp(x) is not.
     Real(

@@ -34,7 +34,7 @@ _POWERS = [
         T=SINGLE,
         body="""
         S exponent, f = _c_nearOne(x, exponent), doublings = fma(f, _c_log2Series(f), exponent);
-        S power = _c_exp2(y * (x == 0.0 ? -_infinity(x) : doublings));
+        S power = _c_quickExp2(y * (x == 0.0 ? -_infinity(x) : doublings));
         if ((_c_isUnusual(x) && _bits(x) != 0) || !_isFinite(y)) power = _c_unusualPow(x, y);
         return power;""",
     ),
