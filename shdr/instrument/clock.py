@@ -26,7 +26,7 @@ _END_OF_TIME = 0xF0000000  # after this, races within a workgroup go unseen rath
 class Clock(Observer):
     def __init__(self, rewriter: Rewriter) -> None:
         super().__init__(rewriter)
-        self._who, self._first_in_group, self.tick, self._now = (rewriter.new_global(U32) for _ in range(4))
+        self._who, self._first_in_group, self._now = (rewriter.new_global(U32) for _ in range(3))
         self._group_met, self._subgroup_met = rewriter.new_global(U32), rewriter.new_global(U32)  # when they last did
         self._has_subgroups = any(each.scope == "subgroup" for each in rewriter.every(n.Barrier))
         self._latest = n.Memory("clock", n.Space.SHARED, 8)  # the workgroup's time, and whether it has acquired
@@ -55,7 +55,6 @@ class Clock(Observer):
         code = self.code
         code.assign(self._first_in_group, self.group() * self._group_size() + 1)
         code.assign(self._who, self._first_in_group + code.id(Id.LOCAL_INDEX))
-        code.assign(self.tick, self.rewriter.site_count)
 
     def moment(self) -> Term:
         return self._now + self.rewriter.site()
@@ -107,7 +106,7 @@ class Clock(Observer):
 
     def _meet(self, latest: Term, met: Term) -> None:
         code = self.code
-        code.assign(self._now, (latest + self.tick).apply(Op.MIN, _END_OF_TIME))
+        code.assign(self._now, (latest + self.rewriter.site_total).apply(Op.MIN, _END_OF_TIME))
         code.assign(met, (self._now < _END_OF_TIME).choose(self._now, U32.highest))
 
     def arrive(self) -> None:

@@ -23,8 +23,8 @@ def decoded(type: Scalar, word: int) -> Number:
 class Log:
     """Its first word counts the records. Those past its capacity fall outside the buffer, and are only counted."""
 
-    def __init__(self, rewriter: Rewriter, name: str, width: int, capacity: int) -> None:
-        self._code, self._width, self.capacity = rewriter.code, width, capacity
+    def __init__(self, rewriter: Rewriter, name: str, width: int) -> None:
+        self._code, self._width = rewriter.code, width
         self._memory = rewriter.new_memory(name, n.Space.BUFFER)
         self._append = self._code.cold_function(f"log_{name}", width, self._write)
 
@@ -36,12 +36,13 @@ class Log:
     def append(self, words: Sequence[Term]) -> None:
         self._code.call(self._append, words)
 
-    def supply(self, launch: Launch) -> None:
-        launch.contents[self._memory] = np.zeros(1 + self._width * self.capacity, np.uint64)
+    def supply(self, launch: Launch, capacity: int) -> None:
+        launch.contents[self._memory] = np.zeros(1 + self._width * capacity, np.uint64)
 
     def records(self, launch: Launch) -> list[list[int]]:
         words = launch.contents[self._memory]
         return words[1:].reshape(-1, self._width)[: int(words[0])].tolist()
 
     def lost(self, launch: Launch) -> int:
-        return max(int(launch.contents[self._memory][0]) - self.capacity, 0)
+        words = launch.contents[self._memory]
+        return max(int(words[0]) - (len(words) - 1) // self._width, 0)

@@ -22,7 +22,7 @@ class Printing(Observer):
         super().__init__(rewriter)
         self._prints = rewriter.every(n.Print)
         widest = max(len(walk.operands(each)) for each in self._prints)
-        self._log = Log(rewriter, "printed", 2 + widest, MOST_MESSAGES)
+        self._log = Log(rewriter, "printed", 2 + widest)
 
     def before(self, statement: n.Statement) -> None:
         if isinstance(statement, n.Print):
@@ -30,7 +30,7 @@ class Printing(Observer):
             self._log.append([self.code.invocation(), number, *map(self.code, walk.operands(statement))])
 
     def supply(self, launch: Launch) -> None:
-        self._log.supply(launch)
+        self._log.supply(launch, MOST_MESSAGES)
 
     def collect(self, launch: Launch) -> None:
         records = sorted(self._log.records(launch), key=lambda record: record[0])

@@ -25,8 +25,7 @@ from shdr.source.span import Span
 _KINDS = get_args(Kind)
 _DETAILS = 3  # words in a report
 _MOST_REPORTS = 1 << 16
-# Each pair of sites has a counter of its own up to about this many sites. Past that, a few may share one.
-_ROW, _MOST_COUNTERS = 2039, 4194301
+_MOST_COUNTERS = 4194301  # one for each pair of 2,000 sites; with more, a few pairs share one
 
 Explain = Callable[..., Account]  # takes the launch and the details
 
@@ -43,7 +42,7 @@ class _Fault:
 class Reports(Observer):
     def __init__(self, rewriter: Rewriter) -> None:
         super().__init__(rewriter)
-        self._log = Log(rewriter, "reports", 3 + _DETAILS, _MOST_REPORTS)
+        self._log = Log(rewriter, "reports", 3 + _DETAILS)
         self._counters = rewriter.new_memory("report.counters", n.Space.BUFFER)
         self._checks: list[tuple[Kind, Explain]] = []
         self._report = self.code.cold_function("report", 2 + _DETAILS, self._count_and_log)
@@ -65,8 +64,9 @@ class Reports(Observer):
         """Emits a report from the current site, or that of `span`. A race also names the `other` site."""
         site = self.rewriter.site(span)
         column = _KINDS.index(kind) if other is None else other + len(_KINDS)
+        key = site * (self.rewriter.site_total + len(_KINDS)) + column
         with self.code.when(self.rewriter.is_real()):
-            self.code.call(self._report, [site * _ROW + column, site.to(U64) << 32 | check.to(U64), *details])
+            self.code.call(self._report, [key, site.to(U64) << 32 | check.to(U64), *details])
 
     def _count_and_log(self, key: Term, origin: Term, *details: Term) -> None:
         """Beside each count is the lowest invocation, for assertions: they are tested with workgroups in any order."""
@@ -77,9 +77,10 @@ class Reports(Observer):
             self._log.append([counter, origin, code.invocation(), *details])
 
     def supply(self, launch: Launch) -> None:
-        counters = min(self.rewriter.site_count * (_ROW + 1) + len(_KINDS), _MOST_COUNTERS)
-        launch.contents[self._counters] = np.zeros(2 * counters if self._checks else 0, np.uint64)
-        self._log.supply(launch)
+        sites = self.rewriter.site_count if self._checks else 0
+        counters = min(sites * (sites + len(_KINDS)), _MOST_COUNTERS)
+        launch.contents[self._counters] = np.zeros(2 * counters, np.uint64)
+        self._log.supply(launch, min(counters, _MOST_REPORTS))
 
     def findings(self, launch: Launch) -> list[Finding]:
         merged: dict[Hashable, _Fault] = {}

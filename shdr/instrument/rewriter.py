@@ -93,6 +93,7 @@ class Rewriter:
         self._first_site = self.code.constant(U32, 0)
         self._observers: Sequence[Observer] = ()
         self._access: Access | None = None
+        self.site_total = self.new_global(U32)  # `site_count`, for code that is emitted before that is known
 
     @functools.cached_property
     def memories(self) -> Memories:
@@ -162,6 +163,7 @@ class Rewriter:
         entry = self._copies[self.entry]
         self.code.builder.span = None
         with self.code.builder.into([]) as prologue:
+            self.code.assign(self.site_total, self.site_count)
             for observer in observers:
                 observer.start()
         entry.body[:0] = prologue

@@ -92,7 +92,7 @@ class _Following(Observer):
         super().__init__(rewriter)
         self._trace = trace
         self._events: list[_Event] = []
-        self._log = Log(rewriter, "trace", 3 + _VALUES, MOST_EVENTS)
+        self._log = Log(rewriter, "trace", 3 + _VALUES)
         self._at = rewriter.new_memory("trace.at", n.Space.UNIFORM, 12)
         self._is_followed = rewriter.new_global(BOOL)
 
@@ -135,7 +135,7 @@ class _Following(Observer):
 
     def supply(self, launch: Launch) -> None:
         launch.contents[self._at] = np.array(self._trace.at, np.uint32)
-        self._log.supply(launch)
+        self._log.supply(launch, MOST_EVENTS)
 
     def collect(self, launch: Launch) -> None:
         steps: list[Step] = []
