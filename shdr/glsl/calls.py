@@ -134,6 +134,8 @@ def _call_routine(unit: Unit, routine: Routine, given: list[Operand], node: s.Ca
     """The result, and the values of the `out` parameters."""
     builder = unit.builder
     unit.frame.routine.calls.setdefault(routine, node.span)
+    if not unit.frame.is_skipped:
+        unit.frame.routine.live_calls.setdefault(routine, node.span)
     unit.effects += 1
     scalars: Parts = ()
     for parameter, argument, source in zip(routine.parameters, given, node.arguments, strict=True):

@@ -25,7 +25,9 @@ from shdr.glsl.stage import Declared
 from shdr.glsl.types import FLOAT, INT, VOID, ArrayType, Opaque, StructType, completed, contains, innermost, lengths
 from shdr.glsl.unit import Unit
 from shdr.glsl.values import Access, Operand, Value
-from shdr.ir.nodes import Space
+from shdr.ir.nodes import Barrier, Const, LaunchId, Space
+from shdr.ir.ops import Id, Op
+from shdr.ir.types import U32
 
 _GLOBAL_PLACES = {
     None: "a global variable",
@@ -66,7 +68,9 @@ def _declare_one(unit: Unit, declared: Declared, node: s.Declarator) -> None:
         raise CompileError(span, f"'{name}' cannot be void")
     if contains(declared.type, Opaque) and kind != "uniform" and not unit.is_library:
         raise CompileError(span, f"'{name}' holds an opaque type, so it must be a uniform or a parameter")
-    if node.initialiser and (kind not in (None, "uniform") or contains(declared.type, Opaque)) and not unit.is_library:
+    is_cleared = kind == "shared" and isinstance(node.initialiser, s.InitialiserList) and not node.initialiser.items
+    may_be_initialised = is_cleared or (kind in (None, "uniform") and not contains(declared.type, Opaque))
+    if node.initialiser and not (may_be_initialised or unit.is_library):
         raise CompileError(node.initialiser.span, f"'{name}' cannot have an initialiser")
     if name.startswith("gl_") and unit.scope.is_global and kind in ("in", "out"):
         node.type = declared.type
@@ -79,7 +83,9 @@ def _declare_one(unit: Unit, declared: Declared, node: s.Declarator) -> None:
     declared = replace(declared, type=node.type)
     if not _gives_length(unit, declared):
         unit.at(span)
-        unit.scope.declare(name, sized(unit, declared, lambda complete: _variable(unit, complete, initial)), span)
+        variable = sized(unit, declared, lambda complete: _variable(unit, complete, initial))
+        node.type = variable.array.type if isinstance(variable, Unsized) else variable.type
+        unit.scope.declare(name, variable, span)
 
 
 def _initial_value(unit: Unit, declared: Declared, node: s.Expression) -> Operand:
@@ -129,11 +135,7 @@ def _variable(unit: Unit, declared: Declared, initial: Operand | None) -> Operan
         case "uniform":
             return resources.uniform(unit, declared, initial and _constant(declared, initial))
         case "shared":
-            if unit.stage.kind != "compute":
-                raise CompileError(span, "only compute shaders have shared variables")
-            place = storage.in_memory(declared.type, Space.SHARED, Access(name, None, qualifiers), unit.builder)
-            unit.count_bytes(Space.SHARED, place.shape.size, span)
-            return place
+            return _shared(unit, declared, initial)
         case "in" | "out":
             return varyings.declare(unit, declared)
     if "const" in qualifiers:
@@ -144,6 +146,19 @@ def _variable(unit: Unit, declared: Declared, initial: Operand | None) -> Operan
     elif "constant_id" in qualifiers.layout:
         raise CompileError(span, f"the specialization constant '{name}' must be const")
     return _private(unit, declared, initial)
+
+
+def _shared(unit: Unit, declared: Declared, initial: Operand | None) -> Operand:
+    if unit.stage.kind != "compute":
+        raise CompileError(declared.span, "only compute shaders have shared variables")
+    builder = unit.builder
+    place = storage.in_memory(declared.type, Space.SHARED, Access(declared.name, None, declared.qualifiers), builder)
+    unit.count_bytes(Space.SHARED, place.shape.size, declared.span)
+    if initial:  # it is zero anyway, but the checker must see it set
+        with builder.when(builder.apply(Op.EQ, LaunchId(Id.LOCAL_INDEX), Const(U32, 0))):
+            storage.assign(builder, place, unit.as_source(initial))
+        builder.emit(Barrier())
+    return place
 
 
 def _constant(declared: Declared, initial: Operand) -> Value:
@@ -163,8 +178,7 @@ def _private(unit: Unit, declared: Declared, initial: Operand | None) -> Operand
     if initial is None:
         unit.leave_unset(place)
     else:
-        is_table = storage.is_large(type) and isinstance(initial, Value) and initial.is_constant
-        storage.assign(unit.builder, place, unit.table(initial) if is_table and isinstance(initial, Value) else initial)
+        storage.assign(unit.builder, place, unit.as_source(initial))
     return place
 
 
@@ -178,7 +192,11 @@ def set_precision(unit: Unit, node: s.Precision) -> None:
 
 
 def requalify(unit: Unit, node: s.Requalification) -> None:
-    qualifiers = specifiers.resolve_qualifiers(unit, node.qualifiers)
+    with unit.declaring([], node.span):
+        _requalify(unit, node, specifiers.resolve_qualifiers(unit, node.qualifiers))
+
+
+def _requalify(unit: Unit, node: s.Requalification, qualifiers: Qualifiers) -> None:
     if len(node.names) == 1 and "buffer_reference" in qualifiers.layout:
         resources.announce_reference(unit, node.names[0])
     elif len(node.names) == 1 and specifiers.is_type_name(unit, node.names[0].text):

@@ -28,6 +28,7 @@ from shdr.glsl.types import (
     ArrayType,
     Numeric,
     Opaque,
+    Reference,
     StructType,
     Type,
     child_count,
@@ -36,7 +37,7 @@ from shdr.glsl.types import (
     is_integer_scalar,
 )
 from shdr.glsl.unit import Unit
-from shdr.glsl.values import TEMPORARY, Access, Operand, Value, Variables, scalar_value
+from shdr.glsl.values import TEMPORARY, Access, Operand, Value, Variables, scalar_value, zeros
 from shdr.ir import walk
 from shdr.ir.builder import const
 from shdr.ir.nodes import Apply, Body, Const, Expr, If, Var
@@ -80,7 +81,7 @@ def readable(unit: Unit, node: s.Expression) -> Operand:
     if not storage.is_large(operand.type):
         return read(unit, operand, node.span)
     members.check_readable(operand, node.span)
-    return unit.table(operand) if isinstance(operand, Value) and operand.is_constant else operand
+    return unit.as_source(operand)
 
 
 def condition(unit: Unit, node: s.Expression) -> Expr:
@@ -110,6 +111,11 @@ def initialiser(unit: Unit, node: s.Expression, type: Type) -> Operand:
     """An expression, or a list in braces for a type whose array lengths may still be open."""
     if not isinstance(node, s.InitialiserList):
         return evaluate(unit, node)
+    if not node.items:  # GL_EXT_null_initializer
+        if not 0 < type.count <= limits.VALUE_SCALARS:
+            raise CompileError(node.span, f"{type} cannot be initialised with an empty list")
+        node.type = type
+        return Value(type, zeros(type.scalars))
     if not (isinstance(type, ArrayType | StructType) or (isinstance(type, Numeric) and not type.is_scalar)):
         raise CompileError(node.span, f"{type} cannot be initialised with a list")
     if isinstance(type, StructType) and len(node.items) > child_count(type):
@@ -320,8 +326,11 @@ def _assignment(unit: Unit, node: s.Assignment, *, is_used: bool = True) -> Oper
     members.check_writable(target, node.target.span)
     unit.at(node.span)
     if node.operator != "=":
+        if not isinstance(target.type, Numeric | Reference):
+            raise CompileError(node.span, f"'{node.operator}' cannot be applied to {target.type}")
         target = target.indexed_once(builder)
-        old, change = read(unit, target, node.target.span), read(unit, source, node.value.span)
+        # glslang lets this read a writeonly buffer, and real shaders rely on that.
+        old, change = Value(target.type, target.read(builder)), read(unit, source, node.value.span)
         unit.at(node.span)
         source = operators.binary(builder, node.operator[:-1], old, change, node.span)
     source = conversions.convert(builder, source, target.type, node.span, "in this assignment")

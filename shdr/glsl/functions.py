@@ -188,7 +188,7 @@ def check_reachable(roots: list[Routine]) -> None:
     seen = set(reached)
     for routine in reached:
         errors += routine.refusals
-        for callee, span in routine.calls.items():
+        for callee, span in routine.live_calls.items():
             if not callee.is_defined:
                 errors.append(CompileError(span, f"{callee} is declared, but never defined"))
             elif callee not in seen:

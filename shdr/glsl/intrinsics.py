@@ -189,7 +189,10 @@ INTRINSICS: dict[str, Intrinsic] = {
     **{f"atomicCounter{kind}{suffix}": _counter for kind in _COUNTER_UPDATES for suffix in ("", "ARB")},
     **dict.fromkeys(_FENCES, _synchronising(Fence)),
     **dict.fromkeys(_LOCAL_FENCES, _synchronising(None)),
-    **dict.fromkeys(("clockARB", "clock2x32ARB", "clockRealtimeEXT", "clockRealtime2x32EXT"), _clock),
+    **dict.fromkeys(
+        (f"clock{form}{vendor}" for form in ("", "2x32", "Realtime", "Realtime2x32") for vendor in ("ARB", "EXT")),
+        _clock,
+    ),
     "barrier": _synchronising(Barrier),
     "subgroupBarrier": _synchronising(lambda: Barrier("subgroup")),
     "controlBarrier": _control_barrier,

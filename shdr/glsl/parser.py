@@ -15,10 +15,9 @@ import lark
 
 from shdr.errors import CompileError
 from shdr.files import cache_folder, write_atomically
-from shdr.glsl import syntax
+from shdr.glsl import syntax, unsupported
 from shdr.glsl.dialect import ALWAYS_RESERVED
 from shdr.glsl.tree import TreeBuilder
-from shdr.glsl.unsupported import Unsupported
 from shdr.glsl.words import END, PUNCTUATION, Word, words
 from shdr.source.span import Span
 from shdr.source.tokens import Preprocessed
@@ -89,8 +88,9 @@ def _syntax_error(read: list[Word], word: Word) -> CompileError:
     if reserved := next((each for each in (word, *read[:-3:-1]) if each.text in ALWAYS_RESERVED), None):
         return CompileError(reserved.span, f"'{reserved.text}' is a reserved word")
     if read and read[0].text == "subroutine":
-        return Unsupported(read[0].span, "subroutine", "subroutines")
+        return unsupported.Unsupported(read[0].span, "subroutine", "subroutines")
     if len(read) > 1 and read[0].type == "NAME" and read[1].text == "(":
+        unsupported.refuse_if_known(read[0].text, read[0].span)
         hint = "if it is a macro that the host defines, give it with defines= or -D"
         return CompileError(read[0].span, f"'{read[0].text}' is not a defined macro, and starts no declaration", hint)
     if not read:

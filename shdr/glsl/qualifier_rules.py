@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shdr.errors import CompileError
 from shdr.glsl.qualifiers import INTERPOLATION, MATRIX_ORDERS, MEMORY, PACKINGS, PRECISION, Qualifiers
-from shdr.glsl.types import ATOMIC_COUNTER, VOID, Member, Numeric, Opaque, StructType, Type, innermost
+from shdr.glsl.types import ATOMIC_COUNTER, VOID, Member, Numeric, Opaque, Reference, StructType, Type, innermost
 from shdr.ir.images import FORMATS
 from shdr.ir.types import BOOL
 from shdr.source.span import Span
@@ -46,11 +46,11 @@ class _Allowed(NamedTuple):
 _ANYWHERE = PRECISION | {"precise", "nonuniformEXT"}
 _VARYING = _ANYWHERE | INTERPOLATION | {"centroid", "sample", "invariant"}
 _PLACES = {
-    "a local variable": _Allowed(_ANYWHERE | {"const"}),
+    "a local variable": _Allowed(_ANYWHERE | MEMORY | {"const"}),
     "a parameter": _Allowed(_ANYWHERE | MEMORY | {"const", "in", "out", "inout"}, FORMATS.keys()),
     "a function's result": _Allowed(_ANYWHERE),
     "a member of a struct": _Allowed(_ANYWHERE),
-    "a global variable": _Allowed(_ANYWHERE | {"const"}, {"constant_id"}),
+    "a global variable": _Allowed(_ANYWHERE | MEMORY | {"const"}, {"constant_id"}),
     "a shared variable": _Allowed(_ANYWHERE | MEMORY | {"shared"}),
     "a uniform": _Allowed(
         _ANYWHERE | MEMORY | {"uniform"}, {*_BINDING, *FORMATS, "location", "offset", "input_attachment_index"}
@@ -62,7 +62,7 @@ _PLACES = {
     "a shared block": _Allowed(MEMORY | {"shared"}, _BLOCK - _BINDING),
     "an input block": _Allowed({"in"}, {"location"}),
     "a member of a uniform block": _Allowed(_ANYWHERE | {"uniform"}, MATRIX_ORDERS | _PLACEMENT),
-    "a member of a storage block": _Allowed(_ANYWHERE | MEMORY | {"buffer"}, MATRIX_ORDERS | _PLACEMENT),
+    "a member of a storage block": _Allowed(_ANYWHERE | MEMORY | {"buffer", "shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of a shared block": _Allowed(_ANYWHERE | MEMORY | {"shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of an input block": _Allowed(_VARYING | {"in"}, _LOCATION),
     "the default for blocks": _Allowed({"uniform", "buffer"}, PACKINGS | MATRIX_ORDERS),
@@ -89,7 +89,7 @@ def check_typed(qualifiers: Qualifiers, place: str, type: Type, span: Span) -> N
     has_precision = not (base is VOID or isinstance(base, StructType) or BOOL in base.scalars)
     needs = [
         (qualifiers.words & PRECISION, has_precision),
-        (qualifiers.words & MEMORY, is_image or is_memory or place == "a parameter"),
+        (qualifiers.words & MEMORY, is_image or is_memory or isinstance(base, Reference) or place == "a parameter"),
         (qualifiers.layout.keys() & FORMATS.keys(), is_image),
         (qualifiers.layout.keys() & {"binding"}, isinstance(base, Opaque)),
         (qualifiers.layout.keys() & {"offset"}, base == ATOMIC_COUNTER or place != "a uniform"),

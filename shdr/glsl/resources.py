@@ -176,6 +176,8 @@ def _block_members(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> tuple[M
     found = specifiers.resolve_members(unit, node.members)
     if qualifiers.storage != "buffer":
         found = tuple(_implicitly_sized(unit, member) for member in found)
+        for declarator, member in zip((each for line in node.members for each in line.declarators), found, strict=True):
+            declarator.type = member.type
     place = f"a member of {_BLOCK_PLACES[qualifiers.storage or '']}"
     for member in found:
         qualifier_rules.check_typed(member.qualifiers, place, member.type, member.span)

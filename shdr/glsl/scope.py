@@ -44,6 +44,7 @@ class Routine:
     result_memory: Stored | None = None  # where a large one is returned
     is_defined: bool = False
     calls: dict[Routine, Span] = field(default_factory=dict)
+    live_calls: dict[Routine, Span] = field(default_factory=dict)  # those that no constant condition rules out
     refusals: list[CompileError] = field(default_factory=list)  # errors only if it is reachable
 
     def __str__(self) -> str:

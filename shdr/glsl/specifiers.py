@@ -146,6 +146,7 @@ def _check_word(node: s.Qualifier, earlier: set[str]) -> None:
 def _layout_item(unit: Unit, item: s.LayoutItem) -> tuple[str, int | None]:
     name = item.name.lower()
     if name not in qualifier_rules.LAYOUT_NAMES:
+        unsupported.refuse_if_known(name, item.span)
         hint = did_you_mean(name, qualifier_rules.LAYOUT_NAMES)
         raise CompileError(item.span, f"'{item.name}' is not a layout qualifier of {unit.stage.kind} shaders", hint)
     if (item.value is not None) != (name in qualifier_rules.TAKES_A_VALUE):

@@ -16,7 +16,7 @@ from shdr.glsl.unit import Unit
 from shdr.glsl.values import Parts
 from shdr.ir import walk
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Stop
+from shdr.ir.nodes import Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Stop, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32
 
@@ -76,7 +76,7 @@ def _condition(unit: Unit, node: s.Expression | s.Declaration) -> Expr:
         return expressions.condition(unit, node)
     except CompileError as error:
         unit.report(error)
-        return Const(BOOL, False)
+        return Var(BOOL)
 
 
 def _if(unit: Unit, node: s.If) -> None:
@@ -86,18 +86,23 @@ def _if(unit: Unit, node: s.If) -> None:
         chain.append(chain[-1].otherwise)
     end = Label("chain") if len(chain) > _LONGEST_NESTED_CHAIN else None
     body = builder.emit(Block(end, [])).body if end else builder.body
+    frame, was_skipped = unit.frame, unit.frame.is_skipped
     for link in chain:
         with builder.into(body):
             test = _condition(unit, link.condition)
             unit.at(link.span)
+            is_past, known = frame.is_skipped, test.value if isinstance(test, Const) else None
             with builder.when(test) as branch:
+                frame.is_skipped = is_past or known is False
                 _scoped(unit, link.then)
+                frame.is_skipped = is_past or known is True
                 if end:
                     builder.emit(Break(end, span=branch.span))
         body = body if end else branch.otherwise
     if last := chain[-1].otherwise:
         with builder.into(body):
             _scoped(unit, last)
+    frame.is_skipped = was_skipped
 
 
 @contextmanager

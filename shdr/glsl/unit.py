@@ -41,6 +41,7 @@ class Frame:
     breaks: list[Label] = field(default_factory=list)
     loops: list[Label] = field(default_factory=list)
     returns_a_value: bool = False
+    is_skipped: bool = False  # the present statement is under a condition that is constant and false
 
 
 class Unit:
@@ -87,7 +88,7 @@ class Unit:
 
     def report(self, error: CompileError) -> None:
         if isinstance(error, Unsupported):
-            self.frame.routine.refusals.append(error)
+            self.frame.routine.refusals += [] if self.frame.is_skipped else [error]
         elif error not in self.errors:
             self.errors.append(error)
             if len(self.errors) >= limits.ERRORS:
@@ -152,6 +153,12 @@ class Unit:
             memory = Memory(value.access.name or "constant", Space.CONSTANT, shape.size, key[1])
             self._tables[key] = Stored(value.type, shape, memory, value.access)
         return self._tables[key]
+
+    def as_source(self, operand: Operand) -> Operand:
+        """What to copy from: a large constant comes from memory, in a loop."""
+        if storage.is_large(operand.type) and isinstance(operand, Value) and operand.is_constant:
+            return self.table(operand)
+        return operand
 
     def main(self) -> Function | None:
         found = self.scope.find("main")

@@ -23,12 +23,16 @@ TYPES = {
 _OLD_STATE = """ModelView Projection TextureMatrix TextureEnv NormalMatrix NormalScale ClipPlane Point Fog EyePlane
     ObjectPlane Light FrontLight BackLight FrontMaterial BackMaterial"""
 _PREFIXES = {
-    **dict.fromkeys(("rayQuery", "traceRay", "hitObject", "gl_Ray", "gl_Launch", "gl_Hit"), _RAYS),
+    **dict.fromkeys(("rayQuery", "traceRay", "hitObject", "gl_Ray", "gl_Launch", "gl_Hit", "primitive_culling"), _RAYS),
     **dict.fromkeys(("coopMat", "coopVec", "gl_Cooperative", "gl_MatrixUse", "gl_MatrixOperands"), _MATRICES),
-    **dict.fromkeys(("createTensor", "setTensor", "sliceTensor"), _MATRICES),
+    **dict.fromkeys(("createTensor", "setTensor", "sliceTensor", "gl_ComponentType"), _MATRICES),
     **dict.fromkeys(("sparseTex", "sparseImage"), "sparse textures"),
     **dict.fromkeys((f"gl_{name}" for name in _OLD_STATE.split()), "fixed-function state"),
+    **dict.fromkeys(("bfloat16", "intBitsToBFloat", "uintBitsToBFloat"), "bfloat16"),
+    **dict.fromkeys(("floate", "intBitsToFloate", "uintBitsToFloate", "saturatedConvert"), "8-bit floats"),
+    **dict.fromkeys(("bindless_sampler", "bindless_image"), "bindless textures"),
     "gl_ViewID": "multiview",
+    "spirv_": "SPIR-V intrinsics",
 }
 
 
