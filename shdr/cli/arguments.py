@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
@@ -14,7 +15,7 @@ from shdr.data import DataError
 from shdr.data.files import about, is_picture
 from shdr.data.literals import literal
 from shdr.jobs.description import constant_key
-from shdr.jobs.job import Extent, Job, Launch, Source, extent, names_a_file, source_from_text
+from shdr.jobs.job import DTYPES, Extent, Job, Launch, Source, extent, names_a_file, source_from_text
 
 Value = TypeVar("Value")
 
@@ -71,11 +72,12 @@ def _define(text: str) -> tuple[str, str]:
 
 def _out(text: str) -> Out:
     name, rest = _assignment(text)
-    match = re.fullmatch(r"(.+?)(?::([\dxX,]+))?(?::(u?int(?:8|16|32|64)|float(?:16|32|64)))?", rest, re.DOTALL)
+    match = re.fullmatch(rf"(.+?)(?::([\dxX,]+))?(?::({'|'.join(DTYPES)}))?", rest, re.DOTALL)
     assert match
-    file = Path(match[1]).expanduser()
-    shape = size(match[2])[::-1] if match[2] else None
-    return Out(name, file, Source(shape=shape, dtype=match[3], picture=is_picture(file)))
+    file = Path(os.path.expanduser(match[1]))
+    return Out(
+        name, file, Source(extent=size(match[2]) if match[2] else None, dtype=match[3], picture=is_picture(file))
+    )
 
 
 def add_load_arguments(parser: ArgumentParser) -> None:
@@ -94,7 +96,7 @@ def add_load_arguments(parser: ArgumentParser) -> None:
     add("--entry", metavar="NAME", help="which OpenCL kernel or embedded shader, when there are several")
     add("--kind", choices=("compute", "fragment", "opencl"), help="by default, told from the suffix or the content")
     add("--local-size", type=size, metavar="SIZE", help="the workgroup size; overrides the shader's")
-    add("--subgroup-size", type=count, metavar="N", help="4 to 64 (default: 32)")
+    add("--subgroup-size", type=int, choices=(4, 8, 16, 32, 64), metavar="N", help="4 to 64 (default: 32)")
 
 
 def add_launch_arguments(parser: ArgumentParser) -> None:
@@ -158,7 +160,7 @@ def job_from(arguments: Namespace, shader: Path, **options: Any) -> Job:
     for out in arguments.outs or ():
         earlier = outputs.get(out.name, out.start)
         outputs[out.name] = replace(
-            earlier, shape=earlier.shape or out.start.shape, picture=earlier.picture and out.start.picture
+            earlier, extent=earlier.extent or out.start.extent, picture=earlier.picture and out.start.picture
         )
     return Job(
         shader,

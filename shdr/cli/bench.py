@@ -23,7 +23,7 @@ shdr bench scene.frag --size 1280x720 --threads 1 --seconds 5
 """
 
 _FEWEST_LAUNCHES, _MOST_LAUNCHES = 3, 100_000
-_SLOW = ("gather", "scatter", "divergent")
+_MARKS = {"gather": "!", "scatter": "!", "divergent": "!", "tested": "?"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -81,7 +81,7 @@ def _remarks(prepared: Prepared) -> str:
     for span, kind, text in found:
         if span:
             place = span.file.name, span.line, span.file.line_text(span.line).strip()
-            by_line.setdefault(place, []).append(f"  {'!' if kind in _SLOW else ' '} {kind:10} {text}")
+            by_line.setdefault(place, []).append(f"  {_MARKS.get(kind, ' ')} {kind:10} {text}")
     lines = [
         line
         for (name, number, text), notes in sorted(by_line.items())

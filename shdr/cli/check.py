@@ -16,7 +16,8 @@ from shdr.cli.arguments import add_launch_arguments, describes_a_launch, job_fro
 from shdr.cli.console import FAULT, SUCCESS, UsageError, counted, notify, report, say
 from shdr.cli.outputs import destinations, save_outputs
 from shdr.errors import CheckError, CompileError, ShdrError
-from shdr.jobs.preparing import load_kernels, prepare
+from shdr.jobs.preparing import prepare
+from shdr.jobs.stages import load_kernels
 
 EXAMPLES = """
 shdr check shaders/*.comp -I shaders/include -D TILE=16

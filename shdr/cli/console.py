@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,15 @@ from shdr.errors import CheckError, CompileError, printable
 SUCCESS, FAULT, USAGE, INTERRUPTED = 0, 1, 2, 130
 
 _BAR_WIDTH = 30
+
+# The runtime gives its advice in Python's terms.
+_OPTION_FOR_ADVICE = {
+    r"call kernel\.over.*": "give --size or --groups",
+    r"load the shader with constants=\{'(\w+)'.*": r"give it as --constant \1=VALUE",
+    r", or allocate it with kernel\.zeros.*": "",
+    r'with unset="zero"': "with --unset zero",
+    r"which w(as|ere) not given$": r"\g<0>; use --buffer, --image or --texture, or --out to start from zeros",
+}
 
 
 class UsageError(Exception):
@@ -28,7 +38,12 @@ def notify(notice: str) -> None:
 def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return printable(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
-    return "there is not enough memory" if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    text = str(error)
+    for advice, option in _OPTION_FOR_ADVICE.items():
+        text = re.sub(advice, option, text)
+    return text
 
 
 def report(error: Exception) -> None:

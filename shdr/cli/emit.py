@@ -10,7 +10,8 @@ from shdr.cli.console import SUCCESS, UsageError, notify, say
 from shdr.data import DataError
 from shdr.ir.frame import Variant
 from shdr.jobs.job import is_pipeline
-from shdr.jobs.preparing import load_kernel, prepare
+from shdr.jobs.preparing import prepare
+from shdr.jobs.stages import load_kernel
 from shdr.limits import deep_recursion
 
 EXAMPLES = """

@@ -10,7 +10,8 @@ from shdr.cli.arguments import add_load_arguments, launch_from
 from shdr.cli.console import SUCCESS, aligned, say
 from shdr.ir.program import Port
 from shdr.ir.shapes import Array, Matrix, Shape, Struct
-from shdr.jobs.preparing import load_kernels
+from shdr.ir.types import BOOL
+from shdr.jobs.stages import load_kernels
 from shdr.runtime.dtypes import type_name
 from shdr.runtime.kernel import Kernel
 
@@ -59,7 +60,8 @@ def _port_rows(kernel: Kernel, port: Port) -> Iterator[Row]:
 def _type(port: Port) -> str:
     if port.image and port.kind in ("image", "texture"):
         words = [port.image.dimension, "array" * port.image.arrayed, "shadow" * port.image.shadow]
-        return " ".join(filter(None, [*words, port.image.format or port.image.scalar.value]))
+        texel = "" if port.image.scalar is BOOL else port.image.scalar.value  # an OpenCL image has no type of its own
+        return " ".join(filter(None, [*words, port.image.format or texel]))
     if isinstance(port.shape, Struct) and port.kind != "uniform":
         return f"{port.shape.size} bytes" if port.shape.size else ""
     return _laid_out(port.shape) if port.shape else ""
@@ -79,9 +81,9 @@ def _member_rows(shape: Shape, depth: int) -> Iterator[Row]:
 
 
 def _use(kernel: Kernel, port: Port) -> str:
+    if not kernel.usage.uses(port):
+        return "unused"
     memories = [memory for row in port.memories for memory in (row[:1] if port.image else row)]
     accesses = {"read": kernel.usage.read, "written": kernel.usage.written}
     words = [word for word, accessed in accesses.items() if not accessed.isdisjoint(memories)]
-    if port.default is not None:
-        words.append("optional")
-    return ", ".join(words) if kernel.usage.uses(port) and words else "read" if kernel.usage.uses(port) else "unused"
+    return ", ".join([*(words or ["read"]), *["optional"] * (port.default is not None)])

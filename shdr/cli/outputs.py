@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from shdr.cli.arguments import STANDARD_OUTPUT, Out
-from shdr.cli.console import UsageError, say
+from shdr.cli.console import UsageError, notify, say
 from shdr.data import DataError
 from shdr.data.conversion import leaves
 from shdr.data.files import about, is_picture, suffix_of, write_arrays
@@ -59,7 +59,7 @@ def save_outputs(
             with about(file):
                 stream = stack.enter_context(replacing(file))
                 if is_picture(file):
-                    pictures = [prepared.as_picture(frame[names[0]]) for frame in frames or [prepared.arrays]]
+                    pictures = [prepared.as_picture(names[0], frame[names[0]]) for frame in frames or [prepared.arrays]]
                     write_pictures(stream, suffix_of(file), pictures, seconds_each)
                 else:
                     write_arrays(stream, suffix_of(file), {name: whole(name) for name in names})
@@ -67,6 +67,8 @@ def save_outputs(
 
 
 def print_summary(prepared: Prepared) -> None:
+    if not prepared.outputs:
+        notify("the shader wrote nothing")
     for name in prepared.outputs:
         for path, leaf in leaves(prepared.arrays[name]):
             say(f"{name}{path}: {leaf.dtype}{list(leaf.shape)}{_statistics(leaf)}")

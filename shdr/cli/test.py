@@ -15,7 +15,7 @@ from shdr.data.files import about
 from shdr.errors import NotForThisGpu, ShdrError
 from shdr.files import write_atomically
 from shdr.instrument.coverage import Coverage
-from shdr.jobs.preparing import Adapter, unchanged
+from shdr.jobs.stages import Adapter, unchanged
 from shdr.runtime.kernel import with_probes
 from shdr.testing.cases import Case, load_cases
 from shdr.testing.discovery import SUFFIX, test_files

@@ -6,11 +6,11 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 
@@ -20,20 +20,37 @@ from shdr.data.tables import read_table, table_lines
 from shdr.files import replacing
 from shdr.source.reading import decode
 
-NUMPY = (".npy", ".npz")
+Format = Literal["numpy", "raw", "table", "picture"]
+
 RAW = (".bin", ".raw")
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
-SUFFIXES = (*NUMPY, *RAW, *DELIMITERS, *pictures.FORMATS)
 
+_SUFFIXES: dict[Format, Iterable[str]] = {
+    "numpy": (".npy", ".npz"),
+    "raw": RAW,
+    "table": DELIMITERS,
+    "picture": pictures.FORMATS,
+}
+_FORMATS = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes}
+_PLAIN_TEXT = re.compile(rb"[\t\r\n -~]*")
 _NPY_MAGIC, _ZIP_MAGIC = b"\x93NUMPY", b"PK"
 _DAMAGE = (ValueError, EOFError, SyntaxError, TokenError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 
 
 def suffix_of(path: Path) -> str:
     """The suffix in lower case, if it names a format."""
-    if (suffix := path.suffix.lower()) not in SUFFIXES:
-        raise DataError(f"cannot tell the format from the name; end it in one of {', '.join(SUFFIXES)}")
+    if (suffix := path.suffix.lower()) not in _FORMATS:
+        raise DataError(f"cannot tell the format from the name; end it in one of {', '.join(_FORMATS)}")
     return suffix
+
+
+def format_of(path: Path) -> Format:
+    """How to read a file: by its suffix, or if that says nothing, by its first bytes."""
+    if format := _FORMATS.get(path.suffix.lower()):
+        return format
+    with path.open("rb") as stream:
+        start = stream.read(4096)
+    return "numpy" if start.startswith(_NPY_MAGIC) else "table" if _PLAIN_TEXT.fullmatch(start) else "raw"
 
 
 def is_picture(path: Path) -> bool:
@@ -60,12 +77,14 @@ def read_text(path: Path) -> str:
 def read_array(path: Path, dtype: np.dtype | None, notify: Notify, members: tuple[str, ...] = ()) -> np.ndarray:
     """A writable array in C order, of `dtype` if one is given. From an archive, the first of `members` that it has."""
     path.stat()
-    suffix = suffix_of(path)
-    if suffix in pictures.FORMATS:
+    format = format_of(path)
+    if format == "picture":
         return pictures.read_picture(path, notify)
-    if suffix in RAW:
+    if format == "raw":
+        if path.suffix.lower() not in RAW:
+            notify("read as raw memory")
         return _read_raw(path, dtype)
-    if suffix in DELIMITERS:
+    if format == "table":
         return _read_table(path, dtype, notify)
     array = _choose(read_numpy(path), members)
     native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
@@ -92,7 +111,7 @@ def _read_table(path: Path, dtype: np.dtype | None, notify: Notify) -> np.ndarra
     if "\0" in text or text.startswith("PK\3\4"):
         raise DataError("it is not text; raw memory goes in a .bin file, and a spreadsheet must be saved as CSV")
     floats = dtype is None or dtype.kind == "f"
-    return from_values(read_table(text, floats, path.suffix.lower() == ".txt", notify), dtype)
+    return from_values(read_table(text, floats, path.suffix.lower() not in (".csv", ".tsv"), notify), dtype)
 
 
 def read_numpy(path: Path) -> dict[str, np.ndarray]:

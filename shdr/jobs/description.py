@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from shdr.data import DataError
-from shdr.data.files import about, read_text
+from shdr.data.files import about, read_text, split_member
 from shdr.data.literals import literal
 from shdr.errors import did_you_mean
-from shdr.jobs.job import Extent, Launch, Repeat, Source, extent, source_from_text
+from shdr.jobs.job import DTYPES, Extent, Launch, Repeat, Source, extent, source_from_text
 
 VERSION = 1
 
@@ -54,9 +54,6 @@ SHAPE = Rule(
 )
 SIZE = Rule(SHAPE.expected, lambda value: isinstance(value, str) or SHAPE.accepts(value))
 _STEPS = Rule("one or more [[steps]] tables", lambda value: _is_list_of(value, dict) and bool(value))
-_DTYPES = [
-    f"{kind}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64) if kind + str(bits) != "float8"
-]
 
 _OPTIONS = {
     "kind": TEXT,
@@ -88,7 +85,7 @@ SOURCE_KEYS = {
     "fill": of_type("a number", int, float),
     "local": COUNT,
     "shape": SHAPE,
-    "dtype": one_of(*_DTYPES),
+    "dtype": one_of(*DTYPES),
     **_SAMPLER_KEYS,
 }
 
@@ -159,13 +156,18 @@ def source_from(name: str, value: Any, folder: Path) -> Source:
             raise DataError(f"give '{origins[0]}' or '{origins[1]}', not both")
         if "range" in value and "seed" not in value:
             raise DataError("'range' needs a 'seed'")
-        source = source_from_text(name, f"./{value['file']}", folder) if "file" in value else Source()
+        source = _file_source(value["file"], folder) if "file" in value else Source()
         return replace(
             source,
             shape=_extent(value.get("shape")),
             sampler={key: value[key] for key in _SAMPLER_KEYS if key in value},
             **{key: value[key] for key in ("values", "seed", "range", "fill", "local", "dtype") if key in value},
         )
+
+
+def _file_source(text: str, folder: Path) -> Source:
+    file, member = split_member(text)
+    return Source(file=folder / file, member=member)
 
 
 def sources_from(table: Table, folder: Path) -> dict[str, Source]:

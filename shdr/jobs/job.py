@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from shdr.data import DataError
-from shdr.data.files import SUFFIXES, split_member
-from shdr.data.literals import literal
+from shdr.data.files import split_member
+from shdr.data.literals import literal, number
 
 Extent = tuple[int, ...]  # x first, as launches count
 Origin = Literal["top", "bottom"]
+
+DTYPES = (*(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)), "float16", "float32", "float64")
 
 _SAMPLER_WORDS: dict[str, dict[str, Any]] = {
     **{word: {"filter": word} for word in ("linear", "nearest")},
@@ -35,6 +38,7 @@ class Source:
     fill: float = 0
     local: int | None = None  # no array at all, but so many bytes of OpenCL's local memory
     shape: tuple[int, ...] | None = None  # NumPy's; the axes of one element, or an image's channels, may be left off
+    extent: Extent | None = None  # in place of a shape: so many elements or pixels
     dtype: str | None = None  # by default, what the shader declares
     sampler: Mapping[str, Any] = field(default_factory=dict)  # keywords of `shdr.Texture`
     picture: bool = False  # it will be saved as one, so it needs rows and columns
@@ -45,7 +49,7 @@ class Source:
 
     @property
     def has_size(self) -> bool:
-        return self.has_content or self.shape is not None
+        return self.has_content or self.shape is not None or self.extent is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,22 +97,25 @@ def extent(text: str) -> Extent:
 
 
 def names_a_file(text: str) -> bool:
-    return split_member(text)[0].lower().endswith(SUFFIXES) or bool(re.search(r"[/\\]|^[^\d.]\w*\.[a-zA-Z]\w*$", text))
+    """Any text with a folder or a suffix does, unless it is a number such as `1.f`."""
+    return (
+        bool(re.search(r"[/\\]|\.[a-zA-Z]\w*$", split_member(text)[0])) and number(re.split(r"[,\s]", text)[-1]) is None
+    )
 
 
 def source_from_text(name: str, text: str, folder: Path = Path()) -> Source:
-    """A file, a literal, `zeros:SIZE`, `random:SIZE` or `local:BYTES`; then sampler words, as in `in.png:repeat`."""
-    sampler: dict[str, Any] = {}
-    while (word := text.rpartition(":")[2]) in _SAMPLER_WORDS and word != text:
-        sampler |= _SAMPLER_WORDS[word]
-        text = text.rpartition(":")[0]
-    kind, colon, size = text.partition(":")
-    if colon and kind == "local":
-        return Source(local=extent(size)[0])
-    if colon and kind in ("zeros", "random"):
-        seed = zlib.crc32(name.encode(errors="replace")) if kind == "random" else None
-        return Source(seed=seed, shape=extent(size)[::-1], sampler=sampler)
+    """A file, a literal, `zeros:SIZE`, `random:SIZE` or `local:BYTES`; then words, as in `in.png:repeat:float16`."""
+    rest, colon, word = text.rpartition(":")
+    if colon and word in DTYPES:
+        return replace(source_from_text(name, rest, folder), dtype=word)
+    if colon and word in _SAMPLER_WORDS:
+        source = source_from_text(name, rest, folder)
+        return replace(source, sampler={**source.sampler, **_SAMPLER_WORDS[word]})
+    if rest == "local":
+        return Source(local=extent(word)[0])
+    if rest in ("zeros", "random"):
+        return Source(seed=zlib.crc32(ascii(name).encode()) if rest == "random" else None, extent=extent(word))
     if names_a_file(text):
         file, member = split_member(text)
-        return Source(file=folder / Path(file).expanduser(), member=member, sampler=sampler)
-    return Source(values=literal(text), sampler=sampler)
+        return Source(file=folder / os.path.expanduser(file), member=member)
+    return Source(values=literal(text))

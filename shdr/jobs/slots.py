@@ -32,6 +32,15 @@ class Slot:
         return self.port.kind in PICTURES
 
     @property
+    def is_pointer(self) -> bool:
+        """A buffer reference, which takes the array that it points to."""
+        return isinstance(self.shape, Vector) and self.shape.pointer
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.port.kind in ("uniform", "uniform_block", "push_constant") and not self.is_pointer
+
+    @property
     def is_open_block(self) -> bool:
         """A whole block that ends in an open array: no one dtype describes it."""
         last = self.shape.fields[-1].shape if isinstance(self.shape, Struct) and self.shape.fields else None
@@ -42,7 +51,7 @@ class Slot:
         """Whether the shader fixes the dtype. For a texture, or an image of no format, the array decides."""
         if self.port.image:
             return self.port.image.format is not None
-        return not self.is_open_block and not (isinstance(self.shape, Vector) and self.shape.pointer)
+        return not (self.is_open_block or self.is_pointer)
 
     @property
     def element(self) -> np.dtype:
@@ -113,7 +122,7 @@ def numbers_taken(kernel: Kernel, numbers: Mapping[str, float]) -> dict[str, flo
     """Those of `numbers` for which the shader has a scalar uniform that can hold them."""
 
     def takes(slot: Slot | None, number: float) -> bool:
-        if slot is None or slot.port.kind == "buffer" or slot.is_pixels or not isinstance(slot.shape, Vector):
+        if slot is None or not slot.is_uniform or not isinstance(slot.shape, Vector):
             return False
         return slot.shape.count == 1 and (slot.shape.scalar.is_float or isinstance(number, int))
 

@@ -17,7 +17,8 @@ from shdr.jobs import description
 from shdr.jobs.arrays import given_array
 from shdr.jobs.description import AMOUNT, TABLE, Table, check_keys, source_from, sources_from
 from shdr.jobs.job import Job, Source
-from shdr.jobs.preparing import Adapter, Prepared, prepare, unchanged
+from shdr.jobs.preparing import Prepared, prepare
+from shdr.jobs.stages import Adapter, unchanged
 from shdr.testing.comparison import Tolerance, difference, difference_picture
 from shdr.testing.discovery import recording_path, stem
 from shdr.testing.recording import Outputs, read_recording, write_recording
@@ -117,7 +118,7 @@ class Case:
         shape = (*got.shape[: slot.image_axes], -1)
         picture = difference_picture(got.reshape(shape), expected.reshape(shape), self._tolerance(name))
         try:
-            save(path, {name: run.prepared.as_picture(picture)})
+            save(path, {name: run.prepared.upright(picture)})
         except DataError:  # in a read-only folder the failure is still worth its report
             return False
         return True

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -99,8 +100,8 @@ def test_bench_names_the_lines_that_gather(shdr, write):
     )
     out = shdr("bench pick.comp --buffer at=random:256 --buffer x=random:256 --seconds 0.01").out
     assert "per launch" in out
-    assert "pick.comp:3: float picked = x[i];\n  ! gather" in out
-    assert out.count("!") == 1
+    assert re.findall(r"pick.comp:(\d).*\n  [!?] .* 'x' .*gathered", out) == ["3"]
+    assert len(re.findall(r"\n  [!?]", out)) == 1
 
 
 def test_cache_shows_and_clears_only_its_own_files(shdr, write, monkeypatch):

@@ -45,6 +45,18 @@ def test_a_picture_takes_the_format_of_its_image(run, write):
     assert out == "1.0 1.0 1.0 1.0\n255.0 0.0 0.0 1.0\n"
 
 
+def test_a_shadertoy_picture_is_opaque(run, write):
+    write("toy.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(1, 0, 0, 0); }")
+    run("toy.glsl --out fragColor=a.png:1x1")
+    assert pixels("a.png") == [[[255, 0, 0, 255]]]
+
+
+def test_a_buffer_of_vectors_is_saved_as_a_picture_of_the_launch(run, write):
+    write("a.cl", "kernel void k(global uchar4 *p) { p[get_global_id(0)] = (uchar4)(get_global_id(0)); }")
+    run("a.cl --size 4x1 --out p=a.png")
+    assert pixels("a.png") == [[[0] * 4, [1] * 4, [2] * 4, [3] * 4]]
+
+
 def test_frames_advance_the_time_and_make_an_animation(run, write):
     write("clock.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(iTime, iFrame, 0, 1); }")
     outcome = run("clock.glsl --size 2x2 --frames 3 --fps 4 --out fragColor=a.npy --out fragColor=a.gif")

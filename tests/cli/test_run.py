@@ -62,9 +62,45 @@ def test_blocks_structs_defines_includes_and_constants(run, write):
     common = "mix.comp -I lib -D STEP=5 --constant 3=0x10 --groups 1 --uniform p.shift=vec2(0.5) --uniform on=true"
     out = run(f"{common} --buffer count=1 --buffer items=items.csv --out count=- --out items=-").out
     assert out == "3\n1.0 2.0 26\n4.5 5.5 6\n"
+    assert "--constant BIAS=VALUE" in run(f"{common} --uniform BIAS=1", status=1).err
     run(f"{common} --out Store=store.bin:2")
     run(f"{common} --buffer Store=store.bin --out Store=store.bin")
     assert np.fromfile("store.bin", np.int32)[[0, 4]].tolist() == [4, 26]
+
+
+def test_a_file_with_another_suffix_is_known_by_its_content(run, write):
+    write("text.dat", "1 2")
+    np.float32([1, 2]).tofile("x.f32")
+    assert run("scale.comp --buffer x=text.dat --out y=-").out == "2.0\n4.0\n"
+    assert run("scale.comp --buffer x=x.f32 --out y=-")[1:] == ("2.0\n4.0\n", "shdr: note: x.f32: read as raw memory\n")
+
+
+def test_a_dtype_serves_byte_pointers_and_buffer_references(run, write):
+    write("a.cl", "kernel void k(global char *x, global char *y) { *(global float *)y = -((global float *)x)[1]; }")
+    write(
+        "a.comp",
+        """#version 450
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Floats { float v[]; };
+        layout(push_constant) uniform Push { Floats x; Floats y; };
+        void main() { y.v[0] = -x.v[1]; }""",
+    )
+    for shader in "a.cl", "a.comp":
+        assert run(f"{shader} --size 1 --buffer x=1,2.5:float32 --out y=-:1:float32").out == "-2.5\n"
+    assert "needs a .npy file or a dtype" in run("a.comp --size 1 --buffer x=1,2", status=1).err
+
+
+def test_written_triples_are_padded_for_vec3_but_a_packed_array_is_refused(run, write):
+    write("a.comp", "buffer B { vec3 p[]; }; void main() { p[gl_GlobalInvocationID.x] += 1.0; }")
+    assert run("a.comp --buffer p=vec3(1,2,3),vec3(4) --out p=-").out == "2.0 3.0 4.0 0.0\n5.0 5.0 5.0 0.0\n"
+    np.save("p.npy", np.zeros((4, 3), np.float32))
+    assert run("a.comp --buffer p=p.npy", status=1).err.endswith("pad the array to shape (N, 4)\n")
+
+
+def test_blocks_that_share_a_binding_take_one_buffer(run, write):
+    views = "layout(binding = 0) buffer A { int one[]; }; layout(binding = 0) buffer B { ivec2 two[]; };"
+    write("a.comp", views + "void main() { two[0] = ivec2(one[1], 7); }")
+    assert "[2, 7]" in run("a.comp --buffer one=1,2 --groups 1").out
 
 
 def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
@@ -78,6 +114,7 @@ def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
         }""",
     )
     line = "two.cl --entry flip --buffer data=1,2,3,4 --buffer held=local:4 --uniform add=10 --size 4 --local-size 2"
+    assert "give --size or --groups" in run(line.replace("--size 4", ""), status=1).err
     assert run(f"{line} --out data=-").out.split() == ["12", "11", "14", "13"]
 
 
@@ -86,10 +123,12 @@ def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
     [
         ("absent.comp", 1, "absent.comp: No such file"),
         (". --size 1", 1, "."),
-        ("scale.comp --size 1", 1, "'In.x' (float32[]), which was not given"),
+        ("scale.comp --size 1", 1, "'In.x' (float32[]), which was not given; use --buffer"),
+        ("scale.comp --buffer x=1 --buffer y=1,2 --offset 1", 2, "needs --size"),
         ("scale.comp --buffer x=1 --uniform gian=1", 1, "did you mean 'gain'?"),
         ("scale.comp --buffer x=absent.npy", 1, "absent.npy: No such file"),
-        ("scale.comp --buffer x=scale.comp", 1, "cannot tell the format"),
+        ("scale.comp --buffer x=1 --out y=y.xyz", 1, "cannot tell the format"),
+        ("scale.comp --buffer x=1 --out gain=g.npy", 1, "'gain' is a uniform"),
         ("scale.comp --buffer x=1,two", 1, "'two' is not a number"),
         ("scale.comp --buffer x=1e39", 1, "does not fit in float32"),
         ("scale.comp --buffer x=1 --out y=nowhere/y.npy", 1, "there is no folder nowhere"),

@@ -35,7 +35,7 @@ def imported_stages(file):
         else:
             modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         for package, stage, *_ in (f"{module}.__init__".split(".") for module in modules):
-            if package == "shdr":
+            if package == "shdr" and stage != "__version__":
                 yield (stage if stage in RANKS else "__init__"), node.lineno
 
 
