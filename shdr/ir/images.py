@@ -57,6 +57,7 @@ CHANNELS_SHIFT = 4
 CHANNELS_MASK = 0x7
 MIPMAPPED = 0x100
 IMPLICIT_LEVEL = 0x200  # mipmapped, and launched in quads: derivatives choose the level
+UNSCALED = 0x400  # set while filtering: unsigned normalised channels are read as whole numbers, and scaled once blended
 
 
 class Wrap(IntEnum):

@@ -53,6 +53,10 @@ def _read(builder: Builder, _: None, like: Expr, *place: Expr) -> Scalars:
     return builder.call(texels.reader(like.type), place)
 
 
+def _scales(builder: Builder, _: None, format: Expr) -> Scalars:
+    return builder.call(texels.scales(), (format,))
+
+
 def _write(builder: Builder, _: None, *place_and_texel: Expr) -> Scalars:
     return builder.call(texels.writer(place_and_texel[-1].type), place_and_texel)
 
@@ -77,6 +81,7 @@ BUILTINS = [
     Builtin("V _texCustomBorder(S like, uint sizes)", T=TEXTURE_SCALARS, N=(4,), op=_custom_border),
     Builtin("ivec4 _texLevel(uint sizes, int number)", op=_level),
     Builtin("V _texRead(S like, uint texels, uint format, int index)", T=IMAGE_SCALARS, N=(4,), op=_read),
+    Builtin("vec4 _texScales(uint format)", op=_scales),
     Builtin("void _texWrite(uint texels, uint format, int index, V texel)", T=IMAGE_SCALARS, N=(4,), op=_write),
     Builtin("void _texRequire(bool inside, uint texels, VI at)", N=AXES, op=_require),
     *(

@@ -27,31 +27,28 @@ def _wraps(wrap: Wrap) -> str:
 
 _TAPS = [
     # Along one axis: the texel that holds x, the next one, and how far x is from the one to the other.
-    # Every path clamps as a float, which also disposes of NaN.
+    # No coordinate is too wild: conversions saturate, and `max` disposes of NaN.
     Builtin(
         "float _texAxis(uvec4 h, float x, int size, out int low, out int high)",
         body=f"""
-        if ({_wraps(Wrap.CLAMP)}) x = clamp(x, -1.0, float(size - 1));
-        if ({_wraps(Wrap.BORDER)}) x = clamp(x, -2.0, float(size));
         float whole = floor(x);
         if ({_wraps(Wrap.CLAMP)}) {{
-            low = max(int(whole), 0);
-            high = min(int(whole) + 1, size - 1);
+            low = clamp(int(whole), 0, size - 1);
+            high = max(min(int(whole), size - 2) + 1, 0);
         }} else if ({_wraps(Wrap.BORDER)}) {{
             low = int(whole);
             high = low + 1;
         }} else {{
             int period = {_wraps(Wrap.MIRROR)} ? 2 * size : size;
             float turns = floor((whole + 0.5) * (1.0 / float(period)));
-            low = int(clamp(fma(turns, -float(period), whole), 0.0, float(period - 1)));
+            low = int(min(uint(int(fma(turns, -float(period), whole))), uint(period - 1)));
             high = low + 1 == period ? 0 : low + 1;
             if ({_wraps(Wrap.MIRROR)}) {{
                 low = min(low, period - 1 - low);
                 high = min(high, period - 1 - high);
             }}
-            return max(x - whole, 0.0);
         }}
-        return x - whole;""",
+        return max(x - whole, 0.0);""",
     ),
     Builtin(
         "V _texAxis(uvec4 h, V x, VI size, out VI low, out VI high)",
@@ -203,6 +200,14 @@ _FILTERS = [
         float t = _texAxis(h, x.z, level.z, low, high);
         return _texBlend(_texSlice(h, level, x.xy, low), _texSlice(h, level, x.xy, high), t);""",
     ),
+    # Scaling the blend, rather than each texel, saves a tenth of the work. A border's colour is scaled already.
+    Builtin(
+        "vec4 _texSmooth(vec4 like, uvec4 h, ivec4 level, V x)",
+        body=f"""
+        if (!{_wraps(Wrap.BORDER)}) h.z |= {images.UNSCALED}u;
+        return _texLinear(like, h, level, x) * ({_wraps(Wrap.BORDER)} ? vec4(1) : _texScales(h.z));""",
+    ),
+    Builtin("float _texSmooth(float like, uvec4 h, ivec4 level, V x)", body="return _texLinear(like, h, level, x);"),
     # A point in texels, less `inset`.
     Builtin(
         "V _texScaled(uvec4 h, ivec4 level, V p, VI offset, float inset)",
@@ -227,7 +232,7 @@ _FILTERS = [
         each=_BLENDED,
         body=f"""
         level = _texLayer(p, level, layer);
-        if ({_LINEAR}) return _texLinear(like, h, level, _texScaled(h, level, p, offset, 0.5));
+        if ({_LINEAR}) return _texSmooth(like, h, level, _texScaled(h, level, p, offset, 0.5));
         return _texNearest(like, h, level, _texScaled(h, level, p, offset, 0.0));""",
     ),
     Builtin(

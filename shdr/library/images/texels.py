@@ -7,7 +7,7 @@ from functools import cache, reduce
 from typing import NamedTuple
 
 from shdr.ir.builder import Builder, const
-from shdr.ir.images import CHANNELS_MASK, CHANNELS_SHIFT, STORAGE_MASK, Storage
+from shdr.ir.images import CHANNELS_MASK, CHANNELS_SHIFT, STORAGE_MASK, UNSCALED, Storage
 from shdr.ir.nodes import Address, Expr, Function, Return, Store, Subscript, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import F16, F32, I32, I64, U16, U32, U64, UNSIGNED, Scalar
@@ -33,6 +33,7 @@ STORAGES = {
 _PACKED_WIDTHS = {Storage.RGB10_A2: (10, 10, 10, 2), Storage.R11F_G11F_B10F: (11, 11, 10)}
 _SMALL_FLOATS = (Storage.FLOAT16, Storage.R11F_G11F_B10F)
 _SIGNED = (Storage.INT8, Storage.INT16)
+_UNSIGNED_NORMALISED = (Storage.UINT8, Storage.UINT16, Storage.RGB10_A2)
 _ROUNDER = 1.5 * 2**23  # added to a small float, it leaves the nearest integer in the low bits
 
 
@@ -70,6 +71,12 @@ class _Layout(NamedTuple):
     def highest(self, field: _Field) -> int:
         return field.mask >> 1 if self.storage in _SIGNED else field.mask
 
+    def scale(self, field: _Field) -> float:
+        """Takes a channel that is read as a float into its range. For every width, the highest value gives 1.0."""
+        if self.storage not in _UNSIGNED_NORMALISED:
+            return 1
+        return 1 / (field.mask << field.shift if field.shift + field.bits < 32 else field.mask)
+
 
 def _layouts(storage: Storage) -> Iterator[_Layout]:
     if widths := _PACKED_WIDTHS.get(storage):
@@ -101,6 +108,7 @@ def _each_layout(builder: Builder, type: Scalar, format: Expr) -> Iterator[_Layo
 
 
 def _decode(builder: Builder, layout: _Layout, field: _Field, word: Expr, type: Scalar) -> Expr:
+    """A channel, but for its `scale`."""
     if field.bits >= 32:
         return word
     word, above = builder.convert(word, U32), 32 - field.shift - field.bits
@@ -117,11 +125,9 @@ def _decode(builder: Builder, layout: _Layout, field: _Field, word: Expr, type: 
     if layout.storage in _SMALL_FLOATS:
         half = builder.convert(_with(builder, Op.SHL, value, field.lost_bits), U16)
         return builder.convert(builder.bitcast(half, F16), F32)
-    # The scale does the shift, unless the sign bit is in the way. For every width used, the highest value gives 1.0.
-    scale = 1 / field.mask
-    if above:
-        value, scale = _with(builder, Op.AND, word, field.mask << field.shift), scale / (1 << field.shift)
-    return _with(builder, Op.MUL, builder.convert(builder.bitcast(value, I32), F32), scale)
+    if above:  # the scale does the shift, unless the sign bit is in the way
+        value = _with(builder, Op.AND, word, field.mask << field.shift)
+    return builder.convert(builder.bitcast(value, I32), F32)
 
 
 def _encode(builder: Builder, layout: _Layout, field: _Field, value: Expr) -> Expr:
@@ -163,8 +169,23 @@ def reader(type: Scalar) -> Function:
     for layout in _each_layout(builder, type, format):
         words = builder.load(layout.word, layout.address(region, index), layout.words)
         channels = [_decode(builder, layout, field, words[field.word], type) for field in layout.fields]
+        if type is F32 and layout.storage in _UNSIGNED_NORMALISED:
+            with builder.when(_with(builder, Op.EQ, _with(builder, Op.AND, format, UNSCALED), 0)):
+                pairs = zip(channels, layout.fields, strict=True)
+                scaled = [_with(builder, Op.MUL, channel, layout.scale(field)) for channel, field in pairs]
+                builder.emit(Return((*scaled, *filling[len(channels) :])))
         builder.emit(Return((*channels, *filling[len(channels) :])))
     return Function("_readTexel", parameters, (type,) * 4, builder.body)
+
+
+@cache
+def scales() -> Function:
+    """(format word) -> what to multiply each channel by that was read `UNSCALED`."""
+    format, builder = Var(U32, "format"), Builder()
+    for layout in _each_layout(builder, F32, format):
+        factors = [*map(layout.scale, layout.fields), 1, 1, 1]
+        builder.emit(Return(tuple(const(F32, factor) for factor in factors[:4])))
+    return Function("_texScales", (format,), (F32,) * 4, builder.body)
 
 
 @cache
