@@ -43,7 +43,7 @@ class Binding:
         "huge",
         "layout",
         "overriding",
-        "pictures",
+        "picture_lists",
         "reached",
         "rows",
         "shared_sizes",
@@ -63,7 +63,7 @@ class Binding:
         self.blocks: dict[tuple[Port, int], np.ndarray] = {}  # the bytes of blocks that were given whole
         self.staged: dict[Memory, Staged] = {}
         self.write_backs: list[tuple[np.ndarray, PartSlot]] = []
-        self.pictures: dict[Port, object] = {}
+        self.picture_lists: dict[Port, list[object]] = {}  # what each element of an array of pictures was given
         self.rows: dict[Port, list[Row]] = {}
         self.shared_sizes: dict[Memory, int] = {}
         self.reached: list[np.ndarray] = []

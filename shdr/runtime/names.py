@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from shdr.runtime.dtypes import type_name
 BLOCKS = ("buffer", "uniform_block", "push_constant")
 PICTURES = ("image", "texture", "input", "output")
 
+_LONGEST_DECLARATION = 160
 _STEP = re.compile(r"\.([^.\[\]]+)|\[\s*(\d{1,18})\s*\]")
 _COMPONENTS = {letter: index for letters in ("xyzw", "rgba", "stpq") for index, letter in enumerate(letters)}
 
@@ -86,19 +88,26 @@ class Target:
                 if inner := (mask >> field.offset) & ((1 << (field.shape.size or mask.bit_length())) - 1):
                     yield from self.member(field.name).parts_within(inner)
         elif isinstance(shape, Array) and (mask & 1 == 0 or isinstance(shape.element, Struct | Array)):
-            for index in range(min(shape.length or mask.bit_length(), -(-mask.bit_length() // shape.stride))):
-                if inner := (mask >> index * shape.stride) & ((1 << shape.element.size) - 1):
-                    yield from self.element(index).parts_within(inner)
+            while mask:
+                index = ((mask & -mask).bit_length() - 1) // shape.stride
+                inner = (mask >> index * shape.stride) & ((1 << shape.stride) - 1)
+                mask ^= inner << index * shape.stride
+                yield from self.element(index).parts_within(inner)
         else:
             yield self
 
     def _part(self, step: str, shape: Shape, index: int, offset: int) -> Target:
         return Target(self.port, self.name + step, shape, self.indices, (*self.path, index), self.offset + offset)
 
-    def __str__(self) -> str:
+    def described(self, in_context: bool = False) -> str:
         """The name and what the shader declares, for a message."""
-        declared = self.port.declaration if self.whole or self.shape is None else type_name(self.shape)
+        declared = textwrap.shorten(self.port.declaration, _LONGEST_DECLARATION, placeholder=" ...")
+        if not self.whole and self.shape is not None:
+            declared = type_name(self.shape) + (f" in {declared}" if in_context and declared else "")
         return f"'{self.name}' ({declared})" if declared else f"'{self.name}'"
+
+    def __str__(self) -> str:
+        return self.described(in_context=True)
 
 
 def _as_array(shape: Shape | None) -> Array | None:

@@ -283,6 +283,30 @@ def test_arrays_of_blocks_and_counters():
         kernel[2](parts=[one, two], tally=0)
 
 
+def test_an_array_of_textures_as_a_list_or_one_by_one():
+    kernel = compile("""uniform sampler2D maps[2]; buffer Out { float seen; };
+        void main() { seen = texture(maps[0], vec2(0)).r - texture(maps[1], vec2(0)).r; }""")
+    seen, five, two = np.zeros(1, np.float32), np.float32([[5]]), np.float32([[2]])
+    step = kernel[1].bind(seen=seen, **{"maps[1]": two, "maps[0]": five})
+    step()
+    assert seen[0] == 3
+    step.update(maps=[two, two])
+    step.update(**{"maps[1]": five})
+    step()
+    assert seen[0] == -3
+
+
+def test_members_of_a_storage_block_as_values():
+    kernel = compile("""struct Body { vec3 at; float mass; };
+        readonly buffer World { float gain; Body bodies[]; }; buffer Out { float seen; };
+        void main() { seen = gain * bodies[1].mass + float(bodies.length()); }""")
+    seen = np.zeros(1, np.float32)
+    kernel[1](World={"gain": 10, "bodies": [{}, {"mass": 3}]}, seen=seen)
+    assert seen[0] == 32
+    with pytest.raises(shdr.BindingError, match=r"bodies\[1\]\.mass"):
+        kernel[1](gain=1, seen=seen, **{"bodies[1].at": (1, 2, 3)})
+
+
 def test_a_void_pointer_takes_any_dtype_and_an_unused_one_none():
     kernel = compile("kernel void k(global int *unused, global void *out) { *(global float *)out = 2; }")
     kernel.over(1)(None, out := ramp())

@@ -22,7 +22,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals 
 
 SUM = """layout(local_size_x = 64) in; buffer Data { uint data[]; }; uniform uint laps;
     void main() { uint i = gl_GlobalInvocationID.x; for (uint k = 0u; k < laps; k++) data[i] += i ^ k; }"""
-ENDLESS = "buffer Data { int data[]; }; void main() { while (data[0] == 0) data[1] = 1; }"
+ENDLESS = "buffer Data { int data[]; }; void main() { while (atomicOr(data[0], 0) == 0) atomicOr(data[1], 1); }"
 
 PRELUDE = f"""
 import os, signal, threading, time

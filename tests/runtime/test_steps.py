@@ -73,6 +73,23 @@ def test_a_pipeline_does_not_return_to_python_between_steps():
     assert len(calls) < 100
 
 
+def test_large_steps_and_steps_with_loops_run_in_order_however_they_are_shared_out():
+    kernel = shdr.compile("""layout(local_size_x = 64) in; readonly buffer In { int x[]; }; buffer Out { int y[]; };
+        uniform int laps;
+        void main() {
+            int i = int(gl_GlobalInvocationID.x), value = x[x.length() - 1 - i];
+            for (int lap = 0; lap < laps; lap++) value += 1;
+            y[i] = value;
+        }""")
+    a, b = np.arange(1 << 18, dtype=np.int32), np.zeros(1 << 18, np.int32)
+    few = np.zeros(256, np.int32)
+    net = (kernel.bind(a, b, laps=1) >> kernel.bind(a[:256], few, laps=2) >> kernel.bind(b, a, laps=1)).repeat(25)
+    for calls in range(1, 4):
+        net()
+        assert (a == np.arange(1 << 18) + 50 * calls).all()
+        assert (few == a[255::-1]).all()
+
+
 def test_copied_arguments_are_copied_again_for_each_run(affine, build):
     wide, y, seen = np.zeros(4, np.int32), np.zeros(2, np.int32), np.zeros(1, np.int32)
     reader = build("uniform Knobs { ivec2 k; }; buffer Out { int seen; }; void main() { seen = k.x + k.y; }")

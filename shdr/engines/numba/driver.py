@@ -86,7 +86,7 @@ def _compiled() -> Any:
 
     @numba.cfunc(numba.void(word, word, word), parallel=True)
     def spread(task: int, arena: int, threads: int) -> None:
-        for thread in numba.prange(threads):  # type: ignore[attr-defined]
-            call(task, arena, thread)
+        for thread in numba.prange(threads):
+            call(task, arena, thread)  # type: ignore[call-arg]
 
     return spread

@@ -11,7 +11,8 @@ from functools import cached_property
 from shdr import limits
 from shdr.engines.dispatch import Dispatch, Repeat
 from shdr.engines.numba import cache, compiler, driver
-from shdr.engines.numba.jobs import Chain, Compiled, Job
+from shdr.engines.numba.chains import Chain
+from shdr.engines.numba.jobs import Compiled, Job
 from shdr.engines.numba.loader import llvm_lock
 from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.stopping import Stop

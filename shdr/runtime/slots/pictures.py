@@ -24,14 +24,15 @@ class PictureSlot(Slot):
 
     def put(self, binding: Binding, value: Any) -> None:
         port = self.target.port
-        if port in binding.pictures and not binding.overriding:
+        if (port in binding.rows or port in binding.picture_lists) and not binding.overriding:
             raise BindingError(f"'{self.name}' was given twice")
         binding.values[self] = value
         self.place(binding, value)
 
     def place(self, binding: Binding, value: object) -> None:
         port = self.target.port
-        binding.pictures[port] = value
+        if port.array and isinstance(value, list | tuple):
+            binding.picture_lists[port] = list(value)
         binding.rows[port] = self._bind(port, value, self._written)
         for memories, row in zip(port.memories, binding.rows[port], strict=False):
             texels, sizes, words = memories
@@ -45,11 +46,10 @@ class PictureElementSlot(Slot):
 
     def put(self, binding: Binding, value: Any) -> None:
         port, row = self.target.port, self.target.row
-        known = binding.pictures.get(port)
-        elements = list(known) if isinstance(known, list | tuple) else [None] * len(port.memories)
+        elements = binding.picture_lists.setdefault(port, [])
+        elements += [None] * (row + 1 - len(elements))
         if elements[row] is not None and not binding.overriding:
             raise BindingError(f"'{self.name}' was given twice")
         elements[row] = value
         binding.values[self] = value
-        binding.pictures[port] = elements
         binding.rows.pop(port, None)  # the binder places the list once it is complete
