@@ -30,10 +30,10 @@ def library_function(name: str, parameters: Sequence[str]) -> Function:
 def choose(
     unit: Unit, name: str, types: tuple[Type, ...], span: Span, *, promised_only: bool = False
 ) -> Candidate[Overload] | None:
-    """The best of the overloads that the shader's version promises; failing that, the best of all."""
+    """An exact match; else the best of the overloads that the shader's version promises; else the best of all."""
     candidates = _candidates(name, unit.is_library)
     exact = candidates.get(types)
-    chosen = exact if exact and _is_promised(unit, exact.target) else None
+    chosen = exact if exact and (_is_promised(unit, exact.target) or not promised_only) else None
     if chosen is None and candidates:
         absent = unit.dialect.absent_scalars.difference(type.scalar for type in types if isinstance(type, Numeric))
         possible = [each for each in candidates.values() if len(each.types) == len(types)]

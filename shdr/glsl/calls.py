@@ -58,13 +58,13 @@ def call(unit: Unit, node: s.Call) -> Operand:
 
 def _construction(unit: Unit, node: s.Call) -> Value:
     type = specifiers.resolve_type(unit, node.callee)
-    arguments = expressions.InOrder(unit, node.arguments).values()
+    arguments = expressions.in_order(unit, node.arguments).values()
     unit.at(node.span)
-    return constructors.construct(unit.builder, type, arguments, node.span)
+    return constructors.construct(unit, type, arguments, node.span)
 
 
 def _function_call(unit: Unit, node: s.Call, name: str, routines: Routines) -> Operand:
-    sequence = expressions.InOrder(unit, node.arguments)
+    sequence = expressions.in_order(unit, node.arguments)
     chosen = _choose(unit, node, name, routines, sequence.types)
     node.parameters = chosen.types
     returned = [number for number, direction in enumerate(chosen.directions) if direction in ("out", "inout")]
@@ -93,7 +93,7 @@ def _given(unit: Unit, argument: Operand, type: Type, direction: str | None, nod
         return expressions.NOTHING
     if storage.is_large(type):
         members.check_readable(argument, node.span)
-        return argument
+        return unit.as_source(argument)
     return conversions.convert(unit.builder, expressions.read(unit, argument, node.span), type, node.span, "")
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shdr import limits
 from shdr.errors import CompileError
 from shdr.glsl import conversions, opaque, references
 from shdr.glsl.operators import spread
@@ -22,18 +21,20 @@ from shdr.glsl.types import (
     contains,
     numeric,
 )
+from shdr.glsl.unit import Unit
 from shdr.glsl.values import Parts, Value
 from shdr.ir.builder import Builder, const
 from shdr.source.span import Span
 
 
-def construct(builder: Builder, type: Type, arguments: Sequence[Value], span: Span) -> Value:
+def construct(unit: Unit, type: Type, arguments: Sequence[Value], span: Span) -> Value:
+    builder = unit.builder
     if not arguments:
         raise CompileError(span, f"the constructor of {type} needs arguments")
     if isinstance(type, ArrayType | StructType):
         if contains(type, Opaque):
             raise CompileError(span, f"{type} holds an opaque type, so it cannot be constructed")
-        return from_children(builder, type, arguments, span)
+        return from_children(unit, type, arguments, span)
     if isinstance(type, Opaque) and type is not ATOMIC_COUNTER:
         return opaque.construct(builder, type, list(arguments), span)
     if isinstance(type, Reference) or isinstance(arguments[0].type, Reference):
@@ -44,14 +45,14 @@ def construct(builder: Builder, type: Type, arguments: Sequence[Value], span: Sp
     raise CompileError(span, f"cannot construct {type} from {', '.join(each.type.name for each in arguments)}")
 
 
-def from_children(builder: Builder, type: Type, children: Sequence[Value], span: Span) -> Value:
+def from_children(unit: Unit, type: Type, children: Sequence[Value], span: Span) -> Value:
     """A value from one value for each member, element, column or component."""
     if isinstance(type, ArrayType):
         type = ArrayType(completed(type.element, children[0].type), type.length or len(children))
     if len(children) != child_count(type):
         raise CompileError(span, f"{type} needs {child_count(type)} values, but {len(children)} are given")
-    if type.count > limits.VALUE_SCALARS:
-        raise CompileError(span, f"a value of type {type} has more than {limits.VALUE_SCALARS} components")
+    unit.count_scalars(type, span)
+    builder = unit.builder
     converted = (
         conversions.convert(builder, child, child_type(type, position), span, f"in value {position + 1} of {type}")
         for position, child in enumerate(children)

@@ -24,7 +24,7 @@ from shdr.glsl.qualifiers import Qualifiers
 from shdr.glsl.stage import Declared
 from shdr.glsl.types import FLOAT, INT, VOID, ArrayType, Opaque, StructType, completed, contains, innermost, lengths
 from shdr.glsl.unit import Unit
-from shdr.glsl.values import Access, Operand, Value
+from shdr.glsl.values import Access, Operand, Parts, Value
 from shdr.ir.nodes import Barrier, Const, LaunchId, Space
 from shdr.ir.ops import Id, Op
 from shdr.ir.types import U32
@@ -133,7 +133,7 @@ def _variable(unit: Unit, declared: Declared, initial: Operand | None) -> Operan
     name, qualifiers, span = declared.name, declared.qualifiers, declared.span
     match qualifiers.storage:
         case "uniform":
-            return resources.uniform(unit, declared, initial and _constant(declared, initial))
+            return resources.uniform(unit, declared, _constant(declared, initial) if initial else None)
         case "shared":
             return _shared(unit, declared, initial)
         case "in" | "out":
@@ -162,7 +162,9 @@ def _shared(unit: Unit, declared: Declared, initial: Operand | None) -> Operand:
 
 
 def _constant(declared: Declared, initial: Operand) -> Value:
-    parts = interpreter.fold(initial.parts) if isinstance(initial, Value) else None
+    parts: Parts | None = None
+    if isinstance(initial, Value):
+        parts = initial.parts if initial.is_constant else interpreter.fold(initial.parts)
     if parts is None:
         raise CompileError(declared.span, f"the initialiser of '{declared.name}' must be a constant expression")
     return Value(declared.type, parts, Access(declared.name, "is const"))

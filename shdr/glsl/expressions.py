@@ -69,8 +69,7 @@ def read(unit: Unit, operand: Operand, span: Span) -> Value:
     if isinstance(operand, Value):
         return operand
     members.check_readable(operand, span)
-    if operand.type.count > limits.VALUE_SCALARS:
-        raise CompileError(span, f"a value of type {operand.type} has more than {limits.VALUE_SCALARS} components")
+    unit.count_scalars(operand.type, span)
     unit.at(span)
     return Value(operand.type, operand.read(unit.builder), operand.access)
 
@@ -112,8 +111,9 @@ def initialiser(unit: Unit, node: s.Expression, type: Type) -> Operand:
     if not isinstance(node, s.InitialiserList):
         return evaluate(unit, node)
     if not node.items:  # GL_EXT_null_initializer
-        if not 0 < type.count <= limits.VALUE_SCALARS:
+        if not type.count or contains(type, Opaque):
             raise CompileError(node.span, f"{type} cannot be initialised with an empty list")
+        unit.count_scalars(type, node.span)
         node.type = type
         return Value(type, zeros(type.scalars))
     if not (isinstance(type, ArrayType | StructType) or (isinstance(type, Numeric) and not type.is_scalar)):
@@ -123,7 +123,7 @@ def initialiser(unit: Unit, node: s.Expression, type: Type) -> Operand:
     sequence = InOrder(unit)
     for position, item in enumerate(node.items):
         sequence.add(initialiser(unit, item, child_type(type, position)), item.span)
-    result = constructors.from_children(unit.builder, type, sequence.values(), node.span)
+    result = constructors.from_children(unit, type, sequence.values(), node.span)
     node.type = result.type
     return result
 
@@ -148,11 +148,9 @@ class _Pending(NamedTuple):
 class InOrder:
     """Operands that are evaluated one after another, and used together. None may see what a later one changes."""
 
-    def __init__(self, unit: Unit, nodes: Sequence[s.Expression] = ()) -> None:
+    def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._pending: list[_Pending] = []
-        for node in nodes:
-            self.add(evaluate(unit, node), node.span)
 
     @property
     def types(self) -> tuple[Type, ...]:
@@ -178,6 +176,13 @@ class InOrder:
     def values(self) -> list[Value]:
         pairs = zip(self.operands(), self._pending, strict=True)
         return [read(self._unit, operand, pending.span) for operand, pending in pairs]
+
+
+def in_order(unit: Unit, nodes: Sequence[s.Expression]) -> InOrder:
+    sequence = InOrder(unit)
+    for node in nodes:
+        sequence.add(evaluate(unit, node), node.span)
+    return sequence
 
 
 def _name(unit: Unit, node: s.Name) -> Operand:
@@ -215,7 +220,7 @@ def _literal(unit: Unit, node: s.Literal) -> Operand:
 def _index(unit: Unit, node: s.Index) -> Operand:
     if node.index is None:
         raise CompileError(node.span, "expected a subscript between the brackets")
-    sequence = InOrder(unit, (node.base, node.index))
+    sequence = in_order(unit, (node.base, node.index))
     base, index = sequence.operands(places=(0,))
     subscript = read(unit, index, node.index.span)
     unit.at(node.span)
@@ -242,6 +247,7 @@ def _binary(unit: Unit, node: s.Binary) -> Operand:
     sequence.add(value(unit, node.left), node.left.span)
     sequence.add(value(unit, node.right), node.right.span)
     left, right = sequence.values()
+    unit.count_scalars(left.type, node.span)
     unit.at(node.span)
     return operators.binary(unit.builder, node.operator, left, right, node.span)
 
@@ -320,7 +326,7 @@ def _arms(unit: Unit, node: s.Conditional) -> tuple[list[Body], list[Operand]]:
 
 def _assignment(unit: Unit, node: s.Assignment, *, is_used: bool = True) -> Operand:
     builder = unit.builder
-    sequence = InOrder(unit, (node.target,))
+    sequence = in_order(unit, (node.target,))
     sequence.add(readable(unit, node.value), node.value.span)
     target, source = sequence.operands(places=(0,))
     members.check_writable(target, node.target.span)
@@ -356,8 +362,9 @@ def _stored(unit: Unit, target: Operand, source: Operand, is_used: bool) -> Oper
 def _step(unit: Unit, node: s.Step, *, is_used: bool = True) -> Operand:
     builder = unit.builder
     target = evaluate(unit, node.operand)
-    if not isinstance(target.type, Numeric) or target.type.scalar is BOOL:
-        raise CompileError(node.span, f"'{node.operator}' cannot be applied to {target.type}")
+    type = target.type
+    if not isinstance(type, Numeric) or type.scalar is BOOL:
+        raise CompileError(node.span, f"'{node.operator}' cannot be applied to {type}")
     members.check_writable(target, node.operand.span)
     target = target.indexed_once(builder)
     old = read(unit, target, node.operand.span)
@@ -365,7 +372,7 @@ def _step(unit: Unit, node: s.Step, *, is_used: bool = True) -> Operand:
     gives_old = node.postfix and is_used
     if gives_old:
         old = Value(old.type, tuple(map(builder.keep, old.parts)))
-    one = scalar_value(const(target.type.scalar, 1))
+    one = scalar_value(const(type.scalar, 1))
     new = _stored(unit, target, operators.binary(builder, node.operator[0], old, one, node.span), is_used)
     return old if gives_old else new
 

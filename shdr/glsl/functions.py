@@ -30,8 +30,8 @@ def declare(unit: Unit, node: s.Function) -> None:
         if isinstance(error, Unsupported):
             return
         raise
-    earlier = next((each for each in unit.routines if (each.name, each.types) == (node.name, routine.types)), None)
-    if earlier:
+    earlier = unit.routines_by_signature.setdefault((node.name, routine.types), routine)
+    if earlier is not routine:
         _reconcile(earlier, routine, is_definition=node.body is not None)
         routine = earlier
     else:
@@ -97,8 +97,12 @@ def _access(parameter: Parameter) -> Access:
 
 def _memory(unit: Unit, type: Type, access: Access, span: Span) -> Stored | None:
     """Nothing recurses, so each large parameter or result has one place of its own."""
+    if not storage.is_large(type):
+        unit.count_scalars(type, span)
+        return None
     place = unit.allocate(type, access, span)
-    return place if isinstance(place, Stored) and storage.is_large(type) else None
+    assert isinstance(place, Stored)
+    return place
 
 
 def _reconcile(earlier: Routine, later: Routine, *, is_definition: bool) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 
 from shdr.errors import CompileError
-from shdr.glsl import conversions, expressions, literals, members
+from shdr.glsl import conversions, expressions, literals, members, storage
 from shdr.glsl import syntax as s
 from shdr.glsl.storage import Stored
 from shdr.glsl.types import ATOMIC_COUNTER, UINT, VOID, Numeric, Type, is_integer_scalar, numeric
@@ -62,7 +62,7 @@ def _atomic(unit: Unit, node: s.Call, name: str) -> Operand:
     update, count = _MEMORY_UPDATES[kind], _OPERAND_COUNTS.get(kind, 1)
     scoped = 1 + count + (5 if kind == "CompSwap" else 3)
     _check_count(node, name, (scoped,) if kind in ("Load", "Store") else (1 + count, scoped))
-    place, *others = expressions.InOrder(unit, node.arguments).operands(places=(0,))
+    place, *others = expressions.in_order(unit, node.arguments).operands(places=(0,))
     type = _atomic_type(place, update, node, name)
     if update is not Update.LOAD:
         members.check_writable(place, node.arguments[0].span)
@@ -97,7 +97,7 @@ def _counter(unit: Unit, node: s.Call, name: str) -> Operand:
     builder, kind = unit.builder, name.removeprefix("atomicCounter").removesuffix("ARB")
     count = _OPERAND_COUNTS.get(kind, 1)
     _check_count(node, name, (1 + count,))
-    counter, *others = expressions.InOrder(unit, node.arguments).values()
+    counter, *others = expressions.in_order(unit, node.arguments).values()
     if counter.type != ATOMIC_COUNTER:
         raise CompileError(node.arguments[0].span, f"{name} needs an atomic_uint, not {counter.type}")
     operands = _scalars(unit, others, UINT, node, name) or [Const(U32, 1)]
@@ -115,7 +115,7 @@ def _counter(unit: Unit, node: s.Call, name: str) -> Operand:
 def _synchronising(make: Callable[[], Barrier | Fence] | None) -> Intrinsic:
     def emit(unit: Unit, node: s.Call, name: str) -> Operand:
         _check_count(node, name, (0, 3) if name == "memoryBarrier" else (0,))
-        _integers(unit, expressions.InOrder(unit, node.arguments).values(), node, name)
+        _integers(unit, expressions.in_order(unit, node.arguments).values(), node, name)
         if name in ("barrier", "memoryBarrierShared", "groupMemoryBarrier") and unit.stage.kind != "compute":
             raise CompileError(node.span, f"{name} exists only in compute shaders")
         unit.at(node.span)
@@ -129,7 +129,7 @@ def _synchronising(make: Callable[[], Barrier | Fence] | None) -> Intrinsic:
 
 def _control_barrier(unit: Unit, node: s.Call, name: str) -> Operand:
     _check_count(node, name, (4,))
-    execution, memory, _, semantics = _integers(unit, expressions.InOrder(unit, node.arguments).values(), node, name)
+    execution, memory, _, semantics = _integers(unit, expressions.in_order(unit, node.arguments).values(), node, name)
     unit.at(node.span)
     if semantics and memory in (SCOPES["Device"], SCOPES["QueueFamily"]):
         unit.builder.emit(Fence())
@@ -141,7 +141,7 @@ def _control_barrier(unit: Unit, node: s.Call, name: str) -> Operand:
 def _print(unit: Unit, node: s.Call, name: str) -> Operand:
     if not (node.arguments and isinstance(format := node.arguments[0], s.String)):
         raise CompileError(node.span, f"the first argument of {name} must be a string")
-    values = expressions.InOrder(unit, node.arguments[1:]).values()
+    values = expressions.in_order(unit, node.arguments[1:]).values()
     for value, argument in zip(values, node.arguments[1:], strict=True):
         if not isinstance(value.type, Numeric) or value.type.is_matrix:
             raise CompileError(argument.span, f"{name} prints scalars and vectors, not {value.type}")
@@ -160,7 +160,7 @@ def _assert(unit: Unit, node: s.Call, name: str) -> Operand:
 
 def _unchanged(unit: Unit, node: s.Call, name: str) -> Operand:
     _check_count(node, name, (1,))
-    return expressions.value(unit, node.arguments[0])
+    return storage.snapshot(unit.builder, expressions.readable(unit, node.arguments[0]))
 
 
 def _clock(unit: Unit, node: s.Call, name: str) -> Operand:

@@ -34,8 +34,12 @@ from shdr.ir.program import Port, PortKind
 from shdr.ir.shapes import Shape, Struct, Vector
 from shdr.ir.types import U32
 
-_BLOCK_PLACES = {"uniform": "a uniform block", "buffer": "a storage block", "shared": "a shared block"}
-_BLOCK_PLACES["in"] = "an input block"
+_BLOCK_PLACES = {
+    "uniform": "a uniform block",
+    "buffer": "a storage block",
+    "shared": "a shared block",
+    "in": "an input block",
+}
 _UNIFORM = "is a uniform"
 
 
@@ -78,7 +82,7 @@ def uniform(unit: Unit, declared: Declared, default: Value | None = None) -> Ope
     shape = layouts.packed(type)
     port = _port(unit, declared, "uniform", shape)
     port.memories.append((memory := Memory(declared.name, Space.UNIFORM, shape.size, span=declared.span),))
-    port.default = default and layouts.constant_bytes(shape, default.parts)
+    port.default = layouts.constant_bytes(shape, default.parts) if default else None
     return Stored(type, shape, memory, access)
 
 
@@ -230,8 +234,8 @@ def _block(unit: Unit, declared: Declared) -> Operand:
         accesses = [member_access(access, member) for member in block.members]
         row = tuple(Memory(each.name, Space.BUFFER, span=port.span) for each in accesses)
         port.memories.append(row)
-        parts = zip(block.members, shape.fields, row, accesses, strict=True)
-        return Group(block, [Stored(member.type, field.shape, *rest) for member, field, *rest in parts], access)
+        types, shapes = (member.type for member in block.members), (field.shape for field in shape.fields)
+        return Group(block, list(map(Stored, types, shapes, row, accesses)), access)
 
     access = Access(declared.name, None if is_buffer else _UNIFORM, qualifiers)
     return _each_element(declared.type, access, storage_block if is_buffer else uniform_block)

@@ -23,7 +23,7 @@ def specialized(unit: Unit, declared: Declared, default: Value) -> Value:
     (part,) = default.parts
     assert isinstance(part, Const)
     given = unit.settings.constants
-    value = given.get(declared.name, given.get(id, unit.hindsight.get(("local size", id), part.value)))
+    value = unit.hindsight.get(("local size", id), given.get(declared.name, given.get(id, part.value)))
     part = fitted(declared.name, part.type, value)
     unit.constants.append(Constant(declared.name, id, part.type, part.value))
     return Value(default.type, (part,), default.access)

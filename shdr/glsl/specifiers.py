@@ -43,7 +43,7 @@ def with_dimensions(unit: Unit, type: Type, dimensions: Sequence[s.Expression | 
     if len(dimensions) > limits.NESTING:
         raise CompileError(span, f"an array has more than {limits.NESTING} dimensions")
     for dimension in reversed(dimensions):
-        type = ArrayType(type, dimension and _length(unit, dimension))
+        type = ArrayType(type, _length(unit, dimension) if dimension else None)
     return type
 
 
@@ -85,6 +85,8 @@ def _define_struct(unit: Unit, node: s.Struct) -> Type:
             unit.scope.replace(node.name, Broken(error), node.span)
         raise
     type = StructType(node.name or "struct", members)
+    if type.depth > limits.NESTING:
+        raise CompileError(node.span, f"structs and arrays are nested more than {limits.NESTING} deep")
     if node.name:
         unit.check_name(node.name, node.span)
         unit.scope.declare(node.name, type, node.span)

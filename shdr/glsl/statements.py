@@ -184,7 +184,7 @@ def _arms(unit: Unit, block: s.Compound, selector: Expr) -> list[Arm]:
             with unit.builder.into(arms[-1][1].then):
                 statement(unit, node)
             continue
-        label = node.value and _label(unit, node.value, selector)
+        label = _label(unit, node.value, selector) if node.value else None
         if earlier := seen.get(label and label.value):
             raise CompileError(node.span, "the switch already has this label", notes=[(earlier.span, "here")])
         seen[label and label.value] = node

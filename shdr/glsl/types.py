@@ -122,6 +122,12 @@ class StructType(Type):
         return tuple(scalar for member in self.members for scalar in member.type.scalars)
 
     @cached_property
+    def depth(self) -> int:
+        """Of the structs and arrays inside one another."""
+        bases = ((innermost(member.type), len(lengths(member.type))) for member in self.members)
+        return 1 + max(arrays + (base.depth if isinstance(base, StructType) else 0) for base, arrays in bases)
+
+    @cached_property
     def positions(self) -> dict[str, int]:
         return {member.name: position for position, member in enumerate(self.members)}
 
@@ -150,9 +156,7 @@ class Reference(Type):
         self.qualifiers: Qualifiers | None = None
 
 
-@cache
-def _numeric(scalar: Scalar, rows: int, columns: int) -> Numeric:
-    return Numeric(scalar, rows, columns)
+_numeric = cache(Numeric)
 
 
 def numeric(scalar: Scalar, rows: int = 1, columns: int = 1) -> Numeric:

@@ -16,7 +16,7 @@ from shdr.glsl.scope import Broken, Routine, Routines, Scope
 from shdr.glsl.storage import Stored
 from shdr.glsl.types import Type
 from shdr.glsl.unsupported import Unsupported
-from shdr.glsl.values import Access, Operand, Value, Variables
+from shdr.glsl.values import Access, Operand, Parts, Value, Variables
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Declare, Function, Label, Memory, Space, Var
 from shdr.ir.program import Constant, Port
@@ -27,9 +27,11 @@ from shdr.source.tokens import Preprocessed
 if TYPE_CHECKING:
     from shdr.glsl.stage import Stage
 
+_MOST_SPLIT = 4 * limits.VALUE_SCALARS
+
 
 class TooManyErrors(Exception):
-    pass
+    """Ends the checking, once `limits.ERRORS` have been reported."""
 
 
 @dataclass
@@ -62,6 +64,7 @@ class Unit:
         self.internal: list[Memory] = []
         self.constants: list[Constant] = []
         self.routines: list[Routine] = []
+        self.routines_by_signature: dict[tuple[str, tuple[Type, ...]], Routine] = {}
         self.block_defaults: dict[str, Qualifiers] = {}  # by storage
         self.block_names: dict[tuple[str | None, str], Span] = {}  # by storage and name
         self.bytes_used = dict.fromkeys((Space.PRIVATE, Space.SHARED), 0)
@@ -71,7 +74,8 @@ class Unit:
         self.effects = 0  # counts assignments and calls, to tell whether an expression may have changed anything
         self.depth = 0  # of the syntax tree
         self.unset: set[Var] = set()  # declared with no initialiser
-        self._tables: dict[tuple[Type, bytes], Stored] = {}
+        self._scalars_split = 0
+        self._tables: dict[tuple[Type, Parts], Stored] = {}
 
         # What only later lines reveal, such as the length of `float a[];`. The source is then translated again.
         self.hindsight: dict[Hashable, int] = {}
@@ -118,9 +122,19 @@ class Unit:
         """A new variable of the invocation's own."""
         if storage.is_large(type):
             self.count_bytes(Space.PRIVATE, layouts.packed(type).size, span)
-        elif type.count > limits.VALUE_SCALARS:
-            raise CompileError(span, f"a value of type {type} has more than {limits.VALUE_SCALARS} components")
+        else:
+            self.count_scalars(type, span)
         return storage.allocate(type, access, self.builder)
+
+    def count_scalars(self, type: Type, span: Span) -> None:
+        """To be called before a value is split into scalars, which takes time and memory for each."""
+        if type.count <= storage.MOST_SCALARS:
+            return
+        if type.count > limits.VALUE_SCALARS:
+            raise CompileError(span, f"a value of type {type} has more than {limits.VALUE_SCALARS} components")
+        self._scalars_split += type.count
+        if self._scalars_split > _MOST_SPLIT:
+            raise CompileError(span, f"the large values that are used whole have over {_MOST_SPLIT} components in all")
 
     def count_bytes(self, space: Space, size: int, span: Span) -> None:
         limit = limits.SHARED_BYTES if space is Space.SHARED else limits.PRIVATE_BYTES
@@ -147,10 +161,11 @@ class Unit:
 
     def table(self, value: Value) -> Stored:
         """A constant, in memory."""
-        shape = layouts.packed(value.type)
-        key = value.type, layouts.constant_bytes(shape, value.parts)
+        key = value.type, value.parts
         if key not in self._tables:
-            memory = Memory(value.access.name or "constant", Space.CONSTANT, shape.size, key[1])
+            shape = layouts.packed(value.type)
+            data = layouts.constant_bytes(shape, value.parts)
+            memory = Memory(value.access.name or "constant", Space.CONSTANT, shape.size, data)
             self._tables[key] = Stored(value.type, shape, memory, value.access)
         return self._tables[key]
 
