@@ -12,6 +12,7 @@ from shdr.passes.linear import Splitter
 
 
 def split_counters(g: Graph, root: Join) -> None:
+    splitter = Splitter(g, root)
     for cycle in walk([root]):
         if not isinstance(cycle, Cycle):
             continue
@@ -19,7 +20,7 @@ def split_counters(g: Graph, root: Join) -> None:
         for position, (result, first, following) in enumerate(carried):
             if not (result.varies and result.type.is_integer):
                 continue
-            form = Splitter(g).split(following)
+            form = splitter.split(following)
             if list(form.terms) == [result] and form.terms[result].equals(1) and not form.conditions:
                 counter, step = g.pinned(result.type, cycle.id), g.convert(form.uniform, result.type)
                 counter.level = max(counter.level, step.level)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -23,15 +24,24 @@ from shdr.passes.values import Level, Node, Value
 MOST_STATEMENTS = 400_000  # after inlining
 
 
+@dataclass(slots=True)
+class Choices:
+    """What an earlier flattening has shown to be best."""
+
+    gang: Gang
+    cells: dict[n.Memory, Cells] = field(default_factory=dict)  # the private memories to keep in variables
+    repeats: dict[object, int] = field(default_factory=dict)  # the loops to run several trips of in each cycle
+
+
 class Flattener:
-    def __init__(self, survey: Survey, variant: Variant, gang: Gang, cells: dict[n.Memory, Cells]) -> None:
-        self.survey, self.gang = survey, gang
-        self.g = Graph(gang.width)
+    def __init__(self, survey: Survey, variant: Variant, choices: Choices) -> None:
+        self.survey, self.gang = survey, choices.gang
+        self.g = Graph(self.gang.width)
         self.paths = Paths(self.g)
         self.launch = Launch(self.paths, survey.layout, variant)
-        self.memories = Memories(self.paths, self.launch, survey.addressed, cells)
-        self.ids = Ids(self.g, gang, variant, self.launch.read)
-        self.loops = loops.Loops(self)
+        self.memories = Memories(self.paths, self.launch, survey.addressed, choices.cells)
+        self.ids = Ids(self.g, self.gang, variant, self.launch.read)
+        self.loops = loops.Loops(self, choices.repeats)
         self.fixed: Variables = {}  # the variables that are assigned once, and so never merged
         self.breaks: dict[n.Label, Exit] = {}
         self.continues: dict[n.Label, Exit] = {}
@@ -146,7 +156,9 @@ class Flattener:
         else:
             self.memories.clear(statement.target)
 
-    def _at(self, address: n.Address, targets: tuple[n.Var, ...], act: Callable[[Place], Iterable[Value] | None]) -> None:
+    def _at(
+        self, address: n.Address, targets: tuple[n.Var, ...], act: Callable[[Place], Iterable[Value] | None]
+    ) -> None:
         """Assigns what `act` gives for the address, whichever memory that turns out to be in."""
         terms = [Term(self.value(s.index), s.stride, s.length) for s in address.subscripts]
 

@@ -9,7 +9,7 @@ in a loop comes to vary after it.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shdr.ir.nodes import Memory
@@ -75,6 +75,7 @@ class Cycle(Nest):
     first: tuple[Value, ...] = ()
     following: tuple[Value, ...] = ()
     trips: int | None = None  # the most, if known
+    source: object = None  # the IR loop
 
     def operands(self) -> tuple[Value, ...]:
         return self.first + self.following
@@ -108,9 +109,17 @@ class Access(Step):
     place: Place
     values: tuple[Value, ...] = ()
     update: Update | None = None
+    places: tuple[Place, ...] = ()  # of each scalar, where several reads were merged
 
     def operands(self) -> tuple[Value, ...]:
         return self.place.operands() + self.values
+
+    def place_of(self, scalar: int, size: int) -> Place:
+        return self.places[scalar] if self.places else replace(self.place, offset=self.place.offset + scalar * size)
+
+    @property
+    def size(self) -> int:
+        return len(self.scalars) * self.scalars[0].type.size
 
     @property
     def scalars(self) -> tuple[Value, ...]:
@@ -174,7 +183,7 @@ def crossed(jump: Jump, parent: dict[Step, Nest]) -> Iterator[Nest]:
         nest = parent[nest]
 
 
-def rewrite(root: Nest, replace: Callable[[Step], Steps]) -> None:
+def rewrite(root: Nest, replacement: Callable[[Step], Steps]) -> None:
     """Replaces each step, without visiting the new steps that replace it."""
     for nest in [step for step in walk([root]) if isinstance(step, Nest)]:
-        nest.body = [new for step in nest.body for new in replace(step)]
+        nest.body = [new for step in nest.body for new in replacement(step)]

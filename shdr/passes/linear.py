@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U64, UNSIGNED
+from shdr.passes.flow import Access, Join, walk
 from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value, operands_first
 
@@ -36,8 +37,9 @@ def _is_opaque(value: Value) -> bool:
 
 
 class Splitter:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
+        self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
         self._forms: dict[Value, Form] = {}
 
     def split(self, root: Value) -> Form:
@@ -53,14 +55,42 @@ class Splitter:
     def steps(self, form: Form) -> list[int]:
         """For each lane, the sum of the patterns that have constant weights."""
         g, type = self.g, form.uniform.type
-        fixed = {term: weight for term, weight in form.terms.items() if weight.op is Node.CONST}
+        fixed = {
+            term: weight for term, weight in form.terms.items() if term.op is Node.PATTERN and weight.op is Node.CONST
+        }
         return [SIGNED[type.bits].wrap(step) for step in g.lanes_of(self.varying(Form(form.uniform, fixed)))]
+
+    def usual_step(self, form: Form) -> int | None:
+        """How far apart neighbouring lanes are between jumps, if a pattern says."""
+        steps = self.steps(form)
+        return abs(steps[1] - steps[0]) if any(steps) else None
+
+    def known_steps(self, form: Form) -> list[int]:
+        """How far the index moves when the lane, or a term with a constant weight, moves by one."""
+        weights = [w for term, w in form.terms.items() if w.op is Node.CONST and term.op is not Node.PATTERN]
+        step = self.usual_step(form)
+        return [abs(SIGNED[w.type.bits].wrap(w.data)) for w in weights] + ([] if step is None else [step])
+
+    def is_loaded(self, form: Form) -> bool:
+        """Whether the lanes differ by integers that were read from memory, and so are rarely in order."""
+        pending, seen = list(form.terms), set[Value]()
+        while pending and len(seen) < 32:
+            value = pending.pop()
+            if value.varies and value.type.is_integer and value not in seen:
+                if value in self._loaded:
+                    return True
+                seen.add(value)
+                pending += value.args
+        return False
 
     def _form(self, value: Value) -> Form:
         return self._forms.get(value) or self._whole(value)
 
     def _whole(self, value: Value) -> Form:
         g, type = self.g, UNSIGNED[value.type.bits]
+        if value.op is Node.PATTERN:  # from zero, so that indices that differ by a constant have equal terms
+            first = g.const(type, value.data[0])
+            return Form(first, {g.apply(Op.SUB, g.convert(value, type), first): g.const(type, 1)})
         return Form(g.const(type, 0), {value: g.const(type, 1)}) if value.varies else Form(g.convert(value, type))
 
     def _combine(self, value: Value) -> Form | None:

@@ -49,7 +49,8 @@ def _is_replayable(statement: n.Statement) -> bool:
 
 
 class Loops:
-    def __init__(self, flattener: Flattener) -> None:
+    def __init__(self, flattener: Flattener, repeats: dict[object, int]) -> None:
+        self._repeats = repeats
         self.flattener, self.paths, self.g = flattener, flattener.paths, flattener.g
         self._facts: dict[n.Loop, _Facts] = {}
 
@@ -58,7 +59,7 @@ class Loops:
             self._facts[loop] = self._study(loop)
         facts = self._facts[loop]
         self.flattener.breaks[loop.label] = end = Exit()
-        trips = self._count_trips(facts)
+        trips, times = self._count_trips(facts), self._repeats.get(loop, 1)
 
         def repeat() -> None:
             if (
@@ -66,7 +67,12 @@ class Loops:
                 or trips >= facts.too_large_at
                 or not self.paths.attempt(partial(self._unroll, loop, trips))
             ):
-                self.paths.cycle(facts.carried, partial(self._trip, loop), trips)
+                self.paths.cycle(facts.carried, some_trips, trips and -(-trips // times), loop)
+
+        def some_trips() -> None:
+            for _ in range(times):
+                if self.paths.reachable:
+                    self._trip(loop)
 
         self.paths.region(end, [repeat])
 

@@ -14,6 +14,7 @@ from shdr.ir import walk
 
 INLINED_BUDGET = 6000  # statements and operations in the whole program
 SMALLEST = 60  # of a function worth a call
+LIBRARY_SIZE = 50  # the most that a built-in counts as: the large ones are mostly branches that fold away
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,8 @@ def _best_to_outline(
         sizes[function] = body.size + sum(
             sizes[callee] * count for callee, count in body.calls.items() if callee not in chosen
         )
+        if function.span is None:
+            sizes[function] = min(sizes[function], LIBRARY_SIZE)
     entry = next(reversed(bodies))
     copies = Counter({entry, *chosen})
     for function, body in reversed(bodies.items()):

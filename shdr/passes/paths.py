@@ -159,11 +159,11 @@ class Paths:
         self.incoming[result] = incoming
         return result
 
-    def cycle(self, carried: Variables, build: Action, trips: int | None) -> None:
+    def cycle(self, carried: Variables, build: Action, trips: int | None, source: object = None) -> None:
         """Builds a loop. `carried` has the zero of each variable that may change, and learns of any that it lacks."""
 
         def once() -> bool:
-            cycle = Cycle([], trips=trips, id=self.g.tick(), span=self.span)
+            cycle = Cycle([], trips=trips, source=source, id=self.g.tick(), span=self.span)
             keys = list(carried)
             cycle.first = tuple(self.variables.get(key, carried[key]) for key in keys)
             cycle.results = tuple(self.g.pinned(value.type, cycle.id) for value in cycle.first)

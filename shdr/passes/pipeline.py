@@ -10,18 +10,19 @@ from shdr.ir.program import Program
 from shdr.passes import shaping
 from shdr.passes.access import lower_accesses
 from shdr.passes.access.site import Context
+from shdr.passes.coalescing import coalesce_reads
 from shdr.passes.counters import split_counters
 from shdr.passes.division import replace_divisions
-from shdr.passes.flatten import Flattener
-from shdr.passes.flow import Access, Join, Machine, Steps, walk
+from shdr.passes.flatten import Choices, Flattener
+from shdr.passes.flow import Join, Machine, Steps, walk
 from shdr.passes.gang import Gang, Vectors
 from shdr.passes.linear import Splitter
-from shdr.passes.memories import Cells, NeedsMemory
+from shdr.passes.memories import NeedsMemory
 from shdr.passes.private import spread_private_memories
 from shdr.passes.prune import prune
 from shdr.passes.remarks import Remark, divergent_branches
 from shdr.passes.schedule import schedule
-from shdr.passes.storage import Storage, promotable
+from shdr.passes.storage import SLACK, Storage, promotable
 from shdr.passes.survey import Survey
 from shdr.passes.uniformity import classify
 from shdr.passes.values import Value
@@ -46,39 +47,38 @@ class GangProgram:
     tile_counts: list[Value]
     routines: dict[str, Routine] = field(default_factory=dict)  # callees first; the last is what each gang runs
     shared_size: int = 0
-    scratch_size: int = 0
+    scratch_size: int = SLACK
 
 
-def _flattened(
-    survey: Survey, function: Function, variant: Variant, gang: Gang, cells: dict[Memory, Cells]
-) -> tuple[Flattener, Join]:
-    """Flattens until no more private memories can be kept in variables, which `cells` collects."""
+def _flattened(survey: Survey, function: Function, variant: Variant, choices: Choices) -> tuple[Flattener, Join]:
+    """Flattens until no more private memories can be kept in variables, which `choices` collects."""
     refused: set[Memory] = set()
     rounds = 0
     while True:
-        flattener = Flattener(survey, variant, gang, cells)
+        flattener = Flattener(survey, variant, choices)
         try:
             root = flattener.flatten(function)
         except NeedsMemory as needs:
             refused.add(needs.memory)
-            del cells[needs.memory]
+            del choices.cells[needs.memory]
             continue
         found = {memory: scalars for memory, scalars in promotable(root).items() if memory not in refused}
         if not found or rounds == MOST_PROMOTIONS:
             prune(root)
             classify(flattener.g, root)
             return flattener, root
-        cells.update(found)
+        choices.cells.update(found)
         rounds += 1
 
 
 def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: Vectors, first: list[Value]) -> Routine:
     g = flattener.g
     split_counters(g, root)
+    if not flattener.ids.variant.huge:  # there an index may wrap between two reads that are both in bounds
+        coalesce_reads(g, Splitter(g, root), root)
     storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)
     spread_private_memories(g, root, storage)
-    loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results if result.varies}
-    lower_accesses(Context(g, storage, vectors, Splitter(g), loaded, program.remarks), root)
+    lower_accesses(Context(g, storage, vectors, Splitter(g, root), program.remarks), root)
     prune(root)
     classify(g, root)
     replace_divisions(g, root)
@@ -93,13 +93,13 @@ def _callees(root: Join) -> set[str]:
 
 def lower(source: Program, variant: Variant, vectors: Vectors) -> GangProgram:
     survey = Survey(source)
-    cells: dict[Memory, Cells] = {}
-    gang = shaping.first_guess(survey, variant, vectors)
-    flattener, root = _flattened(survey, survey.entry, variant, gang, cells)
-    if (better := shaping.choose(flattener, root, vectors)) != gang:
-        gang = better
-        flattener, root = _flattened(survey, survey.entry, variant, gang, cells)
+    guess = Choices(shaping.first_guess(survey, variant, vectors))
+    flattener, root = _flattened(survey, survey.entry, variant, guess)
+    choices = Choices(shaping.choose(flattener, root, vectors), guess.cells, shaping.repeats(flattener.g, root))
+    if choices != guess:
+        flattener, root = _flattened(survey, survey.entry, variant, choices)
 
+    gang = choices.gang
     gangs, cost = gang.per_item(variant), shaping.cost(root)
     tile_counts = [flattener.ids.tile_count(axis) for axis in range(2)]
     program = GangProgram(gang, gangs, cost and cost * gangs, divergent_branches(root), tile_counts)
@@ -107,8 +107,9 @@ def lower(source: Program, variant: Variant, vectors: Vectors) -> GangProgram:
     called = _callees(root)
     for function, outline in reversed(survey.outlines.items()):
         if outline.name in called:
-            flattener, root = _flattened(survey, function, variant, gang, {})
+            flattener, root = _flattened(survey, function, variant, Choices(gang))
             routines[outline.name] = _finished(program, flattener, root, vectors, [])
             called |= _callees(root)
+    program.scratch_size += SLACK
     program.routines = dict(reversed(routines.items()))
     return program

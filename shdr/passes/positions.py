@@ -26,6 +26,7 @@ class Position:
     stride: int
     phase: Value
     size: Value  # of the memory
+    extremes: tuple[int, int]  # of the index, where the place's guard holds
 
     def room(self, g: Graph) -> Value:
         """The bytes from index 0 to the end."""
@@ -38,7 +39,9 @@ class Position:
         return g.convert(count, self.index.type)
 
     def holds(self, g: Graph, size: int) -> Value:
-        return g.apply(Op.LT, self.index, self.count(g, size))
+        """Whether `size` bytes are in bounds, given that the place's guard holds."""
+        count = self.count(g, size)
+        return g.true if self.extremes[0] >= 0 and self.extremes[1] < count.low else g.apply(Op.LT, self.index, count)
 
 
 def _expanded(term: Term, depth: int = 0) -> Iterator[Term]:
@@ -57,6 +60,10 @@ def _expanded(term: Term, depth: int = 0) -> Iterator[Term]:
         yield term
 
 
+def expanded(place: Place) -> list[Term]:
+    return [part for term in place.terms for part in _expanded(term)]
+
+
 def _is_wide_pattern(term: Term) -> bool:
     return term.index.op is Node.PATTERN and term.index.type.bits == 64 and term.length is None
 
@@ -66,9 +73,9 @@ def _extremes(term: Term, stride: int) -> list[int]:
     return sorted(end * term.stride // stride for end in ends)
 
 
-def locate(g: Graph, place: Place, size: Value, extra_offset: int = 0) -> Position:
-    offset, terms = place.offset + extra_offset, []
-    for term in (part for whole in place.terms for part in _expanded(whole)):
+def locate(g: Graph, place: Place, size: Value) -> Position:
+    offset, terms = place.offset, []
+    for term in expanded(place):
         if term.index.op is Node.CONST:
             offset += term.index.data * term.stride
         elif _is_wide_pattern(term):  # the algebra has multiplied the stride in
@@ -96,4 +103,4 @@ def locate(g: Graph, place: Place, size: Value, extra_offset: int = 0) -> Positi
     low, high = map(sum, zip(*extremes, strict=True))
     type = U32 if size.fits(I32) and low >= I32.lowest and high <= U32.highest else U64
     parts = [g.apply(Op.MUL, g.convert(term.index, type), term.stride // stride) for term in scaled]
-    return Position(g.total(type, [g.convert(first, type), *parts]), stride, g.convert(phase, U64), size)
+    return Position(g.total(type, [g.convert(first, type), *parts]), stride, g.convert(phase, U64), size, (low, high))

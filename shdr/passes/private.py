@@ -29,7 +29,7 @@ class _Copies:
 def _positions(g: Graph, access: Access, memory: Memory) -> Iterator[Position]:
     size = access.scalars[0].type.size
     for component in range(len(access.scalars)):
-        yield locate(g, access.place, g.const(U64, memory.size or 0), component * size)
+        yield locate(g, access.place_of(component, size), g.const(U64, memory.size or 0))
 
 
 def _copies(g: Graph, memory: Memory, accesses: list[Access]) -> _Copies:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from shdr.passes.flow import Access, Clear, Cycle, Join, Jump, Machine, Nest, Step, Sync, parents, walk
 from shdr.passes.values import Node, Value
 
@@ -77,5 +75,5 @@ def prune(root: Join) -> None:
         elif isinstance(step, Access) and step.update:
             step.results = _keep(step.results, used)
         elif isinstance(step, Access) and not step.values:
-            step.place = replace(step.place, offset=step.place.offset + used[0] * step.results[0].type.size)
+            step.place = step.place_of(used[0], step.results[0].type.size)
             step.results = step.results[used[0] : used[-1] + 1]

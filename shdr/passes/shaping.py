@@ -9,15 +9,18 @@ from shdr.ir.frame import Variant
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.program import Size
+from shdr.passes.coalescing import lanes_are_far_apart
 from shdr.passes.flatten import Flattener
-from shdr.passes.flow import Access, Active, Cycle, Join, Nest, Step, walk
+from shdr.passes.flow import Access, Active, Cycle, Join, Nest, Step, Steps, Sync, walk
 from shdr.passes.gang import Gang, Vectors
-from shdr.passes.graph import weight
+from shdr.passes.graph import Graph, weight
+from shdr.passes.linear import Splitter
 from shdr.passes.memories import ACCESS_WEIGHT
 from shdr.passes.survey import Survey
 from shdr.passes.values import Node, Value, operands_first
 
 FEWEST_LANES = 4
+REPEAT_BUDGET = 480  # the weight of a loop body, once repeated
 UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
 
 
@@ -69,10 +72,9 @@ def cost(root: Join) -> int | None:
     return total
 
 
-def _slopes(root: Join, position: Value, tile: int) -> dict[Value, float]:
-    """About how far each value moves from one invocation to the next along an axis; infinite if unknown or far."""
-    slopes = {position: 1 / tile}
-    for step in walk([root]):
+def _slopes(body: Steps, slopes: dict[Value, float]) -> dict[Value, float]:
+    """Given how far some values move, about how far each of the others does; infinitely if that is unknown."""
+    for step in walk(body):
         for value in operands_first(step.first if isinstance(step, Cycle) else step.operands(), slopes.__contains__):
             moves = [slopes[arg] for arg in value.args]
             if not any(moves):
@@ -88,19 +90,53 @@ def _slopes(root: Join, position: Value, tile: int) -> dict[Value, float]:
     return slopes
 
 
+def _moved(access: Access, slopes: dict[Value, float]) -> float:
+    return sum(slopes[term.index] * abs(term.stride) for term in access.place.terms)
+
+
+def _weight_of(body: Steps) -> int:
+    steps = list(walk(body))
+    first = min([step.id for step in steps if step.id], default=0)
+    values = operands_first(
+        [operand for step in steps for operand in step.operands()], lambda value: value.born < first
+    )
+    return sum(map(weight, values)) + ACCESS_WEIGHT * sum(isinstance(step, Access) for step in steps)
+
+
+def repeats(g: Graph, root: Join) -> dict[object, int]:
+    """The loops in which each lane walks along memory of its own, with the trips whose reads can be made one."""
+    found, splitter = {}, Splitter(g, root)
+    for cycle in [step for step in walk([root]) if isinstance(step, Cycle)]:
+        steps = list(walk(cycle.body))
+        if any(isinstance(step, Cycle | Sync) or (isinstance(step, Access) and step.values) for step in steps):
+            continue
+        counters: dict[Value, float] = {
+            result: following.args[1].data
+            for result, following in zip(cycle.results, cycle.following, strict=True)
+            if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
+        }
+        slopes = _slopes(cycle.body, counters)
+        reads = [step for step in steps if isinstance(step, Access) and 0 < _moved(step, slopes) <= step.size <= 8]
+        if any(lanes_are_far_apart(splitter, read.place, read.size) for read in reads):
+            times = 8 if _weight_of([cycle]) * 8 <= REPEAT_BUDGET else 4
+            if _weight_of([cycle]) * times <= REPEAT_BUDGET:
+                found[cycle.source] = times
+    return found
+
+
 def _axis_order(flattener: Flattener, root: Join) -> list[int]:
     """The axes, with those first along which the fewest accesses would be gathers or scatters."""
     frequencies = _frequencies(root)
 
     def scattered(axis: int) -> float:
-        slopes = _slopes(root, flattener.ids.tile_position(axis), flattener.ids.tile[axis])
+        slopes = _slopes(root.body, {flattener.ids.tile_position(axis): 1 / flattener.ids.tile[axis]})
         total = 0
         for step, times in frequencies.items():
             if isinstance(step, Access) and not (
                 isinstance(step.place.memory, Memory) and step.place.memory.space is Space.PRIVATE
             ):
-                stride = sum(slopes[term.index] * abs(term.stride) for term in step.place.terms)
-                total += times * (stride > 4 * len(step.scalars) * step.scalars[0].type.size) * (1 + bool(step.values))
+                stride = _moved(step, slopes)
+                total += times * (stride > 4 * step.size) * (1 + bool(step.values))
         return total * (1 if axis == 0 else 1.5)  # x is the usual one, so it takes a clear case
 
     long = [axis for axis in range(3) if flattener.ids.variant.extent[axis] > 1]

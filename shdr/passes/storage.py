@@ -14,6 +14,7 @@ from shdr.passes.values import Node, Value
 
 MOST_CELLS = 256  # scalars of one memory that may become variables
 ALIGNMENT = 64
+SLACK = 2048  # bytes before and after the scratch memories, which the longest run may hang over into
 
 
 def accesses_in(root: Join, space: Space) -> dict[Memory, list[Access]]:
@@ -66,7 +67,7 @@ class Storage:
     def _allocate(self, memory: Memory) -> Value:
         g = self.g
         if memory.space is Space.CONSTANT:
-            return g.node(Node.TABLE, U64, (), memory.data)
+            return g.node(Node.TABLE, U64, (), memory.data + bytes(2 * ALIGNMENT))
         if memory.space is Space.UNIFORM:
             return g.apply(Op.ADD, g.node(Node.FRAME_START, U64), self.launch.layout.uniforms[memory])
         start = g.apply(Op.ADD, g.node(Node.SCRATCH, U64), self.size)

@@ -18,6 +18,7 @@ import ast
 from shdr.emit.gang.control import ControlWriter
 from shdr.emit.gang.syntax import call, statement
 from shdr.passes.pipeline import GangProgram
+from shdr.passes.storage import SLACK
 
 
 def _function(name: str, program: GangProgram) -> ast.FunctionDef:
@@ -26,7 +27,9 @@ def _function(name: str, program: GangProgram) -> ast.FunctionDef:
     prologue = writer.collect(lambda: writer.steps(routine.prologue))
     body = writer.collect(lambda: writer.steps([routine.root]))
     if is_entry:
-        clearing = [statement(call("clear_shared", size=program.shared_size))] if program.shared_size else []
+        clearing = (
+            [statement(call("clear_shared", start=SLACK, size=program.shared_size))] if program.shared_size else []
+        )
         position = ast.Tuple([ast.Name(f"tile_{axis}") for axis in "xyz"])
         body = [
             ast.For(position, call("tiles", *map(writer.operand, program.tile_counts)), clearing + body, [], lineno=0)

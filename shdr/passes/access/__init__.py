@@ -6,17 +6,45 @@ of every lane by itself, and defines the meaning; the others only have to agree 
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
+
+from shdr.ir.nodes import Space
+from shdr.ir.ops import Op
+from shdr.ir.types import SIGNED
 from shdr.passes.access import atomics, reads, writes
 from shdr.passes.access.site import Context, Site
-from shdr.passes.flow import Access, Join, Step, Steps, rewrite
+from shdr.passes.flow import Access, Join, Step, Steps, rewrite, walk
+from shdr.passes.values import Node
+
+FARTHEST_NEIGHBOUR = 1 << 14  # indices
+
+
+def _find_neighbours(sites: Iterable[Site]) -> None:
+    """Tells the reads of a buffer that differ only by a constant how far they reach together."""
+    families: dict[Hashable, dict[Site, int]] = {}
+    for site in sites:
+        if site.space is Space.BUFFER and not site.access.values:
+            uniform, position = site.form.uniform, site.position
+            constant = uniform.args[1] if uniform.op is Op.ADD else uniform
+            offset = SIGNED[uniform.type.bits].wrap(constant.data) if constant.op is Node.CONST else 0
+            rest = site.g.apply(Op.SUB, uniform, offset)
+            key = (site.origin, position.stride, site.size, rest, frozenset(site.form.terms.items()))
+            families.setdefault(key, {})[site] = offset
+    for family in families.values():
+        least, most = min(family.values()), max(family.values())
+        if most - least <= FARTHEST_NEIGHBOUR:
+            for site, offset in family.items():
+                site.neighbours = offset - least, most - offset
 
 
 def lower_accesses(context: Context, root: Join) -> None:
+    sites: dict[Step, Site] = {step: Site(context, step) for step in walk([root]) if isinstance(step, Access)}
+    _find_neighbours(sites.values())
+
     def lower(step: Step) -> Steps:
-        if not isinstance(step, Access):
+        if not (site := sites.get(step)):
             return [step]
-        family = atomics if step.update else writes if step.values else reads
-        site = Site(context, step)
+        family = atomics if site.access.update else writes if site.access.values else reads
         return site.choose(family.ways(site))
 
     rewrite(root, lower)

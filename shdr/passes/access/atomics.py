@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shdr.ir.nodes import Memory, Space
+from shdr.ir.nodes import Space
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import U64
 from shdr.passes import collectives
@@ -31,8 +31,7 @@ def _is_aligned(site: Site, own: bool) -> Value:
 
 def ways(site: Site) -> Iterator[Way]:
     g, access, way = site.g, site.access, Way(site.g.true)
-    memory = access.place.memory
-    own = isinstance(memory, Memory) and memory.space is not Space.BUFFER  # no other thread can see it
+    own = site.space is not Space.BUFFER  # no other thread can see it
     valid = g.apply(Op.AND, site.inside(site.position, site.size), _is_aligned(site, own))
     args, scale = site.scattered(site.position)
 

@@ -66,7 +66,10 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
         site.remark("vector", "{} is read with vector loads")
         yield from_runs(found)
         return
-    if runs.is_worth_testing(site):
+    if way := windows.read_small(site, type):
+        site.remark("vector", "{} is small enough to be picked from registers")
+        yield way
+    elif runs.is_worth_testing(site):
         site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
         if way := windows.read(site, type):
             yield way
@@ -81,8 +84,8 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
 
 def _rows(site: Site, type: Scalar, count: int) -> Way:
     """One load for each lane's whole vector. Lanes out of bounds read index 0, and then drop it."""
-    g, way = site.g, Way(site.none_straddles())
-    inside = site.position.holds(g, site.size)
+    way = Way(site.none_straddles())
+    inside = site.inside(site.position, site.size)
     args, scale = site.scattered(site.position)
     way.results = site.machine(
         way.steps, "gather_rows", args, [type] * count, inside, type=type, count=count, scale=scale

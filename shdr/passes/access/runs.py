@@ -49,7 +49,20 @@ def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditio
         reach = (max(skips) - min(skips)) * position.stride
         tests[start] = g.apply(Op.LT, index, position.count(g, reach + touched))
         addresses.append(g.apply(Op.ADD, site.address(index), (skip - min(skips)) * position.stride))
+    if site.has_slack and position.holds(g, site.size) is g.true and g.all_of(tests.values()) is not g.true:
+        tests, addresses = (
+            {},
+            [_kept_near(site, g.apply(Op.ADD, *pair), padded * unit) for pair in zip(starts, least, strict=True)],
+        )
     return Runs(g.all_of([*conditions, *site.form.conditions, *tests.values()]), addresses, places, padded)
+
+
+def _kept_near(site: Site, index: Value, size: int) -> Value:
+    """The address of a run whose guard is its bounds test: right if it overlaps the memory, and within its slack."""
+    g, position = site.g, site.position
+    before = size // position.stride
+    shifted = g.apply(Op.MIN, g.apply(Op.ADD, index, before), g.apply(Op.ADD, position.count(g, 1), before - 1))
+    return g.apply(Op.SUB, site.address(shifted), before * position.stride)
 
 
 def proved(site: Site, unit: int) -> Runs | None:
@@ -91,16 +104,6 @@ def natural_step(site: Site) -> int:
 
 
 def is_worth_testing(site: Site) -> bool:
-    """Not if the lanes' distances are known already, nor if they come from loaded integers: rarely in order."""
-    if site.form.is_static:
+    if site.form.is_static:  # then only an unknown weight leaves hope
         return any(weight.op is not Node.CONST for weight in site.form.terms.values())
-    loaded, pending = site.context.loaded, list(site.form.terms)
-    seen: set[Value] = set()
-    while pending and len(seen) < 32:
-        value = pending.pop()
-        if value in loaded:
-            return False
-        if value.varies and value.type.is_integer and value not in seen:
-            seen.add(value)
-            pending += value.args
-    return True
+    return not site.context.splitter.is_loaded(site.form)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from shdr.ir.nodes import Memory
+from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, U64, Scalar
 from shdr.passes.flow import Access, Active, Guard, Join, Jump, Machine, Steps
@@ -25,7 +25,6 @@ class Context:
     storage: Storage
     vectors: Vectors
     splitter: Splitter
-    loaded: set[Value]  # the varying results of accesses
     remarks: list[Remark]
 
 
@@ -41,7 +40,7 @@ class Site:
         self.context, self.access, self.g = context, access, context.graph
         place = access.place
         self.type, self.count = access.scalars[0].type, len(access.scalars)
-        self.size = self.type.size * self.count
+        self.size = access.size
         self.lanes = min(context.vectors.lanes, self.g.width)  # in one register
         self.guard = place.guard
         self.start = context.storage.address(place.memory)
@@ -49,13 +48,20 @@ class Site:
         self.position = self.component(0)
         self.origin = self.g.apply(Op.ADD, self.start, self.position.phase)
         self.form = context.splitter.split(self.position.index)
+        self.neighbours = 0, 0  # how many indices before and after this one other accesses like it reach
+        self.space = place.memory.space if isinstance(place.memory, Memory) else Space.BUFFER
+
+    @property
+    def has_slack(self) -> bool:
+        """Whether the memory is the thread's own, so that a vector may hang over its ends."""
+        return self.space in (Space.SHARED, Space.PRIVATE)
 
     @property
     def is_uniform(self) -> bool:
         return not (self.position.index.varies or self.start.varies or self.guard.varies)
 
     def component(self, number: int) -> Position:
-        return locate(self.g, self.access.place, self._memory_size, number * self.type.size)
+        return locate(self.g, self.access.place_of(number, self.type.size), self._memory_size)
 
     def address(self, index: Value, position: Position | None = None) -> Value:
         g, position = self.g, position or self.position

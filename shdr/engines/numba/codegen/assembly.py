@@ -176,11 +176,11 @@ class Assembly:
     def pointer(self, address: Operand) -> Operand:
         return self.cast("inttoptr", address, "ptr")
 
-    def load(self, type: str, pointer: Operand, alignment: int = 1) -> Operand:
-        return self.get(type, f"load {type}, {pointer}, align {alignment}")
+    def load(self, type: str, pointer: Operand, *, volatile: bool = False) -> Operand:
+        return self.get(type, f"load {'volatile ' * volatile}{type}, {pointer}, align 1")
 
-    def store(self, value: Operand, pointer: Operand, alignment: int = 1) -> None:
-        self.do(f"store {value}, {pointer}, align {alignment}")
+    def store(self, value: Operand, pointer: Operand) -> None:
+        self.do(f"store {value}, {pointer}, align 1")
 
     def variable(self, type: str) -> Operand:
         """Room for a value, zero at first. LLVM moves it to a register."""

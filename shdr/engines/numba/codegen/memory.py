@@ -88,11 +88,17 @@ def pick_words(r: Registers, low: Operand, high: Operand, numbers: Operand) -> O
 
 
 def load_windows(r: Registers, numbers: Held, *addresses: Held) -> Held:
-    windows = [r.out.load(vector_of("i32", r.lanes), r.out.pointer(address.scalar)) for address in addresses]
-    return Held(
-        U32,
-        tuple(pick_words(r, windows[2 * at], windows[2 * at + 1], part) for at, part in enumerate(r.spread(numbers).parts)),
-    )
+    """Each register's lanes, or each half of them, have two windows."""
+    out, parts = r.out, r.spread(numbers).parts
+    windows = [out.load(vector_of("i32", r.lanes), out.pointer(address.scalar)) for address in addresses]
+    sharing = len(windows) // 2 // r.count
+    picked = [
+        pick_words(r, windows[at], windows[at + 1], parts[at // 2 // sharing]) for at in range(0, len(windows), 2)
+    ]
+    if sharing == 2:
+        halves = [lane + r.lanes * (2 * lane >= r.lanes) for lane in range(r.lanes)]
+        picked = [out.shuffle(low, high, halves) for low, high in zip(picked[::2], picked[1::2], strict=True)]
+    return Held(U32, tuple(picked))
 
 
 def gather(r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, scale: int) -> Held:
@@ -115,40 +121,56 @@ def gather(r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, s
     return lane_loops.gather(r, mask, base, index, type, scale)
 
 
+def _transposed(out: Assembly, rows: list[Operand]) -> list[Operand]:
+    """The columns of rows of four, by the shuffles that stay within 128 bits."""
+    a, b, c, d = (out.concatenate(rows[first::4]) for first in range(4))
+
+    def mixed(low: Operand, high: Operand, picks: Sequence[int]) -> Operand:
+        lanes = [start + pick % 4 + low.lanes * (pick // 4) for start in range(0, low.lanes, 4) for pick in picks]
+        return out.shuffle(low, high, lanes)
+
+    pairs = [(mixed(a, b, picks), mixed(c, d, picks)) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
+    return [mixed(low, high, picks) for low, high in pairs for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]
+
+
 def gather_rows(
     r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, count: int, scale: int
 ) -> list[Held]:
-    """Loads each lane's scalars as one vector, and transposes. Index 0 must be in bounds."""
-    out, element = r.out, llvm_type(type)
-    padded = 1 << (count - 1).bit_length()
-    staging = r.staging()
-    r.write(arithmetic.select(r, mask, index, r.literal(index.type, 0)), staging)
-    pointer, rows = out.pointer(base.scalar), []
-    for lane in range(r.width):
-        at = out.get(
-            llvm_type(index.type),
-            f"load volatile {llvm_type(index.type)}, {out.offset(staging, lane, index.type.size)}",
-        )
-        row = out.load(vector_of(element, count), out.offset(pointer, at, scale))
-        rows.append(out.shuffle(row, None, [*range(count), *[None] * (padded - count)]))
-    tables = [out.concatenate(rows[first : first + r.lanes]) for first in range(0, r.width, r.lanes)]
-    columns = [
-        Held(type, tuple(out.shuffle(table, None, range(number, table.lanes, padded)) for table in tables))
-        for number in range(count)
+    """Loads each lane's scalars four at a time, and transposes. Index 0 must be in bounds."""
+    out, pointer, staging = r.out, r.out.pointer(base.scalar), r.staging()
+    safe = arithmetic.select(r, mask, index, r.literal(index.type, 0))
+    r.write(safe, staging)  # loading the indices back costs less than extracting them
+    indices = [
+        out.load(llvm_type(index.type), out.offset(staging, lane, index.type.size), volatile=True)
+        for lane in range(r.width)
     ]
+    starts = [out.offset(pointer, at, scale) for at in indices]
+    columns: list[Held] = []
+    for first in range(0, count, 4):
+        length = min(count - first, 4)
+        rows = [out.load(vector_of(llvm_type(type), length), out.offset(start, first, type.size)) for start in starts]
+        rows = [out.shuffle(row, None, [*range(length), *[None] * (4 - length)]) for row in rows]
+        parts = [_transposed(out, rows[lane : lane + r.lanes]) for lane in range(0, r.width, r.lanes)]
+        columns += [Held(type, column) for column in zip(*parts, strict=True)][:length]
     return [arithmetic.select(r, mask, column, r.literal(type, 0)) for column in columns]
 
 
 def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, scale: int) -> None:
-    lane_loops.scatter(r, r.ballot(mask), base, index, values, scale)
+    out = r.out
+    if not (r.target.avx512 and len(values) == 1 and values[0].type.size >= 4 and r.lanes >= 8):
+        lane_loops.scatter(r, r.ballot(mask), base, index, values, scale)
+        return
+    for enabled, indices, part in zip(*[r.spread(value).parts for value in (mask, index, *values)], strict=True):
+        pointers = out.offset(out.pointer(base.scalar), indices, scale)
+        out.call("void", "llvm.masked.scatter.{0}.{1}", part, pointers, integer(1, "i32"), enabled)
 
 
 def _fill_with_zeros(out: Assembly, pointer: Operand, size: int) -> None:
     out.call("void", "llvm.memset.p0.i64", pointer, integer(0, "i8"), integer(size), Operand("i1", "false"))
 
 
-def clear_shared(r: Registers, *, size: int) -> None:
-    _fill_with_zeros(r.out, SCRATCH, size)
+def clear_shared(r: Registers, *, start: int, size: int) -> None:
+    _fill_with_zeros(r.out, r.out.offset(SCRATCH, start), size)
 
 
 def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: int) -> None:

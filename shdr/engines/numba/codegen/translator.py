@@ -169,7 +169,7 @@ class Translator(ast.NodeVisitor):
             self.visit(call)
 
     def _poll(self) -> None:
-        flag = self.out.get("i32", f"load volatile i32, {self.stop_flag}")
+        flag = self.out.load("i32", self.stop_flag, volatile=True)
         self.out.jump_if(self.out.compare("icmp ne", flag, 0), self.stopped, "rarely")
 
     def visit_If(self, node: ast.If) -> None:
