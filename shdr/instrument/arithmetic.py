@@ -55,7 +55,7 @@ class NonFinite(_Arithmetic):
 
     def __init__(self, reports: Reports) -> None:
         super().__init__(reports)
-        self._found = self.rewriter.new_memory("nan.found", n.Space.BUFFER)
+        self._found = reports.silenced_by = self.rewriter.new_memory("nan.found", n.Space.BUFFER)
         self._arguments: list[Term] = []
 
     def supply(self, launch: Launch) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -91,6 +91,10 @@ class Term:
         type = self.node.type
         return self.to(U64) if type is BOOL else self.code(self.code.builder.bitcast(self.node, UNSIGNED[type.bits]))
 
+    def word(self) -> Term:
+        """The representation, as a uint64."""
+        return self.bits().to(U64)
+
     def kept(self) -> Term:
         return Term(self.code, self.code.builder.keep(self.node))
 
@@ -154,18 +158,6 @@ class Code:
 
     def atomic(self, update: Update, address: n.Address, value: Term) -> Term:
         return self(self.builder.emit(n.Atomic(n.Var(value.node.type, fixed=True), update, address, value.node)).target)
-
-    def cold_function(self, name: str, words: int, build: Callable[..., None]) -> n.Function:
-        """A function of some uint64s that is compiled once, however many places call it."""
-        function = n.Function(name, tuple(n.Var(U64) for _ in range(words)), (), cold=True)
-        with self.builder.into(function.body):
-            build(*map(self, function.parameters))
-        return function
-
-    def call(self, function: n.Function, values: Sequence[Term]) -> None:
-        """Calls a cold function with the values' bits, and zeros for the rest."""
-        words = [value.bits().to(U64).node for value in values]
-        self.builder.call(function, words + [const(U64, 0)] * (len(function.parameters) - len(words)))
 
     @contextmanager
     def when(self, condition: Term) -> Iterator[None]:

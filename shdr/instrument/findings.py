@@ -24,7 +24,7 @@ class Caller:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """All faults of one kind on one line; for a race, on one pair of lines. The details are those of the first."""
+    """All faults of one kind on one line, or one pair of lines. The details are the lowest invocation's."""
 
     kind: Kind
     file: str

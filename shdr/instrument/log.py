@@ -26,15 +26,16 @@ class Log:
     def __init__(self, rewriter: Rewriter, name: str, width: int) -> None:
         self._code, self._width = rewriter.code, width
         self._memory = rewriter.new_memory(name, n.Space.BUFFER)
-        self._append = self._code.cold_function(f"log_{name}", width, self._write)
 
-    def _write(self, *words: Term) -> None:
-        code = self._code
-        index = code.atomic(Update.ADD, n.Address(self._memory), code.constant(U64, 1))
-        code.store(code.element(self._memory, index, 8 * self._width, 8), words)
-
-    def append(self, words: Sequence[Term]) -> None:
-        self._code.call(self._append, words)
+    def append(self, values: Sequence[Term], *, alone: bool = False) -> None:
+        """If only one invocation ever appends, `alone` spares the atomic and the scatter, which compile slowly."""
+        code, counter = self._code, n.Address(self._memory)
+        if alone:
+            (index,) = code.load(U64, counter)
+            code.store(counter, [index + 1])
+        else:
+            index = code.atomic(Update.ADD, counter, code.constant(U64, 1))
+        code.store(code.element(self._memory, index, 8 * self._width, 8), [value.word() for value in values])
 
     def supply(self, launch: Launch, capacity: int) -> None:
         launch.contents[self._memory] = np.zeros(1 + self._width * capacity, np.uint64)

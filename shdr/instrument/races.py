@@ -173,4 +173,4 @@ class _Rival:
             for use in sorted(self.possible):
                 check = self.use.equals(int(use)).choose(races.reports.check("race", partial(explain, use)), check)
             details = [access.number(), access.offset(), self.stamp]
-            races.reports.report("race", check, details, other=self.stamp.to(U32) % races.rewriter.site_total)
+            races.reports.report_race((self.stamp.to(U32) % races.rewriter.site_total).kept(), check, details)

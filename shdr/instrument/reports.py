@@ -1,6 +1,8 @@
 """How a running shader reports a fault, and how the host makes findings of the reports.
 
-Each site has a counter for each kind of fault. Only the invocation that finds its counter at zero logs the details.
+A table has a row for each site and kind of fault, and for each pair of sites that might race. A row counts the faults,
+and keeps the details of the lowest invocation's first. All lanes of a gang use one row at a time, as code that needs
+no scatter compiles several times faster.
 """
 
 from __future__ import annotations
@@ -14,7 +16,6 @@ import numpy as np
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, Finding, Kind, finding
 from shdr.instrument.launch import Launch
-from shdr.instrument.log import Log
 from shdr.instrument.rewriter import Frame, Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir.ops import Update
@@ -23,9 +24,10 @@ from shdr.ir.types import U32, U64
 from shdr.source.span import Span
 
 _KINDS = get_args(Kind)
-_DETAILS = 3  # words in a report
-_MOST_REPORTS = 1 << 16
-_MOST_COUNTERS = 4194301  # one for each pair of 2,000 sites; with more, a few pairs share one
+_MOST_ROWS = 1048573  # enough for each pair of 1,000 sites; with more, a few pairs share a row
+
+# The words of a row: a count, the invocation's number inverted, the site and the check, and three of details.
+_COUNT, _LOWEST, _ORIGIN, _ROW_WORDS = 0, 1, 2, 6
 
 Explain = Callable[..., Account]  # takes the launch and the details
 
@@ -42,45 +44,54 @@ class _Fault:
 class Reports(Observer):
     def __init__(self, rewriter: Rewriter) -> None:
         super().__init__(rewriter)
-        self._log = Log(rewriter, "reports", 3 + _DETAILS)
-        self._counters = rewriter.new_memory("report.counters", n.Space.BUFFER)
+        self._table = rewriter.new_memory("reports", n.Space.BUFFER)
+        self._chosen = rewriter.new_memory("reports.chosen", n.Space.BUFFER)
         self._checks: list[tuple[Kind, Explain]] = []
-        self._report = self.code.cold_function("report", 2 + _DETAILS, self._count_and_log)
+        self.silenced_by: n.Memory | None = None  # a flag, once set, after which faults are only its consequences
 
     def check(self, kind: Kind, explain: Explain) -> Term:
         """A number, above zero, for one way to explain a report's details."""
         self._checks.append((kind, explain))
         return self.code.constant(U32, len(self._checks))
 
-    def report(
-        self,
-        kind: Kind,
-        check: Term,
-        details: Sequence[Term] = (),
-        *,
-        span: Span | None = None,
-        other: Term | None = None,
-    ) -> None:
-        """Emits a report from the current site, or that of `span`. A race also names the `other` site."""
-        site = self.rewriter.site(span)
-        column = _KINDS.index(kind) if other is None else other + len(_KINDS)
-        key = site * (self.rewriter.site_total + len(_KINDS)) + column
-        with self.code.when(self.rewriter.is_real()):
-            self.code.call(self._report, [key, site.to(U64) << 32 | check.to(U64), *details])
+    def report(self, kind: Kind, check: Term, details: Sequence[Term] = (), *, span: Span | None = None) -> None:
+        """Emits a report from the current site, or that of `span`."""
+        with self.code.when(self._is_heard()):
+            self._fill_row(self.rewriter.site(span), self.code.constant(U32, _KINDS.index(kind)), check, details)
 
-    def _count_and_log(self, key: Term, origin: Term, *details: Term) -> None:
-        """Beside each count is the lowest invocation, for assertions: they are tested with workgroups in any order."""
-        code, counter = self.code, (key.to(U32) % _MOST_COUNTERS).kept()
-        code.atomic(Update.MAX, code.element(self._counters, counter, 16, 8), ~code.invocation())
-        earlier = code.atomic(Update.ADD, code.element(self._counters, counter, 16), code.constant(U64, 1))
-        with code.when(earlier.equals(0)):
-            self._log.append([counter, origin, code.invocation(), *details])
+    def report_race(self, other_site: Term, check: Term, details: Sequence[Term]) -> None:
+        """Lanes may race with different sites. One of them wins a store, and those that agree with it go first."""
+        code, chosen = self.code, n.Address(self._chosen)
+        with code.when(self._is_heard()):
+            loop = code.builder.emit(n.Loop(n.Label(), []))
+            with code.builder.into(loop.body):
+                code.store(chosen, [other_site])
+                (winner,) = code.load(U32, chosen)
+                with code.when(winner.equals(other_site)):
+                    self._fill_row(self.rewriter.site(), winner + len(_KINDS), check, details)
+                    code.builder.emit(n.Break(loop.label))
+
+    def _is_heard(self) -> Term:
+        if self.silenced_by is None:
+            return self.rewriter.is_real()
+        return self.rewriter.is_real() & self.code.load(U32, n.Address(self.silenced_by))[0].equals(0)
+
+    def _fill_row(self, site: Term, column: Term, check: Term, details: Sequence[Term]) -> None:
+        code, inverted = self.code, (~self.code.invocation()).kept()
+        row = ((site * (self.rewriter.site_total + len(_KINDS)) + column) % _MOST_ROWS).kept()
+        count, lowest, origin = (
+            code.element(self._table, row, 8 * _ROW_WORDS, 8 * at) for at in (_COUNT, _LOWEST, _ORIGIN)
+        )
+        code.atomic(Update.ADD, count, code.constant(U64, 1))
+        with code.when(code.load(U64, lowest)[0] < inverted):
+            code.atomic(Update.MAX, lowest, inverted)
+            with code.when(code.load(U64, lowest)[0].equals(inverted)):
+                code.store(origin, [site.to(U64) << 32 | check.to(U64), *(each.word() for each in details)])
 
     def supply(self, launch: Launch) -> None:
         sites = self.rewriter.site_count if self._checks else 0
-        counters = min(sites * (sites + len(_KINDS)), _MOST_COUNTERS)
-        launch.contents[self._counters] = np.zeros(2 * counters, np.uint64)
-        self._log.supply(launch, min(counters, _MOST_REPORTS))
+        launch.contents[self._table] = np.zeros((min(sites * (sites + len(_KINDS)), _MOST_ROWS), _ROW_WORDS), np.uint64)
+        launch.contents[self._chosen] = np.zeros(1, np.uint32)
 
     def findings(self, launch: Launch) -> list[Finding]:
         merged: dict[Hashable, _Fault] = {}
@@ -95,18 +106,15 @@ class Reports(Observer):
         return sorted(findings, key=lambda each: (each.file, each.line, each.kind, each.other_line or 0))
 
     def _faults(self, launch: Launch) -> list[_Fault]:
-        counters = launch.contents[self._counters].reshape(-1, 2)
-        faults = []
-        for counter, origin, invocation, *details in self._log.records(launch):
+        """In the order of their invocations."""
+        table, faults = launch.contents[self._table], []
+        for count, inverted, origin, *details in table[table[:, _ORIGIN] != 0].tolist():
             site, check = divmod(origin, 1 << 32)
             kind, explain = self._checks[check - 1]
-            count, lowest = int(counters[counter, 0]), int(~counters[counter, 1])
             if frames := self.rewriter.frames(site):
-                id = launch.invocation(lowest if kind == "assert" else invocation)
-                faults.append(_Fault(kind, frames, id, count, explain(launch, *details)))
-            if kind == "nan":  # the launch was cut short, so whatever follows may be the cut's doing
-                break
-        return sorted(faults, key=lambda each: each.invocation[::-1] if each.kind == "assert" else ())
+                invocation = launch.invocation(U64.wrap(~inverted))
+                faults.append(_Fault(kind, frames, invocation, count, explain(launch, *details)))
+        return sorted(faults, key=lambda each: each.invocation[::-1])
 
 
 def _without_consequences(faults: list[_Fault]) -> list[_Fault]:

@@ -104,7 +104,7 @@ class _Following(Observer):
 
     def _record(self, event: _Event, words: Sequence[Term] = ()) -> None:
         with self.code.when(self._is_followed):
-            self._log.append([self.rewriter.site().to(U64) << 32 | len(self._events), *words])
+            self._log.append([self.rewriter.site().to(U64) << 32 | len(self._events), *words], alone=True)
         self._events.append(event)
 
     def _record_variables(self, span: Span | None, variables: Sequence[n.Var]) -> None:
