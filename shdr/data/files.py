@@ -71,7 +71,7 @@ def about(subject: object) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes())
+    return re.sub(r"\r\n?", "\n", decode(path.read_bytes())).rstrip("\x1a")  # DOS files end so
 
 
 def read_array(path: Path, dtype: np.dtype | None, notify: Notify, members: tuple[str, ...] = ()) -> np.ndarray:

@@ -36,7 +36,7 @@ def read_table(text: str, floats: bool, wrapped: bool, notify: Notify) -> list[N
 
     `floats` says that fractions are welcome. `wrapped` lets rows differ in length, and then joins them.
     """
-    lines = [Line(at, line) for at, line in enumerate(re.split(r"\r\n|\r|\n", text.rstrip("\x1a")), 1)]
+    lines = [Line(at, line) for at, line in enumerate(text.split("\n"), 1)]
     lines = [Line(at, line.translate(_BRACKETS)) for at, line in lines if not _is_blank(line)]
     delimiter = _delimiter(lines, floats, notify)
     rows = _trimmed(_without_headers([Row(at, _cells(line, delimiter)) for at, line in lines], notify))

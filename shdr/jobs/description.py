@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ from shdr.jobs.job import DTYPES, Extent, Launch, Repeat, Source, extent, source
 VERSION = 1
 
 Table = dict[str, Any]
+
+_STRING_OR_HARD_SPACE = re.compile(r"""(".*?"|'.*?')|\N{NO-BREAK SPACE}""")  # text pasted from a web page has these
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +104,7 @@ def check_keys(table: Table, rules: Mapping[str, Rule]) -> None:
 def read_description(path: Path) -> Table:
     """The file's table, less its version."""
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(_STRING_OR_HARD_SPACE.sub(lambda match: match[1] or " ", read_text(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise DataError(f"it is not valid TOML: {error}") from None
     version = table.pop("shdr", None)

@@ -9,7 +9,9 @@ from pathlib import Path
 
 SUFFIX = ".test.toml"
 
-_VERSION_LINE = re.compile(rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*shdr[ \t]*=[ \t]*\d", re.MULTILINE)
+_VERSION_LINE = re.compile(
+    rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t\xc2\xa0]*shdr[ \t\xc2\xa0]*=[ \t\xc2\xa0]*\d", re.MULTILINE
+)
 
 
 def has_test_suffix(path: Path) -> bool:

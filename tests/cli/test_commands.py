@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,28 @@ def test_light_commands_never_import_numba(write):
 def test_python_dash_m_gives_the_exit_status(write):
     done = subprocess.run([sys.executable, "-m", "shdr", "info", "absent.comp"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "shdr: error: absent.comp: No such file or directory\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no SIGINT can be sent to one process there")
+def test_ctrl_c_leaves_the_old_output(write):
+    write("spin.comp", "buffer B { int n[]; }; void main() { while (n[0] == 0) n[1]++; }")
+    write("n.csv", "n\n0\n0\n")
+    command = [sys.executable, "-m", "shdr", "run", "spin.comp", "--buffer=n=n.csv", "--out=n=n.csv", "--groups=1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=_heed_ctrl_c) as process:
+        assert "skipped the header" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("shdr: interrupted\n", 130)
+    assert Path("n.csv").read_text() == "n\n0\n0\n"
+
+
+def _heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit it ignored
+
+
+def test_check_and_info_go_through_every_entry(shdr, write):
+    write("two.cl", "kernel void first(global int *a) {} kernel void second(global float *b) {}")
+    shdr("check two.cl")
+    assert re.findall(r"OpenCL kernel (\w+)", shdr("info two.cl").out) == ["first", "second"]
 
 
 def test_check_goes_on_after_a_faulty_shader(shdr, write):

@@ -115,6 +115,12 @@ def test_a_faulty_description(shdr, write, edit, message):
     assert message in shdr("test", status=1).out
 
 
+@pytest.mark.parametrize(("encoding", "old", "new"), [("utf-8-sig", "\n", "\r"), ("utf-16", " ", "\u00a0")])
+def test_a_description_as_people_save_it(shdr, recorded, encoding, old, new):
+    Path("scale.test.toml").write_bytes(DESCRIPTION.replace(old, new).encode(encoding))
+    assert "2 passed" in shdr("test").out
+
+
 def test_finding_no_test_is_a_failure(shdr):
     assert "found no golden tests" in shdr("test", status=1).err
 
