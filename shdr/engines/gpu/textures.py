@@ -29,7 +29,7 @@ _TARGETS = {
 _CUBE, _FIRST_FACE, _RECTANGLE, _BUFFER = 0x8513, 0x8515, 0x84F5, 0x8C2A
 _WRAPS = {Wrap.CLAMP: 0x812F, Wrap.REPEAT: 0x2901, Wrap.MIRROR: 0x8370, Wrap.BORDER: 0x812D}
 _CHANNELS = {False: (0x1903, 0x8227, 0x1907, 0x1908), True: (0x8D94, 0x8228, 0x8D98, 0x8D99)}  # if integer
-_DEPTH, _DEPTH_32F = 0x1902, 0x8CAC
+_DEPTH, _DEPTH_32F, _BORDER = 0x1902, 0x8CAC, 0x1004
 
 
 class _Family(NamedTuple):
@@ -136,11 +136,13 @@ class Texture(Mirror):
         }
         for parameter, value in parameters.items():
             device.call("SamplerParameteri", sampler, parameter, value)
-        flags = np.array(
-            [state >> (images.BORDER_SHIFT + channel) & 1 for channel in range(4)], "f4" if floats else "i4"
-        )
-        border = self._border if state & images.CUSTOM_BORDER else flags.tobytes()
-        device.call("SamplerParameterfv" if floats else "SamplerParameterIiv", sampler, 0x1004, border)  # BORDER_COLOR
+        flags = [state >> (images.BORDER_SHIFT + channel) & 1 for channel in range(4)]
+        border = np.array(flags, self._image.scalar.value)
+        if state & images.CUSTOM_BORDER:
+            border = np.frombuffer(self._border, border.dtype).copy()
+        if self.format.channels == _CHANNELS[not floats][2]:  # the fourth channel is only for the driver's sake
+            border[3] = 1
+        device.call("SamplerParameterfv" if floats else "SamplerParameterIiv", sampler, _BORDER, border.tobytes())
 
 
 class _Backed(NamedTuple):

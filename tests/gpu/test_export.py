@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shdr
+from shdr.glsl.export import TARGETS, export
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+every_target = pytest.mark.parametrize("target", TARGETS)
+
+
+def exported(text, target, **options):
+    return export(shdr.compile(text, engine="python", **options).translation, target)
+
+
+def test_glslang_accepts_each_example(validate):
+    kernels = [shdr.load(path, engine="python") for path in (*EXAMPLES.rglob("*.comp"), *EXAMPLES.rglob("*.frag"))]
+    assert len(kernels) > 20
+    for target in TARGETS:
+        validate(target, *((export(kernel.translation, target), kernel.kind) for kernel in kernels))
+
+
+DESKTOP = """#version 450
+    layout(local_size_x_id = 0) in;
+    layout(constant_id = 1) const float GAIN = 2;
+    layout(push_constant) uniform Push { int shift; } push;
+    layout(set = 1, binding = 0) buffer Out { float first; layout(offset = 16) float values[]; };
+    uniform uint count;
+    struct Pair { float a; uvec2 b; };
+    float scaled = GAIN * count;
+    float round(float x) { return x + 100; }
+    double never_called() { return 1.0lf; }
+    void main() {
+        Pair pairs[] = {{1, ivec2(2, 3)}, {4, {5, 6}}};
+        const float half_count = count / 2;
+        values[0] = scaled + push.shift;
+        values[1] = pairs[1].a - (pairs[0].b.y - -1);
+        values[2] = half_count.xx.y + vec3(0).length();
+        values[3] = round(1) + round(vec2(1.2)).x;
+        values[4] = count > 3 ? 1 : 0.5;
+        for (int i = 0, j = 2; i < j; i++) switch (count) { case 5: values[5] += 1; default:; }
+    }"""
+
+
+@every_target
+def test_an_export_is_valid_and_computes_the_same(target, validate):
+    text = exported(DESKTOP, target, constants={"GAIN": 3})
+    validate(target, (text, "compute"))
+    memory = np.zeros(10, np.float32)
+    shdr.compile(text, engine="python")[1](Out=shdr.Raw(memory), count=5, **{"push.shift": 1})
+    assert memory[4:].tolist() == [16, 0, 5, 102, 1, 2]
+
+
+@every_target
+def test_old_fragment_shaders_are_modernised(target, validate):
+    text = """uniform sampler2D texture; uniform float sample; varying vec2 uv;
+        void main() { gl_FragData[1] = texture2D(texture, uv + gl_TexCoord[0].st) * sample; }"""
+    validate(target, (exported(text, target), "fragment"))
+
+
+@every_target
+def test_vulkan_resources(target, validate):
+    text = """#version 450
+        layout(set = 0, binding = 0) uniform texture2D picture;
+        layout(set = 1, binding = 0) uniform sampler smoothly;
+        layout(set = 2, binding = 0, rgba8) uniform image2D result;
+        layout(scalar, set = 2, binding = 1) buffer Weights { float weights[]; };
+        vec4 look(texture2D t, sampler s) { return textureLod(sampler2D(t, s), vec2(weights[0]), 0); }
+        void main() { imageStore(result, ivec2(gl_GlobalInvocationID), look(picture, smoothly)); }"""
+    validate(target, (exported(text, target), "compute"))
+
+
+def test_what_only_vulkan_has(validate):
+    text = """#version 450
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(buffer_reference) buffer Node;
+        layout(buffer_reference, scalar) buffer Node { Node next; f16vec3 value; };
+        layout(scalar) buffer Data { vec3 points[]; };
+        layout(push_constant) uniform Push { Node head; };
+        void main() { points[0] = subgroupAdd(head.next.value); debugPrintfEXT("%f", atomicAdd(points[1].x, 1)); }"""
+    validate("glsl-vulkan", (exported(text, "glsl-vulkan"), "compute"))
+
+
+def test_bindings_are_kept_unless_they_would_collide():
+    text = """layout(binding = 3) buffer A { int a; }; layout(binding = 3) uniform B { int b; }; uniform int c;
+        void main() { a = b + c; }"""
+    assert exported(text, "glsl-430").count("binding = 3") == 2
+    vulkan = exported(text, "glsl-vulkan")
+    for declaration in "binding = 3) buffer A", "binding = 0) uniform B", "binding = 4) uniform Uniforms":
+        assert declaration in vulkan
+
+
+@pytest.mark.parametrize(
+    ("target", "declaration", "statement", "message"),
+    [
+        ("glsl-es-310", "double d;", "d = d * d;", "the type double"),
+        (
+            "glsl-es-310",
+            "layout(rgba8) uniform image2D i;",
+            "imageStore(i, ivec2(0), imageLoad(i, ivec2(1)));",
+            "both read",
+        ),
+        ("glsl-es-310", "uniform writeonly image2D i;", "imageStore(i, ivec2(0), vec4(0));", "no format"),
+        ("glsl-es-310", "uniform sampler1D t;", "texelFetch(t, 0, 0);", "sampler1D"),
+        ("glsl-430", "layout(scalar) buffer B { vec3 p[]; };", "p[0].x = 1;", "memory layout of 'B'"),
+        ("glsl-430", "buffer B { uint8_t bytes[]; };", "bytes[0]++;", "uint8_t"),
+        ("glsl-vulkan", "layout(binding = 0) uniform atomic_uint n;", "atomicCounterIncrement(n);", "atomic counters"),
+    ],
+)
+def test_what_a_profile_lacks_is_refused_only_where_it_is_used(target, declaration, statement, message):
+    with pytest.raises(shdr.CompileError, match=f"cannot express .*{message}") as caught:
+        exported(f"#version 450\n{declaration}\nvoid main() {{ {statement} }}", target)
+    assert caught.value.line == 2
+    assert "void main" in exported(f"#version 450\n{declaration}\nvoid main() {{}}", target)
+
+
+def test_long_generated_code():
+    chain = " else ".join(f"if (x == {n}) x = 0;" for n in range(500))
+    text = exported(f"buffer B {{ int x; }}; void main() {{ {chain} x = {' + '.join('x' * 2000)}; }}", "glsl-430")
+    assert (text.count("} else if"), text.count(" + ")) == (499, 1999)
