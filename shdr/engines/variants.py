@@ -10,7 +10,7 @@ from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.program import Program
 
 _NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
-_HUGE = 1 << 31
+HUGE = 1 << 31  # bytes in a buffer, or invocations along an axis
 
 
 class Variants:
@@ -37,6 +37,6 @@ class Variants:
             extent=(x, y, z),
             known=tuple(known if any(grid.offset) else [_NO_OFFSET, *known]),
             shared_sizes=tuple(dispatch.shared_sizes.get(memory, 0) for memory in self.layout.launch_sized),
-            huge=dispatch.huge or max(grid.size) >= _HUGE,
+            huge=dispatch.huge or max(grid.size) >= HUGE,
             ordered=self.ordered,
         )

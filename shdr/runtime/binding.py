@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shdr.engines.variants import HUGE
 from shdr.errors import BindingError
 from shdr.ir import frame as frames
 from shdr.ir.frame import ROW, FrameLayout
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from shdr.runtime.images import Row
     from shdr.runtime.slots import PartSlot, Slot
 
-_HUGE = 1 << 31
 _NOTHING = np.empty(0, np.uint8)
 
 
@@ -104,7 +104,7 @@ class Binding:
     def _fill_row(self, region: int, array: np.ndarray) -> None:
         size = array.nbytes
         ROW.pack_into(self.frame, self.layout.row(region), address_of(array), size, size * array.flags.writeable)
-        if size >= _HUGE:
+        if size >= HUGE:
             self.huge = True
         if isinstance(array, Copy):
             self.volatile = True

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,12 +14,13 @@ from shdr.engines.stopping import Stop, deadline
 from shdr.errors import BindingError
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
-from shdr.runtime import background
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding import Binding
 from shdr.runtime.runner import Runner
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from shdr.runtime.kernel import Kernel
 
 Run = Callable[[Stop], None]
@@ -146,6 +146,8 @@ class _Runnable:
 
     def submit(self) -> Future[None]:
         """Runs in the background, after all work submitted earlier, with the arguments that are bound now."""
+        from shdr.runtime import background
+
         return background.submit(self._plan().run)
 
     def __rshift__(self, following: Step | Pipeline) -> Pipeline:

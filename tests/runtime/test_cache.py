@@ -11,7 +11,7 @@ import pytest
 
 import shdr
 from shdr import files
-from shdr.engines.numba import cache, compiler
+from shdr.engines.numba import cache, compiler, engine
 
 SOURCE = "buffer Out { int answer; }; void main() { answer = 42; }"
 
@@ -61,7 +61,7 @@ def test_an_entry_under_another_s_name_is_ignored(folder):
     assert answer(shdr.compile(other)) == 7
 
 
-@pytest.mark.parametrize(("module", "name"), [(compiler, "target_id"), (cache, "_fingerprint")])
+@pytest.mark.parametrize(("module", "name"), [(engine, "host"), (cache, "_fingerprint")])
 def test_code_for_another_cpu_or_version_is_not_used(compiles, monkeypatch, module, name):
     answer()
     monkeypatch.setattr(module, name, lambda: "another")

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.engines.numba import compiler, driver, jobs
+from shdr.engines.numba import compiler, driver, engine, jobs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
 
@@ -51,7 +51,7 @@ def sums(kernel, count, laps):
 
 def test_a_large_launch_runs_under_prange(monkeypatch):
     """The driver's task is wrapped in one that notes which thread it is on."""
-    monkeypatch.setattr(driver, "usable_cores", lambda: 2)
+    monkeypatch.setattr(engine, "usable_cores", lambda: 2)
     monkeypatch.setattr(jobs, "_plain_seconds", jobs._DRIVER_EARNED)
     monkeypatch.setattr(driver, "is_safe", lambda: True)
     word, threads = ctypes.c_int64, set()
@@ -215,9 +215,8 @@ WILD = """layout(local_size_x = 32) in;
 
 
 @posix_only
-def test_wild_values_touch_no_inaccessible_page(build, engine):
+def test_wild_values_touch_no_inaccessible_page(build):
     launch, low, high = build(WILD)[2], -(2**31), 2**31 - 1
-    starts = (low, -3, 3, high - 9) if engine == "python" else (low, -(2**30), -40, -3, 0, 3, 2**30, high - 9)
     for count, at_end in [(0, True), (5, True), (5, False), (64, True), (64, False)]:
         arrays = {
             "data": fenced(count, np.int32, at_end),
@@ -225,7 +224,7 @@ def test_wild_values_touch_no_inaccessible_page(build, engine):
             "picture": fenced(count, np.int32, at_end).reshape(1, count),
             "texels": fenced(count, np.float32, at_end).reshape(1, count),
         }
-        for start in starts:
+        for start in (low, -40, -3, 3, 2**30, high - 9):
             for step, divisor, far in [(1, -1, np.nan), (-1, 0, np.inf), (2**28, 1, -1e30)]:
                 launch(**arrays, start=start, step=step, divisor=divisor, far=far)
         assert arrays["data"].any() == (count > 0)

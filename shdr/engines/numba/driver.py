@@ -15,16 +15,11 @@ from typing import Any
 import numba
 from llvmlite import ir
 
-from shdr.engines.numba.loader import llvm_lock
+from shdr.engines.numba.locking import llvm_lock
+from shdr.engines.numba.threads import FIRST_PROCESS
 from shdr.engines.stopping import THREAD_PREFIX
 
 _FORKED_WITHOUT_EXEC = 0x40  # among the flags in Linux's /proc/self/stat
-_IMPORTED_BY = os.getpid()
-
-
-def usable_cores() -> int:
-    """Numba's count follows the process's affinity and NUMBA_NUM_THREADS."""
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def is_safe() -> bool:
@@ -45,7 +40,7 @@ def _is_forked(pid: int) -> bool:
         if int(status.read().rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC:
             return True
     by_multiprocessing = multiprocessing.parent_process() and multiprocessing.get_start_method() != "spawn"
-    return pid != _IMPORTED_BY or bool(by_multiprocessing)
+    return pid != FIRST_PROCESS or bool(by_multiprocessing)
 
 
 @functools.cache
@@ -58,14 +53,10 @@ def _layer() -> str | None:
     return str(numba.threading_layer())
 
 
-def is_built() -> bool:
-    return _compiled.cache_info().currsize > 0
-
-
 def address() -> int:
     """That of `void spread(task, arena, int64 threads)`, which calls `task(arena, thread)` for each thread."""
-    if not is_built():
-        with llvm_lock:
+    if not _compiled.cache_info().currsize:
+        with llvm_lock():
             _compiled()
     return int(_compiled().address)
 

@@ -8,13 +8,17 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import llvmlite
+
 from shdr import limits
 from shdr.engines.dispatch import Dispatch, Repeat
-from shdr.engines.numba import cache, compiler, driver
+from shdr.engines.numba import cache
 from shdr.engines.numba.chains import Chain
 from shdr.engines.numba.jobs import Compiled, Job
-from shdr.engines.numba.loader import llvm_lock
+from shdr.engines.numba.locking import llvm_lock
 from shdr.engines.numba.machine_code import MachineCode
+from shdr.engines.numba.target import host
+from shdr.engines.numba.threads import usable_cores
 from shdr.engines.stopping import Stop
 from shdr.engines.variants import Variants
 from shdr.ir.frame import Variant
@@ -31,7 +35,7 @@ _MOST_REMEMBERED = 1024
 class NumbaEngine:
     def __init__(self, variants: Variants, threads: int | None) -> None:
         self._variants = variants
-        self._threads = 1 if variants.ordered else min(threads or driver.usable_cores(), driver.usable_cores())
+        self._threads = 1 if variants.ordered else min(threads or usable_cores(), usable_cores())
         self._compiled: dict[Variant, Compiled] = {}
         self._by_launch: dict[Hashable, Compiled] = {}
         self._steering: dict[Variant, list[Place]] = {}
@@ -42,7 +46,7 @@ class NumbaEngine:
         key = self._key(dispatch)
         compiled = self._by_launch.get(key)
         if compiled is None:
-            with llvm_lock:
+            with llvm_lock():
                 variant = self.variant(dispatch)
                 if variant not in self._compiled:
                     self._compiled[variant] = Compiled(self._machine_code(variant))
@@ -63,7 +67,7 @@ class NumbaEngine:
 
     def variant(self, dispatch: Dispatch) -> Variant:
         variant, invocations = self._variants.variant(dispatch), dispatch.grid.invocations
-        with llvm_lock:
+        with llvm_lock():
             if invocations >= _LARGE:
                 return self._steered(variant, dispatch.frame)
             serving = (each for each in self._compiled if invocations <= _SMALL and _serves(each, variant))
@@ -72,9 +76,7 @@ class NumbaEngine:
     def _steered(self, variant: Variant, frame: bytearray) -> Variant:
         """Fixes the steering uniforms, apart from those that have changed before: so recompiles are few."""
         if variant not in self._steering:
-            found = self._stored(
-                "steering", variant, lambda *args: json.dumps(compiler.steering_uniforms(*args)).encode()
-            )
+            found = self._stored("steering", variant, _find_steering)
             self._steering[variant] = [(start, size) for start, size in json.loads(found)]
             self._places = sorted({*self._places, *self._steering[variant]})
         values = {(start, size): bytes(frame[start : start + size]) for start, size in self._steering[variant]}
@@ -85,14 +87,14 @@ class NumbaEngine:
         return replace(variant, known=(*variant.known, *fixed))
 
     def _machine_code(self, variant: Variant) -> MachineCode:
-        stored = self._stored("code", variant, lambda *args: _encoded(compiler.compile_variant(*args)))
+        stored = self._stored("code", variant, _compile)
         description, _, object_file = stored.partition(b"\n")
         (x, y, z), scratch_size, cost = json.loads(description)
         return MachineCode(object_file, (x, y, z), scratch_size, cost)
 
     def _stored(self, what: str, variant: Variant, make: Callable[[Program, Variant], bytes]) -> bytes:
         with limits.deep_recursion():
-            parts = what, self._digest, repr(variant), compiler.target_id()
+            parts = what, self._digest, repr(variant), repr(host()), llvmlite.__version__
             return cache.cached(parts, lambda: make(self._variants.program, variant))
 
     @cached_property
@@ -100,7 +102,16 @@ class NumbaEngine:
         return hashlib.sha256(program_text(self._variants.program).encode(errors="backslashreplace")).hexdigest()
 
 
-def _encoded(code: MachineCode) -> bytes:
+def _find_steering(program: Program, variant: Variant) -> bytes:
+    from shdr.engines.numba import compiler  # with a warm cache it is never imported
+
+    return json.dumps(compiler.steering_uniforms(program, variant)).encode()
+
+
+def _compile(program: Program, variant: Variant) -> bytes:
+    from shdr.engines.numba import compiler
+
+    code = compiler.compile_variant(program, variant)
     return json.dumps([code.tile, code.scratch_size, code.cost]).encode() + b"\n" + code.object_file
 
 

@@ -15,7 +15,7 @@ from time import perf_counter
 from typing import Any
 
 from shdr.engines.dispatch import Dispatch
-from shdr.engines.numba import driver, loader
+from shdr.engines.numba import loader
 from shdr.engines.numba.machine_code import SYMBOL, MachineCode
 from shdr.engines.numba.native import INTERRUPTED, RECORD, Arena, Native, arena_size, native, own_arena, whole_lines
 from shdr.engines.numba.threads import run_on_helpers
@@ -137,12 +137,10 @@ _plain_seconds = 0.0
 
 def prange(stop: Stop) -> int | None:
     """The driver's address, if it should be used."""
-    if not driver.is_safe() or _plain_seconds < _DRIVER_EARNED:
-        return None
-    if not driver.is_built():
-        with untimed(stop):
-            driver.address()
-    return driver.address()
+    with untimed(stop):
+        from shdr.engines.numba import driver  # Numba takes longer to import than short launches take to run
+
+        return driver.address() if driver.is_safe() and _plain_seconds >= _DRIVER_EARNED else None
 
 
 def run_records(functions: Native, records: bytes, size: int, spread: int | None, expected: float, stop: Stop) -> float:

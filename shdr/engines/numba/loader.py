@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core.compiler_lock import global_compiler_lock
 
-# LLVM's global state is Numba's too, so whoever compiles or links takes Numba's lock.
-llvm_lock: Any = global_compiler_lock
+from shdr.engines.numba.locking import llvm_lock
 
 _numbers = itertools.count()
 
@@ -21,13 +18,13 @@ def link(object_file: bytes, *symbols: str) -> Any:
     builder = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
     for symbol in symbols:
         builder.export_symbol(symbol)
-    with llvm_lock:
+    with llvm_lock():
         return builder.link(_linker(), f"shdr{next(_numbers)}")
 
 
 def assemble(text: str) -> bytes:
     """An object file from LLVM IR, for any CPU of this machine's kind."""
-    with llvm_lock:
+    with llvm_lock():
         _linker()
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=1, jit=True)
         return machine.emit_object(llvm.parse_assembly(text, llvm.create_context()))
@@ -38,7 +35,3 @@ def _linker() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.create_lljit_compiler()
-
-
-if hasattr(os, "register_at_fork"):  # or a child would inherit the lock from a thread that it does not have
-    os.register_at_fork(before=llvm_lock.acquire, after_in_parent=llvm_lock.release, after_in_child=llvm_lock.release)

@@ -14,6 +14,7 @@ import llvmlite
 import numpy as np
 
 from shdr.engines.numba import cache, loader
+from shdr.engines.numba.locking import llvm_lock
 from shdr.errors import ShdrError
 
 RECORD = struct.Struct("=6Q")  # work, size, count, chunk, threads, stride
@@ -43,7 +44,7 @@ class Native:
 
 
 def native() -> Native:
-    with loader.llvm_lock:
+    with llvm_lock():
         return _native()
 
 

@@ -13,6 +13,16 @@ from shdr.engines.stopping import THREAD_PREFIX, Stop
 
 _POLL_SECONDS = 0.1  # a wait is not woken by every signal, nor on every system
 
+FIRST_PROCESS = os.getpid()  # any other one is a forked child
+
+
+def usable_cores() -> int:
+    """As Numba counts them."""
+    chosen = os.environ.get("NUMBA_NUM_THREADS", "")
+    if chosen.isdecimal() and int(chosen) > 0:
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 class _Task:
     def __init__(self, work: Callable[[], None], stop: Stop) -> None:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shdr.engines.variants import HUGE
 from shdr.errors import BindingError
+from shdr.ir.frame import ROW
 from shdr.ir.shapes import Array, Shape, Struct, Vector
 from shdr.ir.types import U32
 from shdr.runtime import arrays
-from shdr.runtime.arrays import as_array, contiguous, is_array, is_raw
+from shdr.runtime.arrays import address_of, as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding import Binding, mask_of
 from shdr.runtime.dtypes import extent
 from shdr.runtime.fitting import check_fit, holds_block, needs_rearranging
@@ -104,22 +106,26 @@ class BufferSlot(Slot):
         self.shape = target.shape or Vector(U32)
         self.written = binder.writes(target.port, self.memory)
         self.mask = mask_of(binder.layout, self.memory)
+        self.row = binder.layout.row(binder.layout.regions[self.memory])
         self.open = isinstance(self.shape, Array) and self.shape.length is None
         self.fits: tuple[np.dtype, tuple[int, ...]] | None = None  # the last dtype and shape that were accepted
 
     def put(self, binding: Binding, value: Any) -> None:
-        if type(value) is np.ndarray and (value.dtype, value.shape) == self.fits:
-            array = contiguous(value, self.name, self.written)
-        elif (found := self._in_place(value)) is not None:
-            array = found
-        else:
+        familiar = type(value) is np.ndarray and (value.dtype, value.shape) == self.fits
+        if familiar and value.flags.carray and not binding.given & self.mask:
+            # Most of a small launch's time is spent here, so this is `claim` and `attach` for the plainest case.
+            ROW.pack_into(binding.frame, self.row, address_of(value), value.nbytes, value.nbytes)
+            binding.given |= self.mask
+            binding.values[self] = binding.arrays[self.memory] = value
+            return
+        array = contiguous(value, self.name, self.written) if familiar else self._in_place(value)
+        if array is None:
             self._put_copy(binding, value)
             return
         binding.claim(self.mask, self.name)
         binding.values[self] = value
         binding.attach(self.memory, array)
-        if binding.staged:
-            binding.staged.pop(self.memory, None)
+        binding.staged.pop(self.memory, None)
 
     def _in_place(self, value: object) -> np.ndarray | None:
         if not is_array(value) and not is_raw(value) and not isinstance(value, np.void):
@@ -135,7 +141,7 @@ class BufferSlot(Slot):
         if needs_rearranging(array, self.shape):
             return None
         check_fit(array, self.shape, self.target)
-        self.fits = (array.dtype, array.shape)
+        self.fits = (array.dtype, array.shape) if array.nbytes < HUGE else None
         return contiguous(array, self.name, self.written)
 
     def _put_copy(self, binding: Binding, value: object) -> None:
