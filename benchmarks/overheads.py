@@ -1,6 +1,7 @@
 """Measures what shdr costs around the kernels themselves: `python benchmarks/overheads.py [PART ...]`."""
 
 import argparse
+import contextlib
 import os
 import statistics
 import subprocess
@@ -86,6 +87,17 @@ def command() -> Figures:
             yield label, f"{statistics.median([_run(*arguments, cache=cache)[0] for _ in range(6)][1:]):.2f} s"
 
 
+def stopping() -> Figures:
+    endless = shdr.compile("buffer B { int b[]; }; void main() { while (b[0] == 0) b[1]++; }", timeout=0.2)
+    step, late = endless[1000].bind(np.zeros(2, np.int32)), []
+    for _ in range(6):
+        start = time.perf_counter()
+        with contextlib.suppress(shdr.Timeout):
+            step()
+        late.append(time.perf_counter() - start - 0.2)
+    yield "the end of an endless loop, after its timeout, at worst", f"{max(late[1:]) * 1000:.1f} ms"
+
+
 def _resident_kib() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
 
@@ -101,7 +113,9 @@ def memory(count: int = 2000) -> Figures:
     yield f"memory for each of {count} kernels that are kept", f"{(_resident_kib() - before) / count:.0f} KiB"
 
 
-PARTS: dict[str, Callable[[], Figures]] = {part.__name__: part for part in (launches, first_calls, command, memory)}
+PARTS: dict[str, Callable[[], Figures]] = {
+    part.__name__: part for part in (launches, first_calls, command, stopping, memory)
+}
 
 
 def main() -> None:

@@ -91,9 +91,8 @@ class ValueSlot(Slot):
     def _without_padding(self, value: Any) -> object:
         """OpenCL's hosts keep a three-component vector in four."""
         padded = self.binder.program.kind == "opencl" and isinstance(self.shape, Vector) and self.shape.count == 3
-        return (
-            value[:3] if padded and isinstance(value, list | tuple | np.ndarray) and np.shape(value) == (4,) else value
-        )
+        axes = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", None)
+        return value[:3] if padded and axes == (4,) else value
 
     def _laid_out(self, value: object) -> bytes | None:
         """The bytes of a value that comes in the shader's own layout."""
@@ -167,9 +166,8 @@ class PartSlot(ValueSlot):
         port, shape = target.port, target.port.shape
         index = target.path[0] if is_block(port) else 0
         field = shape.fields[index] if isinstance(shape, Struct) else None
-        super().__init__(
-            binder, target, port.memories[target.row][index], target.offset - (field.offset if field else 0)
-        )
+        offset = target.offset - (field.offset if field else 0)
+        super().__init__(binder, target, port.memories[target.row][index], offset)
         holder = field.shape if field else shape
         assert holder is not None
         stride = holder.stride if isinstance(holder, Array) else 1
