@@ -99,7 +99,8 @@ def _variable(cx: Context, node: Node, declared: Qualified) -> None:
     elif declared.space == "global" and not is_static:
         raise fault(cx, "a variable in a function cannot be global", "a pointer to global memory is 'global T *name'")
     elif is_static or type.leaves is None or cx.survey.takes_address(name, type):
-        place = Stored(type, declared.const or is_static, Address(Memory(name, Space.PRIVATE)), declared.space)
+        space = declared.space or ("" if is_static else "private")
+        place = Stored(type, declared.const or is_static, Address(Memory(name, Space.PRIVATE)), space)
         cx.declare(name, place)
         initialise(cx, place, node.init)
     else:

@@ -91,6 +91,8 @@ def _qualify(cx: Context, declared: Qualified, qualifiers: list[str] | None) -> 
             declared = declared._replace(space=qualifier)
         if qualifier in ("const", "constant"):
             declared = declared._replace(const=True)
+        if qualifier == "volatile":
+            declared = declared._replace(volatile=True)
     return declared
 
 
@@ -170,6 +172,8 @@ def _record(cx: Context, node: Node) -> Qualified:
         if record.size is not None:
             raise fault(cx, f"'{record}' is already defined")
         record.define(members, alignment(cx, given))
+        if record.weight > limits.VALUE_SCALARS or (record.size or 0) > limits.BLOCK_BYTES:
+            raise fault(cx, f"'{record}' is too large")
         cx.unit.defined[node] = record
     return Qualified(record)
 

@@ -70,8 +70,7 @@ def _dereference(cx: Context, pointer: Value, symbol: str) -> Stored:
     if not isinstance(pointer.type, Pointer):
         hint = "use '.'" if symbol == "->" else None
         raise fault(cx, f"'{symbol}' needs a pointer, not '{pointer.type}'", hint)
-    target = pointer.type.target
-    return Stored(target.type, target.const, pointer.address, target.space)
+    return places.pointed_at(pointer.type.target, pointer.address)
 
 
 def _subscript(cx: Context, node: Node) -> Operand:

@@ -159,7 +159,8 @@ def _conversion_cost(value: Value, type: Type) -> int:
     if isinstance(source, Pointer) and isinstance(type, Pointer):
         if source.target.space != type.target.space and source.target.space and type.target.space:
             return _IMPOSSIBLE
-        return 1 if same(source.target.type, type.target.type) else 2 if type.target.type is VOID else 5
+        cost = 1 if {source.target.space, type.target.space} <= {"", "private"} else 2
+        return cost + (0 if same(source.target.type, type.target.type) else 2 if type.target.type is VOID else 4)
     return 2 if isinstance(type, Pointer) and is_null_constant(value) else _IMPOSSIBLE
 
 

@@ -103,7 +103,8 @@ def _fill(cx: Context, items: dict[int, Value], type: Type, offset: int, node: N
     text = _text_for(type, node.exprs[0] if is_list and len(node.exprs) == 1 else node)
     if isinstance(type, Array) and text is not None:
         length = len(text) + 1 if type.length is None else type.length
-        items[offset] = Value(Array(type.element, length), address=Address(string_memory(text)))
+        given = Array(type.element, min(length, len(text) + 1))
+        items[offset] = Value(given, address=Address(string_memory(text)))
         return length
     if not is_list:
         items[offset] = cx.converted(node, type)

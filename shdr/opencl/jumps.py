@@ -58,7 +58,8 @@ def dispatch(b: Builder, switch: Switch, body: Body, exit: Label) -> bool:
     tests = {
         mark: b.apply(Op.EQ, switch.selector, Const(switch.selector.type, key)) for key, mark in switch.cases.items()
     }
-    if not set(body).issuperset([*tests, *filter(None, [switch.default])]):  # a case lies in a nested statement
+    cases = {*tests, *filter(None, [switch.default])}
+    if _marks(body) != cases or not cases.issubset(body):  # a goto may enter, or a case lies in a nested statement
         b.body += [If(test, [Jump(mark, span=b.span)], span=b.span) for mark, test in tests.items()]
         b.emit(Jump(switch.default) if switch.default else Break(exit))
         b.body += body

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from shdr.errors import did_you_mean
 from shdr.ir import walk
 from shdr.ir.builder import Builder, const
-from shdr.ir.nodes import Address, Expr, Require, Var
-from shdr.ir.ops import Op
+from shdr.ir.nodes import Address, Atomic, Expr, Require, Var
+from shdr.ir.ops import Op, Update
 from shdr.ir.types import U32, U64
 from shdr.opencl import pointers, values
 from shdr.opencl.faults import fault
@@ -65,6 +65,32 @@ class Stored(Place):
 
     def write(self, b: Builder, value: Value) -> None:
         values.store(b, self.address, value)
+
+
+@dataclass(slots=True)
+class Watched(Stored):
+    """A volatile word of global memory. It is read atomically, so that a loop sees what other work-groups store."""
+
+    type: Numeric
+
+    def read(self, b: Builder) -> Value:
+        scalar = self.type.scalar
+        return values.number(
+            b.emit(Atomic(Var(scalar, fixed=True), Update.LOAD, self.address, const(scalar, 0))).target
+        )
+
+
+def pointed_at(target: Qualified, address: Address) -> Stored:
+    type = target.type
+    if (
+        target.volatile
+        and target.space == "global"
+        and isinstance(type, Numeric)
+        and type.count == 1
+        and type.size >= 4
+    ):
+        return Watched(type, target.const, address, target.space)
+    return Stored(type, target.const, address, target.space)
 
 
 @dataclass(slots=True)

@@ -40,6 +40,7 @@ class Type:
     size: int | None = None  # None while incomplete
     align: int = 1
     leaves: tuple[Leaf, ...] | None = None  # None for what lives only in memory
+    weight: int = 1  # how many members it has, at any depth
 
     @property
     def scalars(self) -> tuple[Scalar, ...]:
@@ -53,6 +54,7 @@ class Qualified(NamedTuple):
     const: bool = False
     space: str = ""  # global, local, constant or private; empty where none is named
     align: int = 0  # from an attribute
+    volatile: bool = False
 
     def __str__(self) -> str:
         if isinstance(self.type, Pointer):
@@ -115,7 +117,7 @@ class Array(Type):
     def __post_init__(self) -> None:
         self.stride = self.element.size or 0
         self.size = None if self.length is None else self.stride * self.length
-        self.align = self.element.align
+        self.align, self.weight = self.element.align, self.element.weight
 
     def __str__(self) -> str:
         name, bracket, inner = str(self.element).partition("[")
@@ -148,6 +150,7 @@ class Record(Type):
             end = max(end, offset + (member.declared.type.size or 0))
         self.align = max([align, 1, *(member.declared.align for member in members)])
         self.size = _round_up(end, self.align)
+        self.weight = 1 + sum(member.declared.type.weight for member in members)
         if not self.is_union and all(member.declared.type.leaves is not None for member in members):
             leaves = tuple(
                 Leaf(f".{name}" * bool(name) + leaf.suffix, leaf.scalar, offset + leaf.offset)

@@ -16,7 +16,7 @@ from shdr.opencl import pointers
 from shdr.opencl.faults import fault
 from shdr.opencl.types import VOID, Array, Numeric, Pointer, Record, Type, numeric
 
-_LONGEST_UNROLLED_COPY = 256  # in bytes
+_LONGEST_UNROLLED_COPY = 256  # bytes of an array, or members of a struct
 
 
 @dataclass(slots=True)
@@ -130,7 +130,7 @@ def copy(b: Builder, type: Type, target: Address, source: Address | None) -> Non
         origin = source and pointers.indexed(b, source, index, stride)
         copy(b, inner, pointers.indexed(b, target, index, stride), origin)
 
-    if isinstance(type, Record) and type.is_union:
+    if isinstance(type, Record) and (type.is_union or type.weight > _LONGEST_UNROLLED_COPY):
         word = UNSIGNED[8 * min(type.align, 4)]
         copy(b, Array(numeric(word, 1), (type.size or 0) // word.size), target, source)
     elif isinstance(type, Record):

@@ -45,6 +45,8 @@ WHOLE = {
     "int f(int); kernel void k() { @f(1); }": "declared but never defined",
     "int f(int n) { return n; } kernel void k() { @f(1, 2); }": "takes 1 argument, not 2",
     "int f(int); int @f(float x) { return 1; }": "already declared with other types",
+    "struct s0 {};"
+    + "".join(f"struct {'@' * (n == 15)}s{n + 1} {{ struct s{n} a, b; }};" for n in range(16)): "too large",
     "struct S { int @bits : 3; };": "no bit-fields",
     "kernel void k() { if (1) { }@": "expected '}' at the end",
 }

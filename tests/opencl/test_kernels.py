@@ -99,6 +99,24 @@ def test_printf_prints_vectors_and_strings(build, capsys):
     assert capsys.readouterr().out == "seen 1,2 0.5\n"
 
 
+def test_printf_prints_a_string_chosen_at_run_time(build, capsys):
+    build(r'kernel void k() { int i = get_global_id(0); printf("%d%% %s %d\n", i, i ? "odd" : "even", 7); }').over(2)()
+    assert capsys.readouterr().out == "0% even 7\n1% odd 7\n"
+
+
+def test_a_volatile_read_does_not_race_with_atomics(build):
+    kernel = build(
+        """kernel void k(volatile global int *total) {
+            int seen;
+            do seen = *total; while (atomic_cmpxchg(total, seen, seen + 3) != seen);
+        }""",
+        check=True,
+    )
+    total = np.zeros(1, np.int32)
+    kernel.over(8, local_size=4)(total)
+    assert total[0] == 24
+
+
 def test_guarded_operations_raise_no_false_alarm(build):
     kernel = build(
         """typedef struct { int set, unset; } Half;

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from shdr.ir.nodes import Const, Expr, Memory, Print, Require, Space
-from shdr.ir.types import BOOL, I32
-from shdr.opencl import pointers
+import re
+
+from shdr.ir.nodes import Address, Block, Break, Const, Expr, If, Label, Memory, Print, Require, Space
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I32, U8, U32
+from shdr.opencl import pointers, values
 from shdr.opencl.builtins import support
 from shdr.opencl.builtins.support import Handler
 from shdr.opencl.context import Context
 from shdr.opencl.conversions import truth
-from shdr.opencl.faults import fault
+from shdr.opencl.faults import fault, unsupported
 from shdr.opencl.types import CHAR, Pointer
 from shdr.opencl.values import NOTHING, Value, number, numeric_type
+
+_CONVERSION = re.compile(r"%[-+ #.\dvhlz]*[a-zA-Z%]")
 
 
 def _text(value: Value) -> str | None:
@@ -36,8 +41,28 @@ def _printf(cx: Context, name: str, args: list[Value]) -> Value:
     format = _text(args[0]) if args else None
     if format is None:
         raise fault(cx, "the format of 'printf' must be a string literal")
-    cx.emit(Print(format, tuple(_printed(cx, arg) for arg in args[1:])))
+    start, pending = 0, list[tuple[Expr, ...] | str]()
+    conversions = [match for match in _CONVERSION.finditer(format) if match[0] != "%%"]
+    for match, arg in zip(conversions, args[1:], strict=False):
+        if match[0].endswith("s") and _text(arg) is None:
+            if match[0] != "%s":
+                raise unsupported(cx, "widths for a string that is chosen at run time")
+            cx.emit(Print(format[start : match.start()], tuple(pending)))
+            _print_string(cx, support.target(cx, name, arg).address)
+            start, pending = match.end(), []
+        else:
+            pending.append(_printed(cx, arg))
+    cx.emit(Print(format[start:], tuple(pending)))
     return number(Const(I32, 0))
+
+
+def _print_string(cx: Context, address: Address) -> None:
+    """Prints a string that is known only at run time, a character at a time."""
+    block = cx.emit(Block(Label(), []))
+    with cx.into(block.body), values.counting(cx, Const(U32, 0), Const(U32, U32.highest)) as index:
+        (character,) = values.load_scalars(cx, U8, pointers.indexed(cx, address, index, 1), 1)
+        cx.emit(If(cx.apply(Op.EQ, character, Const(U8, 0)), [Break(block.label, span=cx.span)]))
+        cx.emit(Print("%c", ((character,),)))
 
 
 def _assert(cx: Context, name: str, args: list[Value]) -> Value:

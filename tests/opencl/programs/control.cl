@@ -13,6 +13,17 @@ int classify(int n) {
     return seen;
 }
 
+int borrow(int n) {
+    int path = 0;
+    switch (n) {
+        case 1: path = 1;
+        shared: path = 10 * path + 2;
+        case 2: path = 10 * path + 3; break;
+        case 3: goto shared;
+    }
+    return path;
+}
+
 int duff(int n) {
     int steps = 0, rounds = (n + 3) / 4;
     switch (n % 4) {
@@ -76,6 +87,7 @@ static inline int later(int);
 TEST {
     CHECK(classify(one) == 11 && classify(3 * one) == 10 && classify(4 * one) == 1000);
     CHECK(classify(9 * one) == 1100 && classify(-one) == -1);
+    CHECK(borrow(one) == 123 && borrow(2 * one) == 3 && borrow(3 * one) == 23 && borrow(4 * one) == 0);
     CHECK(duff(one) == 1 && duff(7 * one) == 7 && duff(8 * one) == 8);
     CHECK(collatz(one) == 0 && collatz(6 * one) == 8);
     CHECK(tangle(3 * one) == 121 && tangle(4 * one) == 2121);
