@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from shdr.ir.ops import Op
 from shdr.ir.types import F64, I32, U32
-from shdr.passes.flow import Join, walk
+from shdr.passes.flow import Join, values_in
 from shdr.passes.graph import Graph
-from shdr.passes.values import Node, Value, operands_first
+from shdr.passes.values import Node, Value
 
 # Lifts an exact multiple's product above the whole number, and is too small to carry any other 32-bit one over.
 _NUDGE = 1 + 2.0**-40
@@ -38,7 +38,7 @@ def _in_doubles(g: Graph, a: Value, b: Value) -> Value:
 
 
 def replace_divisions(g: Graph, root: Join) -> None:
-    for value in list(operands_first(operand for step in walk([root]) for operand in step.operands())):
+    for value in values_in(root):
         if value.op is Op.DIV and value.varies and value.type.is_integer and value.type.bits <= 32:
             a, b = value.args
             quotient = _by_small_multiplier(g, a, b.data) if b.op is Node.CONST else _in_doubles(g, a, b)

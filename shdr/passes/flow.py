@@ -14,7 +14,7 @@ from typing import Any
 
 from shdr.ir.nodes import Memory
 from shdr.ir.ops import Update
-from shdr.passes.values import Level, Value
+from shdr.passes.values import Level, Value, operands_first
 from shdr.source.span import Span
 
 
@@ -34,6 +34,7 @@ Steps = list[Step]
 @dataclass(eq=False, slots=True)
 class Nest(Step):
     body: Steps
+    began: int = field(default=0, kw_only=True)  # values with a lower number stand before it in the source
     waits: bool = field(default=False, kw_only=True)  # runs once for the whole workgroup, as it holds a barrier
 
 
@@ -169,6 +170,11 @@ def walk(body: Steps) -> Iterator[Step]:
         yield step
         if isinstance(step, Nest):
             pending += reversed(step.body)
+
+
+def values_in(nest: Nest) -> list[Value]:
+    """All that the steps use, each after its operands."""
+    return list(operands_first(operand for step in walk([nest]) for operand in step.operands()))
 
 
 def parents(root: Nest) -> dict[Step, Nest]:

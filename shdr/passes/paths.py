@@ -84,7 +84,7 @@ class Paths:
         guarded, rest = sorted(arms, key=lambda arm: (arm.continues, not arm.steps))
         self.span = span
         cold = any(isinstance(step, Machine) and step.options.get("cold") for step in guarded.steps)
-        guard = Guard(guarded.steps, guarded.condition, rare=cold, span=span)
+        guard = Guard(guarded.steps, guarded.condition, rare=cold, began=start, span=span)
         self.variables, self.loaded, self.reachable = rest.variables, rest.loaded, rest.continues
         if not guarded.continues:
             self.steps += [guard, *rest.steps]
@@ -135,7 +135,7 @@ class Paths:
                 merged[key] = value
             return
         join = self.emit(target.join)
-        join.body, join.id = body, self.g.tick()
+        join.body, join.began, join.id = body, start, self.g.tick()
         for jump, variables in arrivals.items():
             jump.values = tuple(variables.get(key, zero) for key, zero in differing.items())
         columns = zip(*[jump.values for jump in arrivals], strict=True)

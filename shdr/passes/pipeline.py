@@ -14,6 +14,7 @@ from shdr.passes.coalescing import coalesce_reads
 from shdr.passes.counters import split_counters
 from shdr.passes.division import replace_divisions
 from shdr.passes.flatten import Choices, Flattener
+from shdr.passes.floats import simplify_floats
 from shdr.passes.flow import Join, Machine, Steps, walk
 from shdr.passes.gang import Gang, Vectors
 from shdr.passes.linear import Splitter
@@ -81,6 +82,7 @@ def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: V
     lower_accesses(Context(g, storage, vectors, Splitter(g, root), program.remarks), root)
     prune(root)
     classify(g, root)
+    simplify_floats(g, root)
     replace_divisions(g, root)
     program.shared_size += storage.shared_size
     program.scratch_size = storage.size

@@ -19,11 +19,12 @@ class _Scope:
     loops: int = 0
     outside_loop: _Scope | None = None
     rare: bool = False
+    began: int = 0
     by_birth: dict[int, list[Value]] = field(default_factory=dict)
 
-    def child(self, out: Steps, *, loop: bool = False, rare: bool = False) -> _Scope:
+    def child(self, out: Steps, began: int, *, loop: bool = False, rare: bool = False) -> _Scope:
         outside = self if loop else self.outside_loop
-        return _Scope(self, out, self.depth + 1, self.loops + loop, outside, self.rare or rare)
+        return _Scope(self, out, self.depth + 1, self.loops + loop, outside, self.rare or rare, began)
 
 
 def _common(a: _Scope, b: _Scope) -> _Scope:
@@ -54,7 +55,9 @@ class _Scheduler:
                 self.home[value] = _common(self.home.get(value, scope), scope)
 
     def survey(self, nest: Nest, around: _Scope) -> None:
-        scope = first = around.child([], loop=isinstance(nest, Cycle), rare=isinstance(nest, Guard) and nest.rare)
+        scope = first = around.child(
+            [], nest.began, loop=isinstance(nest, Cycle), rare=isinstance(nest, Guard) and nest.rare
+        )
         for step in nest.body:
             self.scope_of[step] = scope
             self._use(step.first if isinstance(step, Cycle) else step.operands(), scope)
@@ -62,7 +65,7 @@ class _Scheduler:
                 self.survey(step, scope)
             self.loops_needed.update(dict.fromkeys(step.results, scope.loops + isinstance(step, Cycle)))
             if isinstance(step, Guard):
-                scope = scope.child(scope.out)
+                scope = scope.child(scope.out, step.began)
         if isinstance(nest, Cycle):
             self._use(nest.following, scope)
         self.body_of[nest] = first, scope
@@ -75,6 +78,9 @@ class _Scheduler:
             scope = self.home[value]
             if value.level is Level.LAUNCH:
                 scope = self.prologue
+            # To put off work on loaded values would only keep more of them in registers.
+            while value.born and value.varies and scope.began > value.number and scope.parent:
+                scope = scope.parent
             while scope.loops > self.loops_needed[value]:
                 assert scope.outside_loop
                 scope = scope.outside_loop

@@ -13,13 +13,15 @@ from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import Target, host
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
+from shdr.passes.gang import Vectors
 from shdr.passes.pipeline import GangProgram, lower
 from shdr.passes.remarks import Remark
 from shdr.passes.survey import Survey
 
 
-def target_id() -> str:
-    return f"{host()} {llvm.llvm_version_info}"
+def _lowered(program: Program, variant: Variant, target: Target) -> GangProgram:
+    registers = 32 if target.avx512 else 16 if target.is_modern else 8
+    return lower(program, variant, Vectors(target.lanes, registers, permutes=target.avx2))
 
 
 def _optimised(lowered: GangProgram, target: Target, machine: llvm.TargetMachine) -> tuple[llvm.ModuleRef, int]:
@@ -42,7 +44,7 @@ def _optimised(lowered: GangProgram, target: Target, machine: llvm.TargetMachine
 
 def compile_variant(program: Program, variant: Variant, target: Target | None = None) -> MachineCode:
     target = target or host()
-    lowered = lower(program, variant, target.vectors)
+    lowered = _lowered(program, variant, target)
     with target.machine() as machine:
         module, scratch_size = _optimised(lowered, target, machine)
         with module:
@@ -50,7 +52,7 @@ def compile_variant(program: Program, variant: Variant, target: Target | None = 
 
 
 def listing(program: Program, variant: Variant, stage: Literal["gang", "llvm", "asm"]) -> str:
-    lowered = lower(program, variant, host().vectors)
+    lowered = _lowered(program, variant, host())
     if stage == "gang":
         return ast.unparse(gang_module(lowered)) + "\n"
     with host().machine() as machine:
@@ -63,4 +65,4 @@ def steering_uniforms(program: Program, variant: Variant) -> list[tuple[int, int
 
 
 def remarks(program: Program, variant: Variant) -> list[Remark]:
-    return list(dict.fromkeys(lower(program, variant, host().vectors).remarks))
+    return list(dict.fromkeys(_lowered(program, variant, host()).remarks))

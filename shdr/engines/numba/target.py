@@ -8,8 +8,6 @@ from dataclasses import dataclass
 
 import llvmlite.binding as llvm
 
-from shdr.passes.gang import Vectors
-
 
 @dataclass(frozen=True)
 class Target:
@@ -35,10 +33,9 @@ class Target:
         return self.avx2 or self.triple.startswith(("aarch64", "arm64"))
 
     @property
-    def vectors(self) -> Vectors:
-        if self.avx512:
-            return Vectors(lanes=16, registers=32, permutes=True)
-        return Vectors(lanes=8, registers=16, permutes=self.avx2)  # two registers at a time, if they are narrower
+    def lanes(self) -> int:
+        """32-bit lanes in a register, or in two where registers are narrow."""
+        return 16 if self.avx512 else 8
 
     def machine(self, optimisation: int = 2) -> llvm.TargetMachine:
         """LLVM must have been told of the triple's architecture; `host` does that for this one."""

@@ -6,6 +6,7 @@ of every lane by itself, and defines the meaning; the others only have to agree 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from shdr.ir.nodes import Space
@@ -21,19 +22,21 @@ FARTHEST_NEIGHBOUR = 1 << 14  # indices
 
 def _find_neighbours(sites: Iterable[Site]) -> None:
     """Tells the reads of a buffer that differ only by a constant how far they reach together."""
-    families: dict[Hashable, dict[Site, int]] = {}
+    families: dict[tuple[Hashable, ...], dict[Site, int]] = {}
     for site in sites:
         if site.space is Space.BUFFER and not site.access.values:
             uniform, position = site.form.uniform, site.position
             constant = uniform.args[1] if uniform.op is Op.ADD else uniform
             offset = SIGNED[uniform.type.bits].wrap(constant.data) if constant.op is Node.CONST else 0
             rest = site.g.apply(Op.SUB, uniform, offset)
-            key = (site.origin, position.stride, site.size, rest, frozenset(site.form.terms.items()))
+            key = (frozenset(site.form.terms.items()), site.origin, position.stride, site.size, rest)
             families.setdefault(key, {})[site] = offset
-    for family in families.values():
+    related = Counter(key[0] for key in families)
+    for key, family in families.items():
         least, most = min(family.values()), max(family.values())
-        if most - least <= FARTHEST_NEIGHBOUR:
-            for site, offset in family.items():
+        for site, offset in family.items():
+            site.has_relatives = related[key[0]] > 1
+            if most - least <= FARTHEST_NEIGHBOUR:
                 site.neighbours = offset - least, most - offset
 
 

@@ -49,6 +49,7 @@ class Site:
         self.origin = self.g.apply(Op.ADD, self.start, self.position.phase)
         self.form = context.splitter.split(self.position.index)
         self.neighbours = 0, 0  # how many indices before and after this one other accesses like it reach
+        self.has_relatives = False  # whether other accesses differ from this one by uniform amounts only
         self.space = place.memory.space if isinstance(place.memory, Memory) else Space.BUFFER
 
     @property

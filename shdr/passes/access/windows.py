@@ -47,34 +47,35 @@ def _placed(site: Site, type: Scalar, window: int, reach: int, piece: int) -> _P
     before, after = site.neighbours
     uniform, lanes = g.apply(Op.SUB, site.form.uniform, before), site.context.splitter.varying(site.form)
     count = position.count(g, window + (before + after) * position.stride)
-    moves = uniform.born > lanes.born
+    moves = uniform.born > lanes.born or site.has_relatives
     if not moves:
         uniform, lanes = g.const(uniform.type, 0), g.apply(Op.ADD, lanes, uniform)
-    nears, fars = [], []
-    for start in range(0, g.width, piece):
-        first, last = g.pick(lanes, start), g.pick(lanes, start + piece - 1)
-        span = g.convert(g.apply(Op.SUB, last, first), SIGNED[lanes.type.bits])
-        nears.append(first)
-        fars.append(g.apply(Op.ADD, first, g.convert(g.apply(Op.SUB, g.apply(Op.MAX, span, reach), reach), lanes.type)))
-    if not moves:  # then a window that would pass the end may as well stop there
-        nears, fars = (
-            [g.apply(Op.MIN, start, g.apply(Op.SUB, count, 1)) for start in starts] for starts in (nears, fars)
-        )
+    nears = [g.pick(lanes, start) for start in range(0, g.width, piece)]
+    fars = [g.apply(Op.SUB, g.pick(lanes, start + piece - 1), reach) for start in range(0, g.width, piece)]
+    if moves:
+        signed = SIGNED[lanes.type.bits]
+        gaps = [g.apply(Op.MAX, g.convert(g.apply(Op.SUB, b, a), signed), 0) for a, b in zip(nears, fars, strict=True)]
+        fars = [g.apply(Op.ADD, first, g.convert(gap, lanes.type)) for first, gap in zip(nears, gaps, strict=True)]
+    else:  # a window that would pass an end may as well stand at the last place
+        last = g.apply(Op.SUB, count, 1)
+        nears, fars = ([g.apply(Op.MIN, start, last) for start in starts] for starts in (nears, fars))
 
     near, far = _distances(site, lanes, nears), _distances(site, lanes, fars)
     covered = g.apply(Op.LE, g.apply(Op.MIN, near, far), reach)
     if position.stride % type.size:
         misaligned = g.apply(Op.MUL, g.apply(Op.SELECT, g.apply(Op.LE, near, reach), near, far), position.stride)
         covered = g.apply(Op.AND, covered, g.apply(Op.EQ, g.apply(Op.AND, misaligned, type.size - 1), 0))
-    count = g.apply(Op.SELECT, g.in_all_lanes(covered), count, 0)
-    tests = [g.apply(Op.NE, count, 0)] if not moves else []
-    addresses = []
-    for first, second in zip(nears, fars, strict=True):
-        index, gap = g.apply(Op.ADD, uniform, first), g.apply(Op.SUB, second, first)
-        if moves:
-            tests.append(g.apply(Op.LT, index, g.apply(Op.SUB, g.apply(Op.MAX, count, gap), gap)))
-        starts = (index, g.apply(Op.ADD, uniform, second))
-        addresses += [g.apply(Op.ADD, site.address(start), before * position.stride) for start in starts]
+    if moves:
+        gaps = [g.apply(Op.SUB, second, first) for first, second in zip(nears, fars, strict=True)]
+        count = g.apply(Op.SELECT, g.in_all_lanes(covered), count, 0)
+        limits = [g.apply(Op.SUB, g.apply(Op.MAX, count, gap), gap) for gap in gaps]
+        tests = [
+            g.apply(Op.LT, g.apply(Op.ADD, uniform, first), limit) for first, limit in zip(nears, limits, strict=True)
+        ]
+    else:
+        tests = [g.apply(Op.NE, count, 0), g.in_all_lanes(covered)]
+    starts = [g.apply(Op.ADD, uniform, start) for pair in zip(nears, fars, strict=True) for start in pair]
+    addresses = [g.apply(Op.ADD, site.address(start), before * position.stride) for start in starts]
     return _Placing(g.all_of([*site.form.conditions, *tests]), addresses, near, far)
 
 

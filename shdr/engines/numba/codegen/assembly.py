@@ -221,6 +221,9 @@ class Assembly:
     @contextmanager
     def counting(self, first: Operand, stop: Operand) -> Iterator[Operand]:
         """A loop that runs at least once."""
+        if (first.text, stop.text) == ("0", "1"):
+            yield first
+            return
         counter, top = self.variable(first.type), self.label()
         self.store(first, counter)
         self.place(top)

@@ -70,8 +70,7 @@ def shuffle(r: Registers, value: Held, lane: Held) -> Held:
     if lane.constant is not None:
         return r.lane(value, int(lane.constant) % r.width)
     lane = arithmetic.apply(r, Op.AND, lane, r.literal(U32, r.width - 1))._replace(type=I32)
-    vectors = r.target.vectors
-    if lane.varies and type.size == 4 and vectors.permutes and r.lanes == vectors.lanes and r.count <= 2:
+    if lane.varies and type.size == 4 and r.target.avx2 and r.lanes == r.target.lanes and r.count <= 2:
         words = conversions.bitcast(r, value, U32).parts
         return conversions.bitcast(
             r, r.each(U32, lambda part: memory.pick_words(r, words[0], words[-1], part), lane), type

@@ -36,7 +36,7 @@ class Registers:
 
     def __init__(self, out: Assembly, target: Target, width: int, staging: int) -> None:
         self.out, self.target, self.width = out, target, width
-        self.lanes = min(width, target.vectors.lanes)
+        self.lanes = min(width, target.lanes)
         self.count = width // self.lanes
         self._mask_type = vector_of("i1" if target.avx512 else "i32", self.lanes)
         self._staging = staging
