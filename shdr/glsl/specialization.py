@@ -23,6 +23,8 @@ def specialized(unit: Unit, declared: Declared, default: Value) -> Value:
     (part,) = default.parts
     assert isinstance(part, Const)
     given = unit.settings.constants
+    if declared.name in given and given.get(id, given[declared.name]) != given[declared.name]:
+        raise BindingError(f"the constant '{declared.name}' is given two values: by its name, and by its id {id}")
     value = unit.hindsight.get(("local size", id), given.get(declared.name, given.get(id, part.value)))
     part = fitted(declared.name, part.type, value)
     unit.constants.append(Constant(declared.name, id, part.type, part.value))

@@ -15,6 +15,7 @@ from shdr.glsl.unit import Unit
 from shdr.glsl.values import Operand
 from shdr.source.span import Span
 
+_MOST_FIELDS = 4096
 _EXCLUSIVE = {"interpolation": INTERPOLATION, "auxiliary storage": AUXILIARY, "precision": PRECISION}
 _STORAGE_PAIRS = {frozenset({"in", "out"}): "inout", frozenset({"varying", "out"}): "out"}
 
@@ -87,6 +88,8 @@ def _define_struct(unit: Unit, node: s.Struct) -> Type:
     type = StructType(node.name or "struct", members)
     if type.depth > limits.NESTING:
         raise CompileError(node.span, f"structs and arrays are nested more than {limits.NESTING} deep")
+    if type.field_count > _MOST_FIELDS:
+        raise CompileError(node.span, f"with those of the structs in it, {type} has more than {_MOST_FIELDS} members")
     if node.name:
         unit.check_name(node.name, node.span)
         unit.scope.declare(node.name, type, node.span)

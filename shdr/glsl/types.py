@@ -128,6 +128,12 @@ class StructType(Type):
         return 1 + max(arrays + (base.depth if isinstance(base, StructType) else 0) for base, arrays in bases)
 
     @cached_property
+    def field_count(self) -> int:
+        """Of the members at every depth; an array counts as its first element does."""
+        bases = (innermost(member.type) for member in self.members)
+        return sum(base.field_count if isinstance(base, StructType) else 1 for base in bases)
+
+    @cached_property
     def positions(self) -> dict[str, int]:
         return {member.name: position for position, member in enumerate(self.members)}
 
