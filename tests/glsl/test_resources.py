@@ -41,7 +41,8 @@ def test_atomics_give_the_old_value(results):
         i = 5; put(atomicMin(i, -2)); put(atomicCompSwap(i, 0, 9)); put(atomicCompSwap(i, -2, 9));
         put(atomicLoad(i, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire));
         wide = 1ul << 40; atomicOr(wide, 1); put(wide); f = 1.0; atomicAdd(f, 0.5); put(f);
-        put(atomicCounterIncrement(c)); put(atomicCounterDecrement(c)); atomicCounterSubtract(c, 3u); put(atomicCounter(c));"""
+        put(atomicCounterIncrement(c)); put(atomicCounterDecrement(c));
+        atomicCounterSubtract(c, 3u); put(atomicCounter(c));"""
     assert results(statements, declarations, c=np.uint32([7])) == [5, -2, -2, 9, 2**40 + 1, 1.5, 7, 7, 4]
 
 
