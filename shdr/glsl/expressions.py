@@ -21,6 +21,7 @@ from shdr.glsl import (
 )
 from shdr.glsl import syntax as s
 from shdr.glsl.scope import Broken, Routines
+from shdr.glsl.syntax_errors import HOST_MACRO_HINT
 from shdr.glsl.types import (
     BOOLEAN,
     NAMED,
@@ -209,7 +210,7 @@ def _name(unit: Unit, node: s.Name) -> Operand:
 def undeclared(node: s.Name, candidates: Sequence[str], what: str = "") -> CompileError:
     hint = did_you_mean(node.text, candidates)
     if hint is None and node.text.isupper() and len(node.text) > 1:
-        hint = "if it is a macro that the host defines, give it with defines= or -D"
+        hint = HOST_MACRO_HINT
     return CompileError(node.span, f"{what}'{node.text}' is not declared", hint)
 
 

@@ -85,6 +85,7 @@ def translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
     specialization.check_all_known(unit)
     program = Program(file.name, kind, entry, unit.ports, unit.globals, unit.stage.local_size)
     program.constants, program.internal = unit.constants, unit.internal
+    program.functions = [routine.function for routine in unit.routines if routine.is_defined]
     return Translation(program, tree, source, unit)
 
 

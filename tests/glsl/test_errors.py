@@ -93,6 +93,7 @@ DECLARATIONS = {
     "DECLARE_INPUT(x);": "'DECLARE_INPUT' is not a defined macro",
     "shared float huge[100000000];": "more than the limit",
     "void f() { float a[100000]; a == a; }": "more than 65536 components",
+    "struct T { int x; } void main() {}": "expected ';' before 'void'",
     "void f() { if (true) {": "expected '}' before the end of the file",
 }
 
