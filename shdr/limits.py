@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -44,3 +45,15 @@ def deep_recursion() -> Iterator[None]:
     finally:
         with _lock:
             sys.setrecursionlimit(_saved_limits.pop())
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Tokens and trees outlive their making, and Python's collector would waste half of the time on them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from shdr import limits
@@ -35,20 +33,8 @@ def preprocess(
 
     In GLSL it may hold the `__VERSION__` of a source that states none.
     """
-    with limits.deep_recursion(), _without_collection():
+    with limits.deep_recursion(), limits.without_collection():
         return _Preprocessor(file, settings, language, predefined or {}).run()
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Tokens form no cycles, and Python's collector would spend half of the time looking through them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @dataclass(slots=True)

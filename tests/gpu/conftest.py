@@ -17,6 +17,7 @@ def _missing(reason):
 
 @pytest.fixture(scope="session")
 def driver():
+    os.environ.setdefault("GALLIVM_PERF", "no_aos_sampling")  # else llvmpipe filters 8-bit textures in 8 bits
     try:
         return device_name()
     except shdr.ShdrError as error:
