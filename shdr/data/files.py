@@ -15,7 +15,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 
 from shdr.data import DataError, Notify, pictures
-from shdr.data.conversion import convert, from_values
+from shdr.data.conversion import convert
 from shdr.data.tables import read_table, table_lines
 from shdr.files import replacing
 from shdr.source.reading import decode
@@ -110,8 +110,7 @@ def _read_table(path: Path, dtype: np.dtype | None, notify: Notify) -> np.ndarra
     text = read_text(path)
     if "\0" in text or text.startswith("PK\3\4"):
         raise DataError("it is not text; raw memory goes in a .bin file, and a spreadsheet must be saved as CSV")
-    floats = dtype is None or dtype.kind == "f"
-    return from_values(read_table(text, floats, path.suffix.lower() not in (".csv", ".tsv"), notify), dtype)
+    return read_table(text, dtype, path.suffix.lower() not in (".csv", ".tsv"), notify)
 
 
 def read_numpy(path: Path) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shdr.data import DataError, Notify
-from shdr.data.conversion import as_columns
+from shdr.data.conversion import as_columns, convert, from_values
 from shdr.data.literals import Number, number
 
 _GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")  # 1 234 and 1'234
@@ -18,6 +18,7 @@ _GROUPED_BY = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{
 _OTHER_MARK = {".": ",", ",": "."}
 _ONE_NUMBER = re.compile(r"[+-]?\d+(?:,\d+(?:[eE][+-]?\d+)?)?|[+-]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
 _MISSING = {"na", "n/a", "#n/a", "null", "none", "-", "?"}
+_FIRST_LINES = 100
 _BRACKETS = str.maketrans("[]{}", "    ")
 
 
@@ -31,13 +32,37 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_table(text: str, floats: bool, wrapped: bool, notify: Notify) -> list[Number] | list[list[Number]]:
-    """The numbers in `text`: flat for one row or one column, else as rows.
+def read_table(text: str, dtype: np.dtype | None, wrapped: bool, notify: Notify) -> np.ndarray:
+    """The numbers in `text`: flat for one row or one column. `wrapped` lets rows differ in length, and joins them."""
+    lines = text.split("\n")
+    floats = dtype is None or dtype.kind == "f"
+    if (array := _long_plain_table(lines, floats, notify)) is not None:
+        array = array.astype(np.float64) if floats else array
+        return array if dtype is None else convert(array, dtype)
+    return from_values(_values(lines, floats, wrapped, notify), dtype)
 
-    `floats` says that fractions are welcome. `wrapped` lets rows differ in length, and then joins them.
-    """
-    lines = [Line(at, line) for at, line in enumerate(text.split("\n"), 1)]
-    lines = [Line(at, line.translate(_BRACKETS)) for at, line in lines if not _is_blank(line)]
+
+def _long_plain_table(lines: list[str], floats: bool, notify: Notify) -> np.ndarray | None:
+    """NumPy's reader is far faster. It gets the rest of a file if it agrees with ours on the last of the first lines."""
+    if len(lines) <= _FIRST_LINES or _is_blank(shared_line := lines[_FIRST_LINES - 1]):
+        return None
+    rest, notices = lines[_FIRST_LINES - 1 :], list[str]()
+    try:
+        first = from_values(_values(lines[:_FIRST_LINES], floats, False, notices.append))
+        others = np.loadtxt(rest, first.dtype, comments=None, delimiter="," if "," in shared_line else None, ndmin=2)
+    except (DataError, ValueError):
+        return None
+    others = others[:, 0] if others.shape[1] == 1 else others
+    if not np.array_equal(first[-1], others[0]) or np.isinf(others).any():
+        return None
+    for notice in notices:
+        notify(notice)
+    return np.concatenate([first, others[1:]])
+
+
+def _values(texts: list[str], floats: bool, wrapped: bool, notify: Notify) -> list[Number] | list[list[Number]]:
+    """`floats` says that fractions are welcome."""
+    lines = [Line(at, line.translate(_BRACKETS)) for at, line in enumerate(texts, 1) if not _is_blank(line)]
     delimiter = _delimiter(lines, floats, notify)
     rows = _trimmed(_without_headers([Row(at, _cells(line, delimiter)) for at, line in lines], notify))
     mark = _decimal_mark(rows, delimiter)
@@ -85,6 +110,8 @@ def _is_column_of_fractions(lines: list[Line], numeric: list[str], notify: Notif
 def _cells(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         line = re.sub(r"[ \t]+", " ", line.strip())
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(delimiter)]
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
     except csv.Error as error:

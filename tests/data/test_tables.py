@@ -67,6 +67,25 @@ def test_pairs_of_integers_stay_pairs_and_the_doubt_is_named(read):
     assert "decimal comma" in read.notices[-1]
 
 
+@pytest.mark.parametrize(
+    ("row", "last", "values"),
+    [
+        ("1.5,2", "3,4", [3, 4]),
+        ("1 2", "3.5 4", [3.5, 4]),
+        ("1", "16777217", 16777216),
+        ("1,5", "2,25", 2.25),
+        ("1,5;2", "3;4", [3, 4]),
+    ],
+)
+def test_a_long_table_reads_like_a_short_one(read, row, last, values):
+    header = "x\n" if row == "1,5" else "x,y\n"
+    short, long = (read(header + f"{row}\n" * count + last) for count in (1, 300))
+    assert long == short[:1] * 300 + [values]
+    assert read.notices[: len(read.notices) // 2] == read.notices[len(read.notices) // 2 :]
+    with pytest.raises(DataError, match="line 302"):
+        read(header + f"{row}\n" * 300 + last + "e999")
+
+
 def test_plain_text_may_wrap_its_lines(read):
     assert read("1 2 3\n4 5\n", name="data.TXT") == [1, 2, 3, 4, 5]
 
