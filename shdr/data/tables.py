@@ -17,6 +17,7 @@ _GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\
 _GROUPED_BY = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d*)?") for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 _ONE_NUMBER = re.compile(r"[+-]?\d+(?:,\d+(?:[eE][+-]?\d+)?)?|[+-]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
+_WORD = re.compile(r"(?<![\w.])(?!inf|nan|true|false)[^\W\d]", re.IGNORECASE)
 _MISSING = {"na", "n/a", "#n/a", "null", "none", "-", "?"}
 _FIRST_LINES = 100
 _BRACKETS = str.maketrans("[]{}", "    ")
@@ -43,7 +44,7 @@ def read_table(text: str, dtype: np.dtype | None, wrapped: bool, notify: Notify)
 
 
 def _long_plain_table(lines: list[str], floats: bool, notify: Notify) -> np.ndarray | None:
-    """NumPy's reader is far faster. It gets the rest of a file if it agrees with ours on the last of the first lines."""
+    """NumPy's reader is far faster. It gets all but the first lines, if it agrees with ours on the last of those."""
     if len(lines) <= _FIRST_LINES or _is_blank(shared_line := lines[_FIRST_LINES - 1]):
         return None
     rest, notices = lines[_FIRST_LINES - 1 :], list[str]()
@@ -80,7 +81,7 @@ def _is_blank(line: str) -> bool:
 
 def _delimiter(lines: list[Line], floats: bool, notify: Notify) -> str:
     """What separates values. Titles and quoted cells have no say, as they may hold anything."""
-    numeric = [text.strip() for _, text in lines if not re.search(r"[^\W\d]{2}", re.sub(r"(?i)inf|nan", "", text))]
+    numeric = [text.strip() for _, text in lines if not _WORD.search(text)]
     sample = "\n".join(re.sub(r'"[^"]*"', "0", text) for text in numeric or [text for _, text in lines[-1:]])
     for delimiter in ";|":
         if delimiter in sample:
