@@ -86,3 +86,4 @@ class Program:
     subgroup_size: int | None = None  # where the shader itself requires one
     constants: list[Constant] = field(default_factory=list)
     internal: list[Memory] = field(default_factory=list)  # buffers and uniforms that shdr itself supplies
+    functions: list[Function] = field(default_factory=list)  # all that the source defines, called or not
