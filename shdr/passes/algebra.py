@@ -33,7 +33,7 @@ def _is_power_of_two(number: int) -> bool:
     return number > 0 and number & (number - 1) == 0
 
 
-def _bit_fields(value: Value) -> tuple[Value, Value] | None:
+def bit_fields(value: Value) -> tuple[Value, Value] | None:
     """`(high, low)` if the value is their sum, and the fixed `low` only fills bits that are clear in `high`."""
     if _is_offset(value):
         high, low = value.args
@@ -70,9 +70,10 @@ def _multiply(g: Graph, a: Value, b: Value) -> Value | None:
         return None
     if b.data in (0, 1):
         return a if b.data else b
-    if _is_offset(a):
+    is_mixing = abs(b.data) >= 32 and a.high - a.low == a.type.highest - a.type.lowest  # keep its rotations whole
+    if _is_offset(a) and not is_mixing:
         return g.apply(Op.ADD, g.apply(Op.MUL, a.args[0], b), g.apply(Op.MUL, a.args[1], b))
-    if a.op is Op.MUL and a.args[1].op is Node.CONST:
+    if a.op is Op.MUL and a.args[1].op is Node.CONST and not is_mixing:
         return g.apply(Op.MUL, a.args[0], g.apply(Op.MUL, a.args[1], b))
     return None
 
@@ -91,7 +92,7 @@ def _divide(g: Graph, a: Value, b: Value) -> Value | None:
     if a.low >= 0 and b.op is Node.CONST and b.data > 0:
         if _is_power_of_two(b.data):
             return g.apply(Op.SHR, a, b.zeros)
-        if (fields := _bit_fields(a)) and fields[1].high < 1 << b.zeros:
+        if (fields := bit_fields(a)) and fields[1].high < 1 << b.zeros:
             return g.apply(Op.DIV, fields[0], b)
     return _in_cheaper_type(g, Op.DIV, a, b)
 
@@ -102,7 +103,7 @@ def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
     if a.low >= 0 and b.op is Node.CONST and b.data > 0:
         if _is_power_of_two(b.data):
             return g.apply(Op.AND, a, b.data - 1)
-        if (fields := _bit_fields(a)) and fields[1].high < 1 << b.zeros:
+        if (fields := bit_fields(a)) and fields[1].high < 1 << b.zeros:
             return g.apply(Op.ADD, g.apply(Op.REM, fields[0], b), fields[1])
     if cheaper := _in_cheaper_type(g, Op.REM, a, b):
         return cheaper
@@ -117,7 +118,7 @@ def _shift_left(g: Graph, a: Value, count: Value) -> Value | None:
 def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
     if count.equals(0):
         return a
-    if count.op is Node.CONST and (fields := _bit_fields(a)):
+    if count.op is Node.CONST and (fields := bit_fields(a)):
         return g.apply(Op.ADD, *[g.apply(Op.SHR, field, count) for field in fields])
     return None
 
@@ -132,7 +133,7 @@ def _and(g: Graph, a: Value, b: Value) -> Value | None:
         return g.const(a.type, 0)
     if possible & b.data == possible:
         return a
-    fields = _bit_fields(a)
+    fields = bit_fields(a)
     return g.apply(Op.ADD, *[g.apply(Op.AND, field, b) for field in fields]) if fields else None
 
 
@@ -142,7 +143,7 @@ def _or_or_xor(op: Op) -> Rule:
             return a
         if is_fixed(b) and b.low >= 0 and b.high < 1 << a.zeros:
             return g.apply(Op.ADD, a, b)
-        if b.op is Node.CONST and (fields := _bit_fields(a)):
+        if b.op is Node.CONST and (fields := bit_fields(a)):
             below = (1 << min(fields[0].zeros, a.type.bits - 1)) - 1
             return g.apply(Op.ADD, g.apply(op, fields[0], b.data & ~below), g.apply(op, fields[1], b.data & below))
         return None

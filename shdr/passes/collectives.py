@@ -6,7 +6,7 @@ import math
 
 from shdr.ir.nodes import Collective
 from shdr.ir.ops import Op, Share
-from shdr.ir.types import BOOL, U32, U64, Number, Scalar
+from shdr.ir.types import BOOL, U32, Number, Scalar
 from shdr.passes.gang import Gang
 from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value
@@ -60,7 +60,7 @@ def is_first(g: Graph, active: Value) -> Value:
 
 def first(g: Graph, value: Value, active: Value) -> Value:
     """The value in the lowest active lane."""
-    return g.node(Node.SHUFFLE, value.type, (value, _first_lane(g, active)))
+    return g.shuffle(value, _first_lane(g, active))
 
 
 def exclusive_scan(g: Graph, op: Op, value: Value, active: Value) -> Value:
@@ -71,16 +71,13 @@ def exclusive_scan(g: Graph, op: Op, value: Value, active: Value) -> Value:
 def last(g: Graph, value: Value, active: Value) -> Value:
     """The value in the highest active lane."""
     lane = g.convert(g.apply(Op.SUB, 63, g.apply(Op.LEADING_ZEROS, g.ballot(active))), U32)
-    return g.node(Node.SHUFFLE, value.type, (value, lane))
+    return g.shuffle(value, lane)
 
 
 def _shuffle(g: Graph, value: Value, lane: Value, active: Value) -> Value:
     zero = g.const(value.type, 0)
     value, inside = g.apply(Op.SELECT, active, value, zero), g.apply(Op.AND, lane, g.width - 1)
-    if inside.op is Node.PATTERN:
-        moved = g.permute(value, inside.data)
-    else:
-        moved = g.node(Node.SHUFFLE, value.type, (value, inside))
+    moved = g.permute(value, inside.data) if inside.op is Node.PATTERN else g.shuffle(value, inside)
     return g.apply(Op.SELECT, g.apply(Op.LT, lane, g.width), moved, zero)
 
 
@@ -93,7 +90,7 @@ def lower(g: Graph, gang: Gang, statement: Collective, args: list[Value], active
     op = statement.combine or Op.ADD
     match statement.share:
         case Share.BALLOT:
-            return g.convert(g.ballot(g.apply(Op.AND, args[0], active)), U64)
+            return g.ballot(g.apply(Op.AND, args[0], active))
         case Share.SHUFFLE:
             return _shuffle(g, args[0], args[1], active)
         case Share.REDUCE:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from shdr.ir.ops import Op
-from shdr.ir.types import F16, I32
+from shdr.ir.types import F16, I32, Scalar
 from shdr.passes.flow import Join, values_in
 from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value
@@ -51,6 +51,11 @@ def _range(value: Value, args: list[Range | None]) -> Range | None:
     return _arithmetic(op, known) if op in (Op.ADD, Op.SUB, Op.MUL, Op.FMA) else None
 
 
+def _fits(ends: Range | None, type: Scalar) -> bool:
+    low, high = ends or _ANY
+    return max(type.lowest, I32.lowest) - 1 < low and high < min(type.highest, I32.highest) + 1
+
+
 def simplify_floats(g: Graph, root: Join) -> None:
     ranges: dict[Value, Range | None] = {}
     for value in values_in(root):
@@ -60,6 +65,5 @@ def simplify_floats(g: Graph, root: Join) -> None:
         if value.op in (Op.MIN, Op.MAX) and args[1]:
             a, b = value.args
             value.become(g.apply(Op.SELECT, g.apply(Op.LT, *((a, b) if value.op is Op.MIN else (b, a))), a, b))
-        elif value.op is Op.CONVERT and value.type.is_integer and (ends := args[0]):
-            if max(value.type.lowest, I32.lowest) - 1 < ends[0] and ends[1] < min(value.type.highest, I32.highest):
-                value.become(g.convert(g.node(Node.TRUNCATE, I32, value.args), value.type))
+        elif value.op is Op.CONVERT and value.type.is_integer and _fits(args[0], value.type):
+            value.become(g.convert(g.node(Node.TRUNCATE, I32, value.args), value.type))

@@ -123,7 +123,10 @@ class Graph:
         """One lane's value, active or not."""
         if algebra.is_fixed(value):
             return self.const(value.type, self.lanes_of(value)[lane])
-        return self.node(Node.SHUFFLE, value.type, (value, self.const(U32, lane)))
+        return self.shuffle(value, self.const(U32, lane))
+
+    def shuffle(self, value: Value, lane: Value) -> Value:
+        return self.node(Node.SHUFFLE, value.type, (value, lane))
 
     def permute(self, value: Value, sources: Iterable[int]) -> Value:
         return value if value.op is Node.CONST else self.node(Node.PERMUTE, value.type, (value,), tuple(sources))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from shdr.ir.ops import Op
-from shdr.ir.types import I64, SIGNED, U64, UNSIGNED
-from shdr.passes.flow import Access, Join, walk
+from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED
+from shdr.passes.algebra import bit_fields
+from shdr.passes.flow import Access, Cycle, Join, walk
 from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value, operands_first
 
@@ -40,6 +41,8 @@ class Splitter:
     def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
         self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
+        cycles = [step for step in walk([root]) if isinstance(step, Cycle)]
+        self._first = {result: [first] for c in cycles for result, first in zip(c.results, c.first, strict=True)}
         self._forms: dict[Value, Form] = {}
 
     def split(self, root: Value) -> Form:
@@ -59,6 +62,28 @@ class Splitter:
             term: weight for term, weight in form.terms.items() if term.op is Node.PATTERN and weight.op is Node.CONST
         }
         return [SIGNED[type.bits].wrap(step) for step in g.lanes_of(self.varying(Form(form.uniform, fixed)))]
+
+    def unswapped(self, form: Form) -> tuple[Form, Value] | None:
+        """For an index with a part `id ^ uniform`: the form with the lanes put back in order, and each lane's partner."""
+        g, type = self.g, form.uniform.type
+        if len(form.terms) != 1:
+            return None
+        ((term, weight),) = form.terms.items()
+        if term.op is Op.CONVERT and term.args[0].type.is_integer and term.args[0].type.bits >= 32:
+            term = term.args[0]
+        if term.op is not Op.XOR:
+            return None
+        uniform, lanes = sorted(term.args, key=lambda arg: arg.varies)
+        above, within = bit_fields(lanes) or (g.const(lanes.type, 0), lanes)
+        if uniform.varies or above.varies or within is not g.lane_numbers(lanes.type):
+            return None
+        start = g.convert(g.apply(Op.XOR, above, g.apply(Op.AND, uniform, -g.width)), type)
+        ordered = Form(
+            g.apply(Op.ADD, form.uniform, g.apply(Op.MUL, start, weight)),
+            {g.lane_numbers(type): weight},
+            form.conditions,
+        )
+        return ordered, g.apply(Op.XOR, g.lane_numbers(), g.apply(Op.AND, g.convert(uniform, U32), g.width - 1))
 
     def usual_step(self, form: Form) -> int | None:
         """How far apart neighbouring lanes are between jumps, if a pattern says."""
@@ -80,7 +105,7 @@ class Splitter:
                 if value in self._loaded:
                     return True
                 seen.add(value)
-                pending += value.args
+                pending += self._first.get(value, value.args)
         return False
 
     def _form(self, value: Value) -> Form:

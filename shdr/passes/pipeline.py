@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from shdr.ir.frame import Variant
 from shdr.ir.nodes import Function, Memory
 from shdr.ir.program import Program
-from shdr.passes import shaping
+from shdr.passes import estimates, shaping
 from shdr.passes.access import lower_accesses
 from shdr.passes.access.site import Context
 from shdr.passes.coalescing import coalesce_reads
@@ -95,14 +95,14 @@ def _callees(root: Join) -> set[str]:
 
 def lower(source: Program, variant: Variant, vectors: Vectors) -> GangProgram:
     survey = Survey(source)
-    guess = Choices(shaping.first_guess(survey, variant, vectors))
+    guess = shaping.first_guess(survey, variant, vectors)
     flattener, root = _flattened(survey, survey.entry, variant, guess)
-    choices = Choices(shaping.choose(flattener, root, vectors), guess.cells, shaping.repeats(flattener.g, root))
+    choices = shaping.choose(guess, flattener, root, vectors)
     if choices != guess:
         flattener, root = _flattened(survey, survey.entry, variant, choices)
 
     gang = choices.gang
-    gangs, cost = gang.per_item(variant), shaping.cost(root)
+    gangs, cost = gang.per_item(variant), estimates.cost(root)
     tile_counts = [flattener.ids.tile_count(axis) for axis in range(2)]
     program = GangProgram(gang, gangs, cost and cost * gangs, divergent_branches(root), tile_counts)
     routines = {"work": _finished(program, flattener, root, vectors, tile_counts)}

@@ -62,17 +62,23 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
         way.results = site.machine(way.steps, "load_runs", found.addresses, [type] * count, None, **options)
         return way
 
-    if found := runs.proved(site, type.size):
+    if found := runs.proved(site, type.size, site.form):
         site.remark("vector", "{} is read with vector loads")
         yield from_runs(found)
         return
-    if way := windows.read_small(site, type):
-        site.remark("vector", "{} is small enough to be picked from registers")
+    if butterfly := runs.swapped(site, type.size):
+        site.remark("vector", "{} is read with vector loads, and the lanes trade places")
+        way = from_runs(butterfly[0])
+        way.results = [site.g.shuffle(value, butterfly[1]) for value in way.results]
         yield way
+        return
+    if small := windows.read_small(site, type):
+        site.remark("vector", "{} is small enough to be picked from registers")
+        yield small
     elif runs.is_worth_testing(site):
         site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
-        if way := windows.read(site, type):
-            yield way
+        if near := windows.read(site, type):
+            yield near
         else:
             steps = (runs.natural_step(site), 0)
             yield from [from_runs(found) for step in steps if (found := runs.tested(site, type.size, step))]

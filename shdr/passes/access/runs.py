@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from shdr.ir.ops import Op
 from shdr.passes.access.site import Site
+from shdr.passes.linear import Form
 from shdr.passes.values import Node, Value
 
 FEWEST_LANES = 4  # in a piece
@@ -65,9 +66,18 @@ def _kept_near(site: Site, index: Value, size: int) -> Value:
     return g.apply(Op.SUB, site.address(shifted), before * position.stride)
 
 
-def proved(site: Site, unit: int) -> Runs | None:
+def swapped(site: Site, unit: int) -> tuple[Runs, Value] | None:
+    """The runs of a butterfly, where lanes trade places with partners; and each lane's partner."""
+    if site.context.vectors.permutes and unit == 4 and (found := site.context.splitter.unswapped(site.form)):
+        ordered, partners = found
+        if runs := proved(site, unit, ordered):
+            return runs, partners
+    return None
+
+
+def proved(site: Site, unit: int, form: Form) -> Runs | None:
     """The runs of an index whose lanes differ only by patterns. Each row of a box of invocations may be one."""
-    g, form = site.g, site.form
+    g = site.g
     if not form.is_static:
         return None
     steps = site.context.splitter.steps(form)

@@ -46,40 +46,49 @@ def _packed(site: Site) -> Sequence[Value]:
     return words
 
 
-def _varying(site: Site) -> Iterator[Way]:
-    def scatter(way: Way, position: Position, values: Sequence[Value]) -> Way:
-        args, scale = site.scattered(position)
-        inside = site.inside(position, len(values) * values[0].type.size)
-        site.machine(way.steps, "scatter", [*args, *values], (), inside, scale=scale)
-        return way
+def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Way:
+    g, way = site.g, Way(found.condition)
+    options = {"count": len(values), "places": found.places, "length": found.length}
+    if partners is None:
+        site.machine(way.steps, "store_runs", [*found.addresses, *values], (), site.guard, **options)
+    else:
+        mask = g.apply(Op.AND, site.active(way.steps), site.guard)
+        mask, *values = [g.shuffle(value, partners) for value in (mask, *values)]
+        site.machine(way.steps, "store_runs", [mask, *found.addresses, *values], (), None, **options)
+    return way
 
+
+def _scatter(site: Site, way: Way, position: Position, values: Sequence[Value]) -> Way:
+    args, scale = site.scattered(position)
+    inside = site.inside(position, len(values) * values[0].type.size)
+    site.machine(way.steps, "scatter", [*args, *values], (), inside, scale=scale)
+    return way
+
+
+def _whole_vectors(site: Site) -> Iterator[Way]:
+    values = _packed(site)
+    unit = values[0].type.size
+    if found := runs.proved(site, unit, site.form):
+        site.remark("vector", "{} is written with vector stores")
+        yield _in_runs(site, found, values)
+        return
+    if butterfly := runs.swapped(site, unit):
+        site.remark("vector", "the lanes trade places, and {} is written with vector stores")
+        yield _in_runs(site, butterfly[0], values, butterfly[1])
+        return
+    if runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
+        site.remark("tested", "{} is written with vector stores when the lanes are consecutive, else scattered")
+        yield _in_runs(site, found, values)
+    else:
+        site.remark("scatter", "{} is scattered lane by lane")
+    if site.count > 1:
+        yield _scatter(site, Way(site.none_straddles()), site.position, values)
+
+
+def _varying(site: Site) -> Iterator[Way]:
     if not site.start.varies:
-        values = _packed(site)
-        unit = values[0].type.size
-        found = proved = runs.proved(site, unit)
-        if proved:
-            site.remark("vector", "{} is written with vector stores")
-        elif runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
-            site.remark("tested", "{} is written with vector stores when the lanes are consecutive, else scattered")
-        else:
-            site.remark("scatter", "{} is scattered lane by lane")
-        if found:
-            way = Way(found.condition)
-            args = [*found.addresses, *values]
-            site.machine(
-                way.steps,
-                "store_runs",
-                args,
-                (),
-                site.guard,
-                count=len(values),
-                places=found.places,
-                length=found.length,
-            )
-            yield way
-        if site.count > 1 and not proved:
-            yield scatter(Way(site.none_straddles()), site.position, values)
+        yield from _whole_vectors(site)
     way = Way(site.g.true)
     for component, value in enumerate(site.access.values):
-        scatter(way, site.component(component), [value])
+        _scatter(site, way, site.component(component), [value])
     yield way

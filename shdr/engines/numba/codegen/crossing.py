@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from shdr.engines.numba.codegen import arithmetic, conversions, memory
 from shdr.engines.numba.codegen.assembly import Operand, llvm_type
@@ -70,11 +71,13 @@ def shuffle(r: Registers, value: Held, lane: Held) -> Held:
     if lane.constant is not None:
         return r.lane(value, int(lane.constant) % r.width)
     lane = arithmetic.apply(r, Op.AND, lane, r.literal(U32, r.width - 1))._replace(type=I32)
-    if lane.varies and type.size == 4 and r.target.avx2 and r.lanes == r.target.lanes and r.count <= 2:
+    if lane.varies and type.size == 4 and r.target.avx2 and r.lanes == r.target.lanes and r.count <= 4:
         words = conversions.bitcast(r, value, U32).parts
-        return conversions.bitcast(
-            r, r.each(U32, lambda part: memory.pick_words(r, words[0], words[-1], part), lane), type
-        )
+        pairs = [(words[at], words[(at + 1) % r.count]) for at in range(0, r.count, 2)]
+        picked = [r.each(U32, partial(memory.pick_words, r, *pair), lane) for pair in pairs]
+        if len(picked) == 2:
+            picked = [arithmetic.select(r, arithmetic.apply(r, Op.LT, lane, r.literal(I32, 2 * r.lanes)), *picked)]
+        return conversions.bitcast(r, picked[0], type)
     staging = r.staging(1)
     r.write(value, staging)
     if lane.varies:
