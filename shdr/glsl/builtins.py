@@ -12,6 +12,7 @@ from shdr.glsl.conversions import Candidate
 from shdr.glsl.operators import spread
 from shdr.glsl.types import NAMED, ArrayType, Numeric, Opaque, Type
 from shdr.glsl.unit import Unit
+from shdr.glsl.unsupported import Unsupported
 from shdr.glsl.values import Operand, Parts, Value
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Const, Function
@@ -43,6 +44,8 @@ def choose(
             matches = conversions.best_matches(usual, types) or conversions.best_matches(possible, types)
         chosen = matches[0] if matches else None
     if chosen and chosen.target.row.needs.fragment and unit.stage.kind != "fragment" and not unit.is_library:
+        if any(unit.source.enabled(f"GL_{vendor}_compute_shader_derivatives") for vendor in ("NV", "KHR")):
+            raise Unsupported(span, name, "derivatives in compute shaders")
         raise CompileError(span, f"{chosen.target} exists only in fragment shaders")
     return chosen
 

@@ -50,7 +50,7 @@ def call(unit: Unit, node: s.Call) -> Operand:
             return intrinsics.INTRINSICS[callee.text](unit, node, callee.text)
         if specifiers.is_type_name(unit, callee.text):
             return _construction(unit, node)
-        unsupported.refuse_if_known(callee.text, callee.span)
+        unsupported.refuse_if_known(callee.text, callee.span, unit.source.extensions)
         known = [*unit.scope.names(Routines), *library.public_names(), *intrinsics.INTRINSICS, *NAMED]
         raise expressions.undeclared(callee, known, "the function ")
     return _function_call(unit, node, callee.text, symbol or Routines())

@@ -26,7 +26,7 @@ class ComputeStage(Stage):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self._layout: dict[str, int] = {}
-        self._flags: dict[str, Span] = {}  # the layout qualifiers that take no value
+        self._is_variable = False
         self._span: Span | None = None  # of the last layout that gave a size or an id
         self._assumed: set[tuple[int, ...]] = set()  # the values that gl_WorkGroupSize has been given
 
@@ -49,13 +49,15 @@ class ComputeStage(Stage):
             if not name.startswith(("local_size", "derivative_group")):
                 raise CompileError(span, f"'{name}' is not a layout qualifier of compute shaders")
             if value is None:
-                self._flags[name] = span
                 continue
             if name in LOCAL_SIZES and value < 1:
                 raise CompileError(span, f"'{name}' must be at least 1")
             if self._layout.setdefault(name, value) != value:
                 raise CompileError(span, f"'{name}' was already declared as {self._layout[name]}")
             self._span = span
+        self._is_variable = self._is_variable or "local_size_variable" in qualifiers.layout
+        if self._is_variable and self._layout:
+            raise CompileError(span, "the workgroup's size cannot be both fixed and variable")
         for axis, name in enumerate(LOCAL_SIZES):
             self._serve_constant(self._layout.get(f"{name}_id"), axis)
 
@@ -64,7 +66,6 @@ class ComputeStage(Stage):
 
     def entry(self, initialisers: Body) -> Function | None:
         self._settle_size()
-        self._check_flags()
         main = self.unit.main()
         if main is None or not initialisers:
             return main
@@ -90,18 +91,6 @@ class ComputeStage(Stage):
     def _size(self) -> Size:
         x, y, z = (1 if length is None else length for length in map(self._axis, LOCAL_SIZES))
         return self.unit.settings.local_size or (x, y, z)
-
-    def _check_flags(self) -> None:
-        x, y, z = self._size()
-        quads, linear = "derivative_group_quadsnv", "derivative_group_linearnv"
-        faults = {
-            "local_size_variable": self._layout and "a fixed size",
-            quads: (linear in self._flags and f"'{linear}'") or ((x % 2 or y % 2) and "an odd width or height"),
-            linear: x * y * z % 4 and "a size that is no multiple of 4",
-        }
-        for name, span in self._flags.items():
-            if faults[name]:
-                raise CompileError(span, f"'{name}' cannot be combined with {faults[name]}")
 
     def _settle_size(self) -> None:
         unit, size = self.unit, self._size()

@@ -212,7 +212,7 @@ def _requalify(unit: Unit, node: s.Requalification, qualifiers: Qualifiers) -> N
     elif qualifiers.storage in ("in", "out"):
         qualifier_rules.check(qualifiers, f"the default for {qualifiers.storage}puts", node.span)
         unit.stage.configure(qualifiers, node.span)
-    elif qualifiers.storage in ("uniform", "buffer"):
+    elif qualifiers.storage in ("uniform", "buffer", "shared"):
         qualifier_rules.check(qualifiers, "the default for blocks", node.span)
         unit.block_defaults[qualifiers.storage] = resources.over_defaults(unit, qualifiers)
     else:

@@ -23,8 +23,7 @@ _INPUT_DEFAULTS = _WORKGROUP | {
     "local_size_variable",
     "early_fragment_tests",
     "post_depth_coverage",
-    "derivative_group_quadsnv",
-    "derivative_group_linearnv",
+    *(f"derivative_group_{shape}{vendor}" for shape in ("quads", "linear") for vendor in ("nv", "khr")),
     *(f"{unit}_interlock_{order}" for unit in ("pixel", "sample") for order in ("ordered", "unordered")),
 }
 _BLOCK = PACKINGS | MATRIX_ORDERS | _BINDING | {"align"}
@@ -65,7 +64,7 @@ _PLACES = {
     "a member of a storage block": _Allowed(_ANYWHERE | MEMORY | {"buffer", "shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of a shared block": _Allowed(_ANYWHERE | MEMORY | {"shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of an input block": _Allowed(_VARYING | {"in"}, _LOCATION),
-    "the default for blocks": _Allowed({"uniform", "buffer"}, PACKINGS | MATRIX_ORDERS),
+    "the default for blocks": _Allowed({"uniform", "buffer", "shared"}, PACKINGS | MATRIX_ORDERS),
     "the default for inputs": _Allowed({"in"}, _INPUT_DEFAULTS),
     "the default for outputs": _Allowed({"out"}, {"blend_support_all_equations"}),
     "a variable that is already declared": _Allowed({"invariant", "precise"}),
@@ -89,7 +88,10 @@ def check_typed(qualifiers: Qualifiers, place: str, type: Type, span: Span) -> N
     has_precision = not (base is VOID or isinstance(base, StructType) or BOOL in base.scalars)
     needs = [
         (qualifiers.words & PRECISION, has_precision),
-        (qualifiers.words & MEMORY, is_image or is_memory or isinstance(base, Reference) or place == "a parameter"),
+        (
+            qualifiers.words & MEMORY - {"nonprivate"},
+            is_image or is_memory or isinstance(base, Reference) or place == "a parameter",
+        ),
         (qualifiers.layout.keys() & FORMATS.keys(), is_image),
         (qualifiers.layout.keys() & {"binding"}, isinstance(base, Opaque)),
         (qualifiers.layout.keys() & {"offset"}, base == ATOMIC_COUNTER or place != "a uniform"),

@@ -68,7 +68,7 @@ def _named(unit: Unit, node: s.Name) -> Type:
         raise CompileError(node.span, f"'{node.text}' is not a type")
     if node.text in NAMED:
         return NAMED[node.text]
-    unsupported.refuse_if_known(node.text, node.span)
+    unsupported.refuse_if_known(node.text, node.span, unit.source.extensions)
     if unit.dialect.reserves(node.text):
         raise CompileError(node.span, f"'{node.text}' is a reserved word, not a type")
     raise expressions.undeclared(node, [*unit.scope.names(Type), *NAMED, *opaque.TYPES], "the type ")

@@ -67,7 +67,7 @@ def translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
         from shdr.glsl.fragment_shadertoy import wrap
 
         source = wrap(source)
-    with limits.deep_recursion():
+    with limits.deep_recursion(), limits.without_collection():
         tree = parser.parse(source)
         hindsight: dict[Hashable, int] = {}
         for _ in range(_MOST_ATTEMPTS):

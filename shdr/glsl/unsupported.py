@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from shdr.errors import CompileError
 from shdr.source.span import Span
 
@@ -29,11 +31,14 @@ _PREFIXES = {
     **dict.fromkeys(("sparseTex", "sparseImage"), "sparse textures"),
     **dict.fromkeys((f"gl_{name}" for name in _OLD_STATE.split()), "fixed-function state"),
     **dict.fromkeys(("bfloat16", "intBitsToBFloat", "uintBitsToBFloat"), "bfloat16"),
-    **dict.fromkeys(("floate", "intBitsToFloate", "uintBitsToFloate", "saturatedConvert"), "8-bit floats"),
+    **dict.fromkeys(
+        ("floate", "fe4m3vec", "fe5m2vec", "intBitsToFloate", "uintBitsToFloate", "saturatedConvert"), "8-bit floats"
+    ),
     **dict.fromkeys(("bindless_sampler", "bindless_image"), "bindless textures"),
     "gl_ViewID": "multiview",
     "spirv_": "SPIR-V intrinsics",
 }
+_VENDORS = ("AMD", "NV", "QCOM", "ARM", "INTEL", "HUAWEI")
 
 
 class Unsupported(CompileError):
@@ -43,8 +48,11 @@ class Unsupported(CompileError):
         super().__init__(span, f"'{name}' is not supported: shdr has no {feature}")
 
 
-def refuse_if_known(name: str, span: Span) -> None:
-    """For a name that is not declared."""
+def refuse_if_known(name: str, span: Span, extensions: Iterable[str] = ()) -> None:
+    """For a name that is not declared. It may also end in the name of a vendor, whose extension the shader names."""
     feature = TYPES.get(name) or next((what for prefix, what in _PREFIXES.items() if name.startswith(prefix)), None)
+    vendor = next((each for each in _VENDORS if name.endswith(each)), None)
+    if not feature and (suspects := [each for each in extensions if each.startswith(f"GL_{vendor}_")]):
+        feature = " or ".join(suspects)
     if feature:
         raise Unsupported(span, name, feature)

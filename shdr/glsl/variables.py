@@ -54,10 +54,11 @@ _CONSTANTS: dict[str, tuple[int, ...]] = {
     **{f"gl_Max{name}": (value,) for value, names in _MAXIMA.items() for name in names.split()},
     **{f"gl_Scope{name}": (value,) for name, value in SCOPES.items()},
     **{f"gl_{name}": (value,) for name, value in _SEMANTICS.items()},
+    "gl_DeviceIndex": (0,),
     "gl_MaxDualSourceDrawBuffersEXT": (1,),
     "gl_MinProgramTexelOffset": (-32,),
     "gl_MaxProgramTexelOffset": (31,),
-    "gl_MaxComputeWorkGroupCount": (I32.highest,) * 3,
+    "gl_MaxComputeWorkGroupCount": (0xFFFF,) * 3,
     "gl_MaxComputeWorkGroupSize": (limits.WORKGROUP_INVOCATIONS,) * 3,
 }
 

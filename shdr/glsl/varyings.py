@@ -8,7 +8,18 @@ from dataclasses import replace
 
 from shdr.errors import CompileError
 from shdr.glsl.stage import Declared
-from shdr.glsl.types import ArrayType, Numeric, StructType, Type, child_count, constituents, innermost, lengths
+from shdr.glsl.types import (
+    ArrayType,
+    Numeric,
+    Reference,
+    StructType,
+    Type,
+    child_count,
+    constituents,
+    contains,
+    innermost,
+    lengths,
+)
 from shdr.glsl.unit import Unit
 from shdr.glsl.values import Operand
 from shdr.ir.types import BOOL, F64
@@ -48,6 +59,8 @@ def _check_variable(declared: Declared) -> None:
     name, qualifiers, span = declared.name, declared.qualifiers, declared.span
     scalars = {type.scalar for type in constituents(declared.type) if isinstance(type, Numeric)}
     base = innermost(declared.type)
+    if contains(declared.type, Reference):
+        raise CompileError(span, f"'{name}' cannot be or hold a buffer reference")
     if qualifiers.storage == "out":
         if not isinstance(base, Numeric) or base.is_matrix or base.scalar in (BOOL, F64):
             raise CompileError(span, f"a fragment output cannot be of type {declared.type}")

@@ -88,7 +88,7 @@ def _soft_terminal(previous: Word, text: str, following: Token) -> str:
         return "PRECISION" if following.kind == NAME else "NAME"
     if text == "case":
         return "CASE"
-    sets_defaults = text == "buffer" and following.text == ";" and previous.type in ("RPAR", "QUALIFIER")
+    sets_defaults = text in ("buffer", "shared") and following.text == ";" and previous.type in ("RPAR", "QUALIFIER")
     return "QUALIFIER" if following.kind == NAME or sets_defaults else "NAME"
 
 
@@ -110,12 +110,13 @@ def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[To
 
 
 def _past_match(tokens: Sequence[Token], start: int, opening: str, closing: str) -> int | None:
-    depth = 0
+    depth = parentheses = 0
     for position in range(start, len(tokens)):
         text = tokens[position].text
         if text == ";":
             break
-        depth += (text == opening) - (text == closing)
+        parentheses += (text == "(") - (text == ")")
+        depth += 0 if parentheses else (text == opening) - (text == closing)
         if not depth:
             return position + 1
     return None

@@ -63,6 +63,7 @@ STATEMENTS = {
     "takes((gain);": "expected ')' before ';'",
     "gain * / 2;": "expected an expression",
     "goto end;": "reserved word",
+    "gl_ModelViewMatrix;": "shdr has no fixed-function state",
     "rayQueryEXT query;": "shdr has no ray tracing",
     "coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> m;": "shdr has no cooperative matrices",
 }
@@ -137,6 +138,11 @@ def test_unsupported_features_matter_only_where_they_are_reached():
     )
     with pytest.raises(shdr.CompileError, match="ray tracing"):
         kernel.functions.shadow()
+
+
+def test_a_vendor_function_is_traced_to_its_extension(refusal):
+    source = "#extension GL_NV_shader_subgroup_partitioned : enable\nvoid main() { subgroupPartitionNV(1); }"
+    assert "shdr has no GL_NV_shader_subgroup_partitioned" in str(refusal(source))
 
 
 @pytest.mark.parametrize("word", ["sample", "buffer", "shared", "precise", "patch", "layout", "case", "uint", "filter"])
