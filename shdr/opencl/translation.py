@@ -58,6 +58,7 @@ class Translation:
             raise refusal
         if len(kernels) > 1:
             raise SeveralEntries(kernels[1].span, "kernels", [kernel.name for kernel in kernels])
+        self.program.functions = [each.function for each in self._routines if each.function and not each.refusal]
 
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
         found: dict[str, list[Signature]] = {}
