@@ -113,9 +113,7 @@ def memory(count: int = 2000) -> Figures:
     yield f"memory for each of {count} kernels that are kept", f"{(_resident_kib() - before) / count:.0f} KiB"
 
 
-PARTS: dict[str, Callable[[], Figures]] = {
-    part.__name__: part for part in (launches, first_calls, command, stopping, memory)
-}
+PARTS = {part.__name__: part for part in (launches, first_calls, command, stopping, memory)}
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ from shdr.runtime.binding import Binding
 from shdr.runtime.names import PICTURES, Names, Target
 from shdr.runtime.needs import Needs
 from shdr.runtime.sharing import SharedBlocks
-from shdr.runtime.slots import PictureSlot, Slot, slot_for
+from shdr.runtime.slots import GroupSlot, PictureSlot, Slot, slot_for
 
 if TYPE_CHECKING:
     from shdr.runtime.images_fragment import Pass
@@ -46,7 +46,8 @@ class Binder:
 
     def slot(self, keyword: str) -> Slot:
         if keyword not in self._keywords:
-            self._keywords[keyword] = self.slot_at(self.names.resolve(keyword))
+            group = self.names.group(keyword)
+            self._keywords[keyword] = GroupSlot(self, group) if group else self.slot_at(self.names.resolve(keyword))
         return self._keywords[keyword]
 
     def slot_at(self, target: Target) -> Slot:

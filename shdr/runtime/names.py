@@ -139,6 +139,7 @@ class Names:
                 self.ports[port] = self._roots[name] = Target(port, name, port.shape)
         for port in filter(is_block, program.ports):
             self._add_block(port)
+        self._dotted = [name for name in self._roots if "." in name]
 
     def _add_block(self, port: Port) -> None:
         assert isinstance(port.shape, Struct)
@@ -160,7 +161,7 @@ class Names:
     def resolve(self, keyword: str) -> Target:
         if keyword in self._roots:
             return self._roots[keyword]
-        # The members of a fragment shader's input block are ports, with dots in their names.
+        # A struct's samplers and an input block's members are ports, with dots in their names.
         for end in [match.start() for match in re.finditer(r"[.\[]", keyword)][::-1]:
             if keyword[:end] in self._roots:
                 return self._roots[keyword[:end]].follow(keyword[end:])
@@ -171,6 +172,11 @@ class Names:
         if candidates:
             raise BindingError(f"'{first}' is ambiguous: say {' or '.join(repr(each.name) for each in candidates)}")
         raise BindingError(f"{self._program.name} has no parameter '{keyword}'; {self._hint(first)}")
+
+    def group(self, keyword: str) -> Target | None:
+        """A name that stands for no data itself, but begins the names of resources: `layer`, for `layer.map`."""
+        first = next((name for name in self._dotted if name.startswith((f"{keyword}.", f"{keyword}["))), None)
+        return None if first is None or keyword in self._roots else Target(self._roots[first].port, keyword, None)
 
     def row(self, port: Port, number: int) -> Target:
         """One element of an array of resources, counting through all its axes; or the port, if it is no array."""

@@ -25,7 +25,7 @@ class Needs:
         self._locals = [port for port in self.ports if port.kind == "local"]
         self._bytes = 0  # of the frame
         for port in self.ports:
-            for row in port.memories:
+            for row in _needed_rows(port, usage):
                 for index, memory in enumerate(row):
                     self._bytes |= self._needed(port, index, memory)
 
@@ -91,3 +91,11 @@ class Needs:
         hint = '; with unset="zero", uniforms that are left out read as zero' if uniforms else ""
         verb = "was" if len(targets) == 1 else "were"
         return BindingError(f"{self._name} uses {listed}{more}, which {verb} not given{hint}")
+
+
+def _needed_rows(port: Port, usage: Usage) -> list[tuple[Memory, ...]]:
+    """An unsized array of blocks that is indexed at run time is as long as the list that it is given."""
+    unsized = (
+        port.array and port.declaration.endswith("[]") and all(any(map(usage.touches, row)) for row in port.memories)
+    )
+    return port.memories[:1] if unsized else port.memories

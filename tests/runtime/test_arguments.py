@@ -296,6 +296,20 @@ def test_an_array_of_textures_as_a_list_or_one_by_one():
     assert seen[0] == -3
 
 
+def test_dicts_reach_samplers_in_structs_and_blocks_of_inputs():
+    kernel = compile("""#version 430
+        struct Layer { float gain; sampler2D map; }; struct Maps { sampler2D map; };
+        uniform Layer layers[2]; uniform Maps only;
+        in Vertex { float lift; } vertex; out float color;
+        void main() {
+            color = layers[1].gain * texture(layers[1].map, vec2(0)).r + texture(only.map, vec2(0)).r + vertex.lift;
+        }""")
+    color, three = np.zeros((1, 1), np.float32), np.float32([[3]])
+    layers = [{"map": three}, {"gain": 10, "map": three}]
+    kernel(color=color, layers=layers, only={"map": three}, vertex={"lift": 100})
+    assert color[0, 0] == 133
+
+
 def test_members_of_a_storage_block_as_values():
     kernel = compile("""struct Body { vec3 at; float mass; };
         readonly buffer World { float gain; Body bodies[]; }; buffer Out { float seen; };

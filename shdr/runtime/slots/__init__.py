@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shdr.errors import BindingError
 from shdr.runtime.names import PICTURES, Target, is_block
-from shdr.runtime.slots.base import ListSlot, LocalSlot, Slot
+from shdr.runtime.slots.base import GroupSlot, ListSlot, LocalSlot, Slot
 from shdr.runtime.slots.buffers import BlockSlot, BufferSlot
 from shdr.runtime.slots.pictures import PictureElementSlot, PictureSlot
 from shdr.runtime.slots.values import PartSlot, UniformSlot
@@ -14,7 +14,7 @@ from shdr.runtime.slots.values import PartSlot, UniformSlot
 if TYPE_CHECKING:
     from shdr.runtime.binder import Binder
 
-__all__ = ["BlockSlot", "PartSlot", "PictureSlot", "Slot", "slot_for"]
+__all__ = ["BlockSlot", "GroupSlot", "PartSlot", "PictureSlot", "Slot", "slot_for"]
 
 
 def slot_for(binder: Binder, target: Target) -> Slot:

@@ -1,4 +1,4 @@
-"""What all slots share, and the two that hold no data of their own."""
+"""What all slots share, and those that hold no data of their own."""
 
 from __future__ import annotations
 
@@ -25,8 +25,7 @@ class Slot:
     def part(self, key: str | int) -> Slot:
         """The slot of a member, an element or a path."""
         if key not in self._parts:
-            found = self.target.element(key) if isinstance(key, int) else self.target.follow(f".{key}")
-            self._parts[key] = self.binder.slot_at(found)
+            self._parts[key] = self.binder.slot(f"{self.name}[{key}]" if isinstance(key, int) else f"{self.name}.{key}")
         return self._parts[key]
 
     def put_members(self, binding: Binding, members: Mapping[Any, object]) -> None:
@@ -51,6 +50,15 @@ class ListSlot(Slot):
             self.put_members(binding, dict(enumerate(value)))
         else:
             raise self.refuse(value, f"a list of {length}")
+
+
+class GroupSlot(Slot):
+    """A struct of samplers or a block of inputs, whose members are resources in their own right."""
+
+    def put(self, binding: Binding, value: Any) -> None:
+        if not isinstance(value, Mapping | list | tuple):
+            raise BindingError(f"'{self.name}' takes a dict or a list of its parts, but was given {describe(value)}")
+        self.put_members(binding, value if isinstance(value, Mapping) else dict(enumerate(value)))
 
 
 class LocalSlot(Slot):
