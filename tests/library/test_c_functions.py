@@ -62,7 +62,7 @@ def test_functions_of_two_arguments_keep_their_limits(build, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_results_that_are_whole_numbers_are_exact(build, dtype):
-    n = np.arange(1, 14, dtype=np.int32)
+    n = np.arange(1, 15, dtype=np.int32)
     expected = {
         "tgamma(x)": [math.factorial(k - 1) for k in n],
         "cbrt(-x * x * x)": -n,

@@ -18,10 +18,9 @@ def lenet_in_numpy(images, trained):
     return odds / odds.sum(1, keepdims=True)
 
 
-@pytest.mark.parametrize("engine", ["numba"])
-def test_unseen_digits_are_read_as_numpy_reads_them(example, engine):
+def test_unseen_digits_are_read_as_numpy_reads_them(example):
     images, labels = example.unseen_digits()
-    run, probabilities = example.network(images, engine=engine)
+    run, probabilities = example.network(images)
     run()
     expected = lenet_in_numpy(images, np.load(example.HERE / "weights.npz"))
     np.testing.assert_allclose(probabilities, expected, rtol=0, atol=2e-5)

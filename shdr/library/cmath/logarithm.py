@@ -75,6 +75,19 @@ _LOGARITHMS = [
     Real("S _c_log10(S x)", body="return _c_logTimes(x, LOG10_E, LOG10_E_LOW);"),
     Real(
         "S _c_log1p(S x)",
+        T=SINGLE,
+        body="""
+        // The rounded sum gives only the exponent. The fraction comes from x, with all its digits.
+        S sum = 1.0 + x, exponent;
+        _c_nearOne(sum, exponent);
+        S scale = _powerOfTwo(x, -int(exponent)), f = fma(x, scale, scale - 1.0);
+        S y = x == 0.0 ? x : fma(exponent, LN_2, fma(f * f, _c_logSeries(f), f));
+        if (!(sum > 0.0 && sum < 1e37)) y = _c_unusualLog(sum, 1.0, 0.0);
+        return y;""",
+    ),
+    Real(
+        "S _c_log1p(S x)",
+        T=DOUBLE,
         body="""
         S sum = 1.0 + x, low, high = _c_logPair(sum, low);
         S y = high + (low + (x - (sum - 1.0)) / sum);
