@@ -88,6 +88,9 @@ class _Analysis:
                 for jump, nests in self.crossings.items():
                     if jump.target.waits and not jump.target.diverges:
                         self._make_wait(nests)
+        for value in self.seen:
+            if value.op is Node.SHUFFLE and not value.args[0].varies:
+                value.become(value.args[0])
 
 
 def _is_personal(step: Step) -> bool:
