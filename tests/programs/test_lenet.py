@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 
