@@ -14,6 +14,7 @@ from shdr.errors import printable
 from shdr.instrument.launch import Launch
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import nodes as n
+from shdr.ir import walk
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import U64
 from shdr.source.span import SourceFile, Span
@@ -91,7 +92,23 @@ class _Counting(Observer):
         self._memory = rewriter.new_memory("coverage", n.Space.BUFFER)
         self._counted: list[tuple[Span, _Branch | None]] = []
         self._numbers: dict[n.If, int] = {}
-        self._neighbours: Counter[tuple[n.Function, Span]] = Counter()  # a macro's branches all have its place
+        self._neighbours: Counter[Span] = Counter()  # a macro's branches all have its place
+        with self.code.builder.into([]):  # functions that nothing calls get counters, but no code
+            for function in rewriter.source.functions:
+                if function not in rewriter.statements:
+                    self._count_uncalled(function)
+
+    def _count_uncalled(self, function: n.Function) -> None:
+        self.enter(function)
+        for statement in walk.statements(function.body):
+            if statement.span:
+                self._count(statement.span)
+            if isinstance(statement, n.If):
+                self.arm(statement, True)
+                self.arm(statement, False)
+
+    def enter(self, function: n.Function) -> None:
+        self._neighbours.clear()
 
     def _count(self, span: Span, branch: _Branch | None = None) -> None:
         self.code.atomic(Update.ADD, n.Address(self._memory, 8 * len(self._counted)), self.code.constant(U64, 1))
@@ -104,7 +121,7 @@ class _Counting(Observer):
     def arm(self, branch: n.If, taken: bool) -> None:
         if (span := branch.span) and not isinstance(branch.condition, n.Const):
             if taken:
-                place = self.rewriter.function, span._replace(origin=None)
+                place = span._replace(origin=None)
                 self._numbers[branch] = self._neighbours[place]
                 self._neighbours[place] += 1
             self._count(span, (span.line, span.column, self._numbers[branch], taken != _is_loop_test(branch)))
@@ -117,6 +134,8 @@ class _Counting(Observer):
         lines: dict[tuple[SourceFile, int], int] = {}
         branches: Counter[tuple[SourceFile, _Branch]] = Counter()
         for (span, branch), count in zip(self._counted, launch.contents[self._memory].tolist(), strict=True):
+            if span.file.name.startswith("<") and span.file.name != self.rewriter.source.name:
+                continue  # text that a front end supplies, such as the `main` around a `mainImage`
             if branch:
                 branches[span.file, branch] += count
             else:

@@ -71,7 +71,7 @@ def element(resource: str, index: Index) -> str:
 def finding(kind: Kind, frames: Sequence[Frame], invocation: Size, count: int, account: Account) -> Finding:
     span, other = frames[0].span, account.other
     message = f"invocation {invocation} {account.message}"
-    times = f" (the first of {count:,})" if count > 1 else ""
+    times = f" ({count:,} times in all)" if count > 1 else ""
     lines = [f"{place(span)}: {kind}: {printable(message)}{times}", *_trail(frames)]
     there = other.frames[0].span if other and other.frames else None
     if other and there:

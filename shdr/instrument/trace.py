@@ -121,7 +121,8 @@ class _Following(Observer):
             self._record_variables(function.span, function.parameters)
 
     def before(self, statement: n.Statement) -> None:
-        if statement.span and self.rewriter.starts_line and not isinstance(statement, n.Block):
+        is_heading = statement.span == self.rewriter.function.span  # which `enter` has recorded
+        if statement.span and self.rewriter.starts_line and not (is_heading or isinstance(statement, n.Block)):
             self._record(_Event(statement.span))
         if statement.span and isinstance(statement, n.Store) and (access := self.rewriter.access(statement)):
             for start in range(0, access.count, _VALUES):

@@ -40,6 +40,12 @@ def test_coverage_adds_up_over_launches(build):
     assert {"DA:5,16", "DA:13,1"} <= {*coverage.lcov().split()}
 
 
+def test_a_function_that_nothing_calls_never_ran(build):
+    coverage = Coverage()
+    with_probes(build(SHADER.replace("halved(v.x)", "-v.x")), coverage)[1](np.float32([1, -1, 1, 1]))
+    assert coverage.report().splitlines()[1:] == ["    5: never ran: return x / 2.0;"]
+
+
 def test_trace_follows_one_invocation(tmp_path, capsys, engine):
     (path := tmp_path / "half.comp").write_text(SHADER)
     assert (
