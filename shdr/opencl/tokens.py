@@ -53,47 +53,49 @@ class Token:
 
 
 class TokenStream:
-    """Stands in for pycparser's own stream, which reads from its lexer."""
+    """Stands in for pycparser's own stream. A token is made when it is first looked at, as many never are."""
 
     def __init__(self, tokens: list[source.Token]) -> None:
-        self.tokens: list[Token | None] = []
-        self.index = 0
-        for position, (kind, text, span, _, _) in enumerate(tokens):
-            if kind != source.NAME:
-                type = _LITERALS.get(kind) or PUNCTUATORS.get(text, "STRAY")
-            elif text in _NEWER_QUALIFIERS and position + 1 < len(tokens) and tokens[position + 1].kind == source.NAME:
-                type = "VOLATILE"
-            elif text == "__extension__":
-                continue
-            else:
-                type, text = _KEYWORDS.get(text) or ("ID", text)
-            self.tokens.append(Token(type, text, span))
-        self.tokens += [None] * 3  # the parser looks ahead
+        self._source = [token for token in tokens if token.text != "__extension__"]
+        self._made: dict[int, Token] = {}
+        self._index = 0
 
     def peek(self, distance: int = 1) -> Token | None:
-        return self.tokens[self.index + distance - 1]
+        position = self._index + distance - 1
+        return self._made.get(position) or self._make(position)
 
     def next(self) -> Token | None:
-        token = self.tokens[self.index]
-        self.index += token is not None
+        token = self.peek()
+        self._index += token is not None
         return token
 
     def mark(self) -> int:
-        return self.index
+        return self._index
 
     def reset(self, mark: int) -> None:
-        self.index = mark
+        self._index = mark
 
     def skip_brackets(self) -> bool:
         """Moves past the bracket that closes the next token; stays, and says so, if there is none."""
-        opening = self.tokens[self.index]
-        assert opening
-        steps = {opening.type: 1, "R" + opening.type[1:]: -1}
-        depth, index = 0, self.index
-        while token := self.tokens[index]:
-            index += 1
-            depth += steps.get(token.type, 0)
+        steps = {"(": 1, ")": -1} if self._source[self._index].text == "(" else {"{": 1, "}": -1}
+        depth = 0
+        for position in range(self._index, len(self._source)):
+            depth += steps.get(self._source[position].text, 0)
             if not depth:
-                self.index = index
+                self._index = position + 1
                 return True
         return False
+
+    def _make(self, position: int) -> Token | None:
+        if not 0 <= position < len(self._source):
+            return None
+        token, *following = self._source[position : position + 2]
+        text = token.text
+        if token.kind != source.NAME:
+            type = _LITERALS.get(token.kind) or PUNCTUATORS.get(text, "STRAY")
+        elif text in _NEWER_QUALIFIERS and following and following[0].kind == source.NAME:
+            type = "VOLATILE"
+        else:
+            type, text = _KEYWORDS.get(text) or ("ID", text)
+        made = self._made[position] = Token(type, text, token.span)
+        return made
