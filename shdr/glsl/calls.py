@@ -22,7 +22,7 @@ from shdr.glsl.conversions import Candidate
 from shdr.glsl.scope import Broken, Parameter, Routine, Routines
 from shdr.glsl.types import NAMED, VOID, Opaque, Type, contains
 from shdr.glsl.unit import Unit
-from shdr.glsl.values import TEMPORARY, Operand, Parts, Value
+from shdr.glsl.values import NOTHING, TEMPORARY, Operand, Parts, Value
 from shdr.library import Overload
 
 _MOST_LISTED = 6  # overloads in a message
@@ -90,7 +90,7 @@ def _function_call(unit: Unit, node: s.Call, name: str, routines: Routines) -> O
 def _given(unit: Unit, argument: Operand, type: Type, direction: str | None, node: s.Expression) -> Operand:
     """What is passed in: the argument's value as the parameter's type, and nothing for an `out` parameter."""
     if direction == "out":
-        return expressions.NOTHING
+        return NOTHING
     if storage.is_large(type):
         members.check_readable(argument, node.span)
         return unit.as_source(argument)
@@ -149,7 +149,7 @@ def _call_routine(unit: Unit, routine: Routine, given: list[Operand], node: s.Ca
     def taken(type: Type) -> Value:
         return Value(type, tuple(next(results) for _ in range(type.count)))
 
-    result: Operand = expressions.NOTHING
+    result: Operand = NOTHING
     if routine.result_memory:
         result = unit.allocate(routine.result, TEMPORARY, node.span)
         storage.assign(builder, result, routine.result_memory)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
-from shdr import limits
 from shdr.errors import CompileError, did_you_mean
 from shdr.glsl import (
     calls,
     constructors,
     conversions,
+    guarded,
     interpreter,
     literals,
     members,
@@ -25,7 +25,6 @@ from shdr.glsl.syntax_errors import HOST_MACRO_HINT
 from shdr.glsl.types import (
     BOOLEAN,
     NAMED,
-    VOID,
     ArrayType,
     Numeric,
     Opaque,
@@ -38,23 +37,16 @@ from shdr.glsl.types import (
     is_integer_scalar,
 )
 from shdr.glsl.unit import Unit
-from shdr.glsl.values import TEMPORARY, Access, Operand, Value, Variables, scalar_value, zeros
-from shdr.ir import walk
+from shdr.glsl.values import Access, Operand, Value, Variables, scalar_value, zeros
 from shdr.ir.builder import const
-from shdr.ir.nodes import Apply, Body, Const, Expr, If, Var
-from shdr.ir.ops import Op
+from shdr.ir.nodes import Const, Expr
 from shdr.ir.types import BOOL
 from shdr.source.span import Span
 
-NOTHING = Value(VOID, ())
-_HAZARDS = frozenset({Op.DIV, Op.REM, Op.SQRT})
-
 
 def evaluate(unit: Unit, node: s.Expression) -> Operand:
-    unit.depth += 1
     try:
-        if unit.depth > limits.TREE_DEPTH:
-            raise CompileError(node.span, f"the code is nested more than {limits.TREE_DEPTH} deep")
+        unit.descend(node.span)
         result = _EVALUATORS[type(node)](unit, node)
     finally:
         unit.depth -= 1
@@ -243,7 +235,7 @@ def _binary(unit: Unit, node: s.Binary) -> Operand:
         perform(unit, node.left)
         return storage.snapshot(unit.builder, readable(unit, node.right))
     if node.operator in ("&&", "||"):
-        return _short_circuit(unit, node)
+        return guarded.short_circuit(unit, node)
     sequence = InOrder(unit)
     sequence.add(value(unit, node.left), node.left.span)
     sequence.add(value(unit, node.right), node.right.span)
@@ -251,78 +243,6 @@ def _binary(unit: Unit, node: s.Binary) -> Operand:
     unit.count_scalars(left.type, node.span)
     unit.at(node.span)
     return operators.binary(unit.builder, node.operator, left, right, node.span)
-
-
-def _is_harmless(unit: Unit, body: Body, parts: Sequence[Expr]) -> bool:
-    """Whether a guarded operand may be computed regardless, without the checker finding a fault in it."""
-    return not body and not any(
-        node in unit.unset or (isinstance(node, Apply) and node.op in _HAZARDS and not unit.is_library)
-        for node in walk.subexpressions(*parts)
-    )
-
-
-def _short_circuit(unit: Unit, node: s.Binary) -> Operand:
-    builder = unit.builder
-    left = condition(unit, node.left)
-    with builder.into([]) as guarded:
-        right = condition(unit, node.right)
-    unit.at(node.span)
-    if isinstance(left, Const) and left.value == (node.operator == "&&"):
-        builder.body += guarded
-    elif not isinstance(left, Const) and not _is_harmless(unit, guarded, [right]):
-        builder.assign(result := Var(BOOL), left)
-        with builder.into(guarded):
-            builder.assign(result, right)
-        builder.emit(If(result if node.operator == "&&" else builder.apply(Op.NOT, result), guarded))
-        return scalar_value(result)
-    return scalar_value(operators.logical(builder, node.operator, left, right))
-
-
-def _conditional(unit: Unit, node: s.Conditional) -> Operand:
-    builder = unit.builder
-    test = condition(unit, node.condition)
-    bodies, arms = _arms(unit, node)
-    type = arms[0].type
-    unit.at(node.span)
-    if isinstance(test, Const):
-        builder.body += bodies[not test.value]
-        taken = arms[not test.value]
-        return Value(type, taken.parts) if isinstance(taken, Value) else storage.snapshot(builder, taken)
-    yes, no = arms
-    if (
-        isinstance(yes, Value)
-        and isinstance(no, Value)
-        and _is_harmless(unit, bodies[0] + bodies[1], yes.parts + no.parts)
-    ):
-        pairs = zip(operators.spread(builder, (test,), type.count)[: type.count], yes.parts, no.parts, strict=True)
-        return Value(type, tuple(builder.apply(Op.SELECT, *triple) for triple in pairs))
-    is_large = storage.is_large(type)
-    result = unit.allocate(type, TEMPORARY, node.span) if is_large else storage.in_variables(type, TEMPORARY)
-    for body, arm in zip(bodies, arms, strict=True):
-        with builder.into(body):
-            storage.assign(builder, result, arm)
-    builder.emit(If(test, *bodies))
-    return result if is_large else Value(type, result.read(builder))
-
-
-def _arms(unit: Unit, node: s.Conditional) -> tuple[list[Body], list[Operand]]:
-    """The statements and the result of each arm, converted to one type."""
-    bodies: list[Body] = [[], []]
-    arms = []
-    for body, arm in zip(bodies, (node.then, node.otherwise), strict=True):
-        with unit.builder.into(body):
-            operand = evaluate(unit, arm)
-            members.check_readable(operand, arm.span)
-            arms.append(operand if storage.is_large(operand.type) else read(unit, operand, arm.span))
-    type = conversions.common_type(arms[0].type, arms[1].type)
-    if type is None:
-        raise CompileError(node.span, f"the results of '?:' differ in type: {arms[0].type} and {arms[1].type}")
-    if contains(type, Opaque):
-        raise CompileError(node.span, f"'?:' cannot choose between values of the opaque type {type}")
-    for position, body in enumerate(bodies):
-        with unit.builder.into(body):
-            arms[position] = conversions.convert(unit.builder, arms[position], type, node.span, "in '?:'")
-    return bodies, arms
 
 
 def _assignment(unit: Unit, node: s.Assignment, *, is_used: bool = True) -> Operand:
@@ -378,11 +298,8 @@ def _step(unit: Unit, node: s.Step, *, is_used: bool = True) -> Operand:
     return old if gives_old else new
 
 
-def _misplaced(message: str) -> Callable[[Unit, s.Expression], Operand]:
-    def refuse(unit: Unit, node: s.Expression) -> Operand:
-        raise CompileError(node.span, message)
-
-    return refuse
+def _string(unit: Unit, node: s.String) -> Operand:
+    raise CompileError(node.span, "a string can only be the format of debugPrintfEXT")
 
 
 _EVALUATORS: dict[type[s.Expression], Callable[[Unit, Any], Operand]] = {
@@ -395,6 +312,6 @@ _EVALUATORS: dict[type[s.Expression], Callable[[Unit, Any], Operand]] = {
     s.Step: _step,
     s.Binary: _binary,
     s.Assignment: _assignment,
-    s.Conditional: _conditional,
-    s.String: _misplaced("a string can only be the format of debugPrintfEXT"),
+    s.Conditional: lambda unit, node: guarded.conditional(unit, node),
+    s.String: _string,
 }

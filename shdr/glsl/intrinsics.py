@@ -8,10 +8,10 @@ from shdr.errors import CompileError
 from shdr.glsl import conversions, expressions, literals, members, storage
 from shdr.glsl import syntax as s
 from shdr.glsl.storage import Stored
-from shdr.glsl.types import ATOMIC_COUNTER, UINT, VOID, Numeric, Type, is_integer_scalar, numeric
+from shdr.glsl.types import ATOMIC_COUNTER, UINT, Numeric, Type, is_integer_scalar, numeric
 from shdr.glsl.unit import Unit
 from shdr.glsl.unsupported import Unsupported
-from shdr.glsl.values import Operand, Value, scalar_value
+from shdr.glsl.values import NOTHING, Operand, Value, scalar_value
 from shdr.glsl.variables import SCOPES
 from shdr.ir.builder import const
 from shdr.ir.nodes import Address, Atomic, Barrier, Const, Expr, Fence, Print, Region, Require, Var
@@ -33,7 +33,6 @@ _UPDATES = {
 _MEMORY_UPDATES = {**_UPDATES, "Load": Update.LOAD, "Store": Update.EXCHANGE}
 _COUNTER_UPDATES = {**_UPDATES, "": Update.LOAD, **dict.fromkeys(("Subtract", "Increment", "Decrement"), Update.ADD)}
 _OPERAND_COUNTS = {"CompSwap": 2, "Load": 0, "": 0, "Increment": 0, "Decrement": 0}  # 1 for the rest
-_NOTHING = Value(VOID, ())
 
 
 def _check_count(node: s.Call, name: str, counts: Collection[int]) -> None:
@@ -77,7 +76,7 @@ def _atomic(unit: Unit, node: s.Call, name: str) -> Operand:
     for each in place.alternatives(builder):
         assert isinstance(each, Stored)
         builder.emit(Atomic(result, update, each.address(), operands[-1], operands[0] if count == 2 else None))
-    return _NOTHING if kind == "Store" else scalar_value(result)
+    return NOTHING if kind == "Store" else scalar_value(result)
 
 
 def _atomic_type(place: Operand, update: Update, node: s.Call, name: str) -> Numeric:
@@ -122,7 +121,7 @@ def _synchronising(make: Callable[[], Barrier | Fence] | None) -> Intrinsic:
         unit.effects += 1
         if make:
             unit.builder.emit(make())
-        return _NOTHING
+        return NOTHING
 
     return emit
 
@@ -135,7 +134,7 @@ def _control_barrier(unit: Unit, node: s.Call, name: str) -> Operand:
         unit.builder.emit(Fence())
     if execution != SCOPES["Invocation"]:
         unit.builder.emit(Barrier("subgroup" if execution == SCOPES["Subgroup"] else "workgroup"))
-    return _NOTHING
+    return NOTHING
 
 
 def _print(unit: Unit, node: s.Call, name: str) -> Operand:
@@ -147,7 +146,7 @@ def _print(unit: Unit, node: s.Call, name: str) -> Operand:
             raise CompileError(argument.span, f"{name} prints scalars and vectors, not {value.type}")
     unit.at(node.span)
     unit.builder.emit(Print(literals.string(format), tuple(value.parts for value in values)))
-    return _NOTHING
+    return NOTHING
 
 
 def _assert(unit: Unit, node: s.Call, name: str) -> Operand:
@@ -155,7 +154,7 @@ def _assert(unit: Unit, node: s.Call, name: str) -> Operand:
     condition = expressions.condition(unit, node.arguments[0])
     unit.at(node.span)
     unit.builder.emit(Require("assert", condition))
-    return _NOTHING
+    return NOTHING
 
 
 def _unchanged(unit: Unit, node: s.Call, name: str) -> Operand:

@@ -26,6 +26,8 @@ _INPUT_DEFAULTS = _WORKGROUP | {
     *(f"derivative_group_{shape}{vendor}" for shape in ("quads", "linear") for vendor in ("nv", "khr")),
     *(f"{unit}_interlock_{order}" for unit in ("pixel", "sample") for order in ("ordered", "unordered")),
 }
+_BLEND_EQUATIONS = """all_equations multiply screen overlay darken lighten colordodge colorburn hardlight softlight
+    difference exclusion hsl_hue hsl_saturation hsl_color hsl_luminosity"""
 _BLOCK = PACKINGS | MATRIX_ORDERS | _BINDING | {"align"}
 
 TAKES_A_VALUE = frozenset(
@@ -56,17 +58,18 @@ _PLACES = {
     ),
     "an input": _Allowed(_VARYING | {"in", "varying"}, _LOCATION | _COORDINATES),
     "an output": _Allowed(_ANYWHERE | {"out", "varying", "invariant"}, _LOCATION | _DEPTH | {"index"}),
-    "a uniform block": _Allowed(MEMORY | {"uniform"}, _BLOCK - {"offset"} | {"push_constant"}),
+    "a uniform block": _Allowed(MEMORY | {"uniform"}, _BLOCK | {"push_constant"}),
     "a storage block": _Allowed(MEMORY | {"buffer"}, _BLOCK | {"buffer_reference", "buffer_reference_align"}),
     "a shared block": _Allowed(MEMORY | {"shared"}, _BLOCK - _BINDING),
     "an input block": _Allowed({"in"}, {"location"}),
     "a member of a uniform block": _Allowed(_ANYWHERE | {"uniform"}, MATRIX_ORDERS | _PLACEMENT),
+    # Mesa lets `shared` stand here, with no effect.
     "a member of a storage block": _Allowed(_ANYWHERE | MEMORY | {"buffer", "shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of a shared block": _Allowed(_ANYWHERE | MEMORY | {"shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of an input block": _Allowed(_VARYING | {"in"}, _LOCATION),
     "the default for blocks": _Allowed({"uniform", "buffer", "shared"}, PACKINGS | MATRIX_ORDERS),
     "the default for inputs": _Allowed({"in"}, _INPUT_DEFAULTS),
-    "the default for outputs": _Allowed({"out"}, {"blend_support_all_equations"}),
+    "the default for outputs": _Allowed({"out"}, {f"blend_support_{name}" for name in _BLEND_EQUATIONS.split()}),
     "a variable that is already declared": _Allowed({"invariant", "precise"}),
 }
 LAYOUT_NAMES = frozenset(name for allowed in _PLACES.values() for name in allowed.layout)

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
-from shdr import limits
 from shdr.errors import CompileError
 from shdr.glsl import conversions, declarations, expressions, functions, specifiers, storage
 from shdr.glsl import syntax as s
@@ -25,10 +24,8 @@ _DISCARDS = ("demote", "terminateInvocation")  # not keywords without their exte
 
 
 def statement(unit: Unit, node: s.Node) -> None:
-    unit.depth += 1
     try:
-        if unit.depth > limits.TREE_DEPTH:
-            raise CompileError(node.span, f"the code is nested more than {limits.TREE_DEPTH} deep")
+        unit.descend(node.span)
         unit.at(node.span)
         _BUILDERS[type(node)](unit, node)
     except CompileError as error:

@@ -90,9 +90,16 @@ class Unit:
         """Gives a span to the statements that follow."""
         self.builder.span = None if self.is_library else span
 
+    def descend(self, span: Span) -> None:
+        """Enters a node of the syntax tree. Whatever happens, the caller takes 1 from `depth` again."""
+        self.depth += 1
+        if self.depth > limits.TREE_DEPTH:
+            raise CompileError(span, f"the code is nested more than {limits.TREE_DEPTH} deep")
+
     def report(self, error: CompileError) -> None:
         if isinstance(error, Unsupported):
-            self.frame.routine.refusals += [] if self.frame.is_skipped else [error]
+            if not self.frame.is_skipped:
+                self.frame.routine.refusals.append(error)
         elif error not in self.errors:
             self.errors.append(error)
             if len(self.errors) >= limits.ERRORS:

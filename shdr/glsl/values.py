@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from shdr.glsl.qualifiers import UNQUALIFIED, Qualifiers
-from shdr.glsl.types import Numeric, Type, child_count, child_parts, child_type, numeric
+from shdr.glsl.types import VOID, Numeric, Type, child_count, child_parts, child_type, numeric
 from shdr.ir import walk
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr, Require, Var
@@ -201,6 +201,9 @@ class Chosen(Operand):
             pairs = zip(option.read(builder), result, strict=True)
             result = tuple(builder.apply(Op.SELECT, hit, *pair) for pair in pairs)
         return result
+
+
+NOTHING = Value(VOID, ())
 
 
 def zeros(scalars: Sequence[Scalar]) -> Parts:
