@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shdr.errors import CompileError
 from shdr.glsl import fragment_shadertoy, layouts
 from shdr.glsl.fragment_pixel import Pixel
 from shdr.glsl.fragment_quads import Quads
-from shdr.glsl.qualifiers import Qualifiers
+from shdr.glsl.members import Unsized
+from shdr.glsl.qualifiers import AUXILIARY, INTERPOLATION, Qualifiers
 from shdr.glsl.stage import Declared, Stage
 from shdr.glsl.storage import Stored
 from shdr.glsl.types import (
@@ -46,12 +48,12 @@ _PORTS: dict[str, tuple[str, Type]] = {
     "gl_FragColor": ("out", _VEC4),
     "gl_FragData": ("out", ArrayType(_VEC4, _MOST_ELEMENTS)),
     "gl_FragDepth": ("out", FLOAT),
-    "gl_TexCoord": ("in", ArrayType(_VEC4, _MOST_ELEMENTS)),
+    "gl_TexCoord": ("in", ArrayType(_VEC4, None)),
     "gl_Color": ("in", _VEC4),
     "gl_SecondaryColor": ("in", _VEC4),
     "gl_FogFragCoord": ("in", FLOAT),
-    "gl_ClipDistance": ("in", ArrayType(FLOAT, _MOST_ELEMENTS)),
-    "gl_CullDistance": ("in", ArrayType(FLOAT, _MOST_ELEMENTS)),
+    "gl_ClipDistance": ("in", ArrayType(FLOAT, None)),
+    "gl_CullDistance": ("in", ArrayType(FLOAT, None)),
 }
 # Those that the stage keeps to itself. With one sample a pixel, the mask has no effect.
 _OWN: dict[str, tuple[str, Type]] = {
@@ -100,7 +102,7 @@ class FragmentStage(Stage):
             return Variables(BOOLEAN, (self._quads.is_helper,), Access(name, _INPUT))
         if name in _BUILT_IN and name not in self._built_in:
             storage, type = _BUILT_IN[name]
-            self._built_in[name] = self._new(Declared(name, type, Qualifiers(storage, frozenset({storage})), span))
+            self._built_in[name] = self._new_built_in(Declared(name, type, Qualifiers(storage), span))
         return self._built_in.get(name)
 
     def declare(self, declared: Declared) -> Operand:
@@ -121,6 +123,9 @@ class FragmentStage(Stage):
         main = self.unit.main()
         builder, everything = Builder(), [routine.function for routine in self.unit.routines]
         self._check_colour_outputs(_Touched(everything).written)
+        for name, variable in self._built_in.items():
+            if isinstance(variable, Unsized):
+                _check_length(name, variable.highest + 1, variable.key)
         if main is None:
             return None
         fragment_shadertoy.give_defaults(self.unit.source, self.unit.ports)
@@ -133,7 +138,7 @@ class FragmentStage(Stage):
         self.local_size = self._quads.start(builder, reachable)
         self._set_coordinates(builder)
         for port, place in self._ports.items():
-            if _storage(place) & touched.read and place.access.qualifiers.storage != "out":
+            if _storage(place) & touched.read and port.kind == "input":
                 self._pixel.load(builder, port, _elements(place), self._quads.is_helper)
         builder.body += shader.body
         # Where one array is given for several outputs, the first colour wins.
@@ -144,24 +149,38 @@ class FragmentStage(Stage):
         return Function("<fragment>", (), (), builder.body)
 
     def _redeclare(self, declared: Declared) -> Operand:
-        name, span, layout = declared.name, declared.span, set(declared.qualifiers.layout)
+        name, type, span, layout = declared.name, declared.type, declared.span, set(declared.qualifiers.layout)
         if name not in _BUILT_IN or name in ("gl_FragColor", "gl_FragData"):
             raise CompileError(span, f"'{name}' cannot be redeclared")
-        storage, type = _BUILT_IN[name]
-        if isinstance(type, ArrayType) and isinstance(declared.type, ArrayType):
-            if child_count(declared.type) > child_count(type):
-                raise CompileError(span, f"'{name}' can have at most {type.length} elements")
-            type = ArrayType(type.element, declared.type.length)
-        if declared.type != type or declared.qualifiers.storage != storage:
-            raise CompileError(span, f"'{name}' can only be redeclared as '{storage} {_BUILT_IN[name][1]}'")
-        if name in self._built_in and name not in self._layouts and not isinstance(type, ArrayType):
+        storage, wanted = _BUILT_IN[name]
+        has_type = innermost(type) == innermost(wanted) and len(lengths(type)) == len(lengths(wanted))
+        if not has_type or declared.qualifiers.storage != storage:
+            raise CompileError(span, f"'{name}' can only be redeclared as '{storage} {wanted}'")
+        if name in _OWN and (words := declared.qualifiers.words & (INTERPOLATION | AUXILIARY)):
+            raise CompileError(span, f"'{name}' cannot be {min(words)}")
+        earlier = self._built_in.get(name)
+        if earlier and name not in self._layouts and not isinstance(earlier, Unsized):
             raise CompileError(span, f"'{name}' must be redeclared before it is used")
-        if self._layouts.setdefault(name, layout) != layout:
-            raise CompileError(span, f"each redeclaration of '{name}' must have the same layout")
-        if name not in self._built_in:
-            sized = type if child_count(type) else _BUILT_IN[name][1]
-            self._built_in[name] = self._new(Declared(name, sized, declared.qualifiers, span))
+        if self._layouts.setdefault(name, layout) != layout or (earlier and earlier.type not in (type, wanted)):
+            raise CompileError(span, f"'{name}' has already been redeclared otherwise")
+
+        if earlier is None:
+            self._built_in[name] = self._new_built_in(declared)
+        elif isinstance(earlier, Unsized) and (length := child_count(type)):
+            _check_length(name, length, span)
+            if length <= earlier.highest:
+                raise CompileError(span, f"'{name}' has already been used with subscript {earlier.highest}")
+            self._built_in[name] = Group(type, _elements(earlier.array)[:length], earlier.access)
         return self._built_in[name]
+
+    def _new_built_in(self, declared: Declared) -> Operand:
+        type = declared.type
+        if not isinstance(type, ArrayType) or type.length:
+            _check_length(declared.name, child_count(type), declared.span)
+            return self._new(declared)
+        array = self._new(replace(declared, type=ArrayType(type.element, _MOST_ELEMENTS)))
+        self.unit.hindsight[declared.span] = I32.highest  # so that no subscript calls for another translation
+        return Unsized(type, array, declared.span, is_resource=False)
 
     def _new(self, declared: Declared) -> Operand:
         """A variable with its port. Each member of a struct or a block has its own."""
@@ -211,6 +230,11 @@ class _Touched:
                     self.read.add(node.memory)
             if isinstance(statement, Load | Store) and isinstance(statement.address.memory, Memory):
                 (self.read if isinstance(statement, Load) else self.written).add(statement.address.memory)
+
+
+def _check_length(name: str, length: int, span: Span) -> None:
+    if length > _MOST_ELEMENTS:
+        raise CompileError(span, f"'{name}' can have at most {_MOST_ELEMENTS} elements")
 
 
 def _storage(place: Stored | Variables) -> set[Var | Memory]:

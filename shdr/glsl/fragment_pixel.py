@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -58,33 +57,21 @@ class Pixel:
         return u, v, const(F32, 0), const(F32, 1)
 
     def load(self, builder: Builder, port: Port, places: Sequence[Operand], is_off_screen: Expr) -> None:
-        """Fills an input, or an `inout` output."""
         for row, place in zip(port.memories, places, strict=True):
-            if port.image:
-                with self._in_target(builder, row) as texel:
-                    channels = builder.call(texels.reader(port.image.scalar), texel)
-                    place.write(builder, list(map(builder.convert, channels, place.type.scalars)))
-            else:
-                self._load_input(builder, row, place, is_off_screen)
+            self._load_input(builder, row, place, is_off_screen)
 
     def store(self, builder: Builder, port: Port, places: Sequence[Operand]) -> None:
         assert port.image
         scalar = port.image.scalar
-        for row, place in zip(port.memories, places, strict=True):
-            with self._in_target(builder, row) as texel:
+        for (values, sizes, words), place in zip(port.memories, places, strict=True):
+            (format,) = builder.load(U32, Address(words))
+            size = builder.load(I32, Address(sizes, images.SIZES_HEADER.size), 2)
+            is_bound = builder.apply(Op.NE, format, const(U32, images.Storage.ABSENT))
+            with builder.when(is_bound), builder.when(_inside(builder, self.window, size)):
                 channels = [builder.convert(part, scalar) for part in place.read(builder)]
                 channels += [const(scalar, value) for value in (0, 0, 0, 1)[len(channels) :]]
-                builder.call(texels.writer(scalar), (*texel, *channels))
-
-    @contextmanager
-    def _in_target(self, builder: Builder, row: Sequence[Memory]) -> Iterator[Parts]:
-        """Emits for a target that is bound and has this pixel. Gives the region, the format and the index."""
-        values, sizes, words = row
-        (format,) = builder.load(U32, Address(words))
-        with builder.when(builder.apply(Op.NE, format, const(U32, images.Storage.ABSENT))):
-            size = builder.load(I32, Address(sizes, images.SIZES_HEADER.size), 2)
-            with builder.when(_inside(builder, self.window, size)):
-                yield Region(values), format, _index(builder, self.window, size[0])
+                index = _index(builder, self.window, size[0])
+                builder.call(texels.writer(scalar), (Region(values), format, index, *channels))
 
     def _load_input(self, builder: Builder, row: Sequence[Memory], place: Operand, is_off_screen: Expr) -> None:
         values, _, words = row

@@ -9,6 +9,7 @@ import shdr
 from shdr import Texture
 
 PADDINGS = {"clamp": "edge", "repeat": "wrap", "mirror": "symmetric", "border": "constant"}
+FILTERED = {"blended": "linear", "picked": "nearest"}
 GRID = np.float32([[0, 1, 2, 3], [10, 11, 12, 13]])
 LEVELS = [np.full((8 >> level, 8 >> level), level, np.float32) for level in range(4)]
 
@@ -88,6 +89,10 @@ def test_fetches_offsets_projections_and_gathers(build):
         "textureGather(grid, vec2(0.0, 0.5))": [10, 10, 0, 0],
         "textureGatherOffset(grid, vec2(0.5), ivec2(1, 0))": [12, 13, 3, 2],
         "textureGatherOffsets(grid, vec2(0.5), ivec2[](ivec2(0), ivec2(1, 0), ivec2(0, 1), ivec2(2)))": [1, 2, 11, 13],
+        "texture2DProj(grid, vec3(1, 1, 2)).r, texelFetch2D(grid, ivec2(1), 0).r, textureSize2D(grid, 0)": [
+            *(6.5, 11),
+            *(4, 2),
+        ],
         "texture(rectangle, vec2(2, 0.5)).r": 1.5,
         "texture(rows, vec2(0.5, 0.6)).r, texture(rows, vec2(0.5, -4)).r, textureSize(rows, 0)": [11.5, 1.5, 4, 2],
         "texture(layers, vec3(0.5, 0.5, 9)).r, textureSize(layers, 0)": [106.5, 4, 2, 2],
@@ -132,9 +137,6 @@ def test_levels_are_chosen_and_blended(build):
     textures = {name: Texture(LEVELS[0], filter, mipmaps=LEVELS[1:]) for name, filter in FILTERED.items()}
     boxed = Texture(np.arange(15, dtype=np.float32).reshape(3, 5), mipmaps=True)
     check(build, "uniform sampler2D blended, picked, boxed;", expected, boxed=boxed, **textures)
-
-
-FILTERED = {"blended": "linear", "picked": "nearest"}
 
 
 def test_mipmaps_follow_changes_to_the_array():

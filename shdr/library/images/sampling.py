@@ -26,11 +26,25 @@ def _wraps(wrap: Wrap) -> str:
 
 
 _TAPS = [
+    Builtin(
+        "bool _texIsUnsignedNormalised(uvec4 h)",
+        body=f"""
+        uint stored = h.z & {images.STORAGE_MASK}u;
+        return stored == {Storage.UINT8:d}u || stored == {Storage.UINT16:d}u;""",
+    ),
     # Along one axis: the texel that holds x, the next one, and how far x is from the one to the other.
     # No coordinate is too wild: conversions saturate, and `max` disposes of NaN.
     Builtin(
         "float _texAxis(uvec4 h, float x, int size, out int low, out int high)",
         body=f"""
+        if ({_wraps(Wrap.CLAMP)} && (h.z & {images.UNSCALED}u) != 0u && _texIsUnsignedNormalised(h)) {{
+            // Whole numbers blend exactly even with a weight of one. So the pair can always be the same distance
+            // apart, and its reads share their addressing.
+            x = clamp(x, 0.0, float(size - 1));
+            low = min(int(x), max(size - 2, 0));
+            high = low + min(size - 1, 1);
+            return x - float(low);
+        }}
         float whole = floor(x);
         if ({_wraps(Wrap.CLAMP)}) {{
             low = clamp(int(whole), 0, size - 1);
@@ -78,9 +92,8 @@ _TAPS = [
     Builtin(
         "float _texTap(float reference, uvec4 h, ivec4 level, VI at)",
         N=AXES,
-        body=f"""
-        uint stored = h.z & {images.STORAGE_MASK}u;
-        if (stored == {Storage.UINT8:d}u || stored == {Storage.UINT16:d}u) reference = clamp(reference, 0.0, 1.0);
+        body="""
+        if (_texIsUnsignedNormalised(h)) reference = clamp(reference, 0.0, 1.0);
         return float(reference <= _texTap(vec4(0), h, level, at).x);""",
     ),
     # The four texels around a point, in reading order, and its place between them.

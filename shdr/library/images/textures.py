@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from shdr.ir import images
@@ -31,6 +32,10 @@ _DETAIL_QUERIES = {
     "textureQueryLOD": Needs(None, None, ("GL_ARB_texture_query_lod", "GL_EXT_texture_query_lod"), fragment=True),
 }
 _SHADOW_LEVELS = extension("GL_EXT_texture_shadow_lod")
+_LATE_SHADOWS = {  # the forms that only that extension has
+    "Bias": ("2DArrayShadow", "CubeArrayShadow"),
+    "Lod": ("2DArrayShadow", "CubeArrayShadow", "CubeShadow"),
+}
 _OLD_LEVELS = Needs(130, None, ("GL_ARB_shader_texture_lod", "GL_EXT_gpu_shader4", "GL_EXT_texture_array"))
 
 _IMPLICIT = f"((h.z & {images.IMPLICIT_LEVEL}u) != 0u)"
@@ -56,9 +61,7 @@ class _Form(NamedTuple):
         )
 
     def needs(self, kind: Kind) -> Needs:
-        late = (kind.suffix in ("2DArrayShadow", "CubeArrayShadow") if self.level == "Bias" else False) or (
-            kind.shadow and kind.directions + kind.arrayed > 2 and self.level == "Lod"
-        )
+        late = kind.suffix in _LATE_SHADOWS.get(self.level, ())
         return (_SHADOW_LEVELS if late else MODERN)._replace(fragment=self.level == "Bias")
 
 
@@ -203,16 +206,24 @@ def _query_rows(kind: Kind, each: list[dict[str, str]]) -> Iterator[Builtin]:
 def _rows(kind: Kind) -> Iterator[Builtin]:
     samplers = kind.words("sampler")
     with_or_without_sampler = samplers + (kind.words("texture") if kind in PLAIN_KINDS else [])
-    yield from _query_rows(kind, with_or_without_sampler)
+    unfiltered = list(_query_rows(kind, with_or_without_sampler))
     if not kind.cube and not kind.shadow:
-        yield from _fetch_rows(kind, with_or_without_sampler)
+        unfiltered += _fetch_rows(kind, with_or_without_sampler)
+    yield from unfiltered
+    yield from (_spelled_out(row, kind) for row in unfiltered if row.name.startswith(("texel", "textureSize")))
     if kind.filtered and kind.axes == 2:
         yield from _gather_rows(kind)
     for name, needs in _DETAIL_QUERIES.items() if kind.has_levels else ():
-        # The public derivatives, since a query needs quads even for a texture with one level.
+        # Not `_texSlope`, since a query needs quads even for a texture with one level.
         point = type_name(F32, kind.directions)
         body = f"{_handle(kind)} return _texQuery(h, {_detail(kind, '_fineX(P), _fineY(P)')});"
         yield Builtin(f"vec2 {name}(RESOURCE s, {point} P)", body=body, needs=needs, each=samplers)
+
+
+def _spelled_out(row: Builtin, kind: Kind) -> Builtin:
+    """A fetch or a size under its name from before GLSL 1.30, such as `texelFetch2D`."""
+    name = row.name.removesuffix("Offset") + kind.suffix + "Offset" * row.name.endswith("Offset")
+    return replace(row, signature=row.signature.replace(row.name, name), needs=extension("GL_EXT_gpu_shader4"))
 
 
 BUILTINS = [
