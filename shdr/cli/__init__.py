@@ -42,6 +42,7 @@ class _Parser(argparse.ArgumentParser):
             description=description,
             epilog="examples:" + examples.rstrip().replace("\n", "\n  "),
             formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
 
     def error(self, message: str) -> NoReturn:

@@ -6,9 +6,9 @@ import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from shdr.cli.console import UsageError
 from shdr.data import DataError
@@ -16,8 +16,6 @@ from shdr.data.files import about, is_picture
 from shdr.data.literals import literal
 from shdr.jobs.description import constant_key
 from shdr.jobs.job import DTYPES, Extent, Job, Launch, Source, extent, names_a_file, source_from_text
-
-Value = TypeVar("Value")
 
 ENGINES = ("numba", "python", "gpu")
 STANDARD_OUTPUT = Path("-")
@@ -75,9 +73,8 @@ def _out(text: str) -> Out:
     match = re.fullmatch(rf"(.+?)(?::([\dxX,]+))?(?::({'|'.join(DTYPES)}))?", rest, re.DOTALL)
     assert match
     file = Path(os.path.expanduser(match[1]))
-    return Out(
-        name, file, Source(extent=size(match[2]) if match[2] else None, dtype=match[3], picture=is_picture(file))
-    )
+    length = size(match[2]) if match[2] else None
+    return Out(name, file, Source(extent=length, dtype=match[3], picture=is_picture(file)))
 
 
 def add_load_arguments(parser: ArgumentParser) -> None:
@@ -105,12 +102,7 @@ def add_launch_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("data").add_argument
     for flag, destination, metavar, help in (
         ("--uniform", "uniforms", "NAME=VALUE", "3, 1.5f, 0x10, true, 1,2,3 or vec3(1,2,3); OpenCL scalars too"),
-        (
-            "--buffer",
-            "inputs",
-            "NAME=DATA",
-            "a .npy, .npz, .csv, .txt or .bin file; 1,2,3; zeros:N, random:N or local:N",
-        ),
+        ("--buffer", "inputs", "NAME=DATA", "a .npy, .npz, .csv, .txt or .bin file; 1,2,3; zeros:N, random:N, local:N"),
         ("--image", "inputs", "NAME=DATA", "a picture, or data as for --buffer, such as random:64x48"),
         ("--texture", "inputs", "NAME=DATA[:HOW]", "as --image; HOW is nearest, repeat, mirror, border or mipmaps"),
     ):
@@ -152,31 +144,34 @@ def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
 def job_from(arguments: Namespace, shader: Path, **options: Any) -> Job:
     if arguments.offset and not arguments.size:
         raise UsageError("--offset needs --size")
-    uniforms = _by_name(arguments.uniforms or ())
-    in_files = [(name, text) for name, text in uniforms.items() if names_a_file(text)]
-    inputs = _by_name([*(arguments.inputs or ()), *in_files])
-    _by_name((name, None) for name in [*inputs, *(uniforms.keys() - dict(in_files).keys())])
-    outputs: dict[str, Source] = {}
-    for out in arguments.outs or ():
-        earlier = outputs.get(out.name, out.start)
-        outputs[out.name] = replace(
-            earlier, extent=earlier.extent or out.start.extent, picture=earlier.picture and out.start.picture
-        )
+    given = _by_name([*(arguments.uniforms or ()), *(arguments.inputs or ())])
+    uniforms = {name: text for name, text in arguments.uniforms or () if not names_a_file(text)}
     return Job(
         shader,
         launch_from(arguments, shader, **options).options,
         arguments.groups,
         arguments.size,
         arguments.offset,
-        uniforms={name: _literal(name, text) for name, text in uniforms.items() if name not in inputs},
-        inputs={name: _source(name, text) for name, text in inputs.items()},
-        outputs=outputs,
+        uniforms={name: _literal(name, text) for name, text in uniforms.items()},
+        inputs={name: _source(name, text) for name, text in given.items() if name not in uniforms},
+        outputs=_starts(arguments.outs or ()),
         origin=arguments.origin,
     )
 
 
-def _by_name(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
-    named: dict[str, Value] = {}
+def _starts(outs: Iterable[Out]) -> dict[str, Source]:
+    """What each output starts as. One that is saved several times has the size and the precision that any asks for."""
+    starts: dict[str, Source] = {}
+    for out in outs:
+        new, old = out.start, starts.get(out.name, out.start)
+        starts[out.name] = Source(
+            extent=old.extent or new.extent, dtype=old.dtype or new.dtype, picture=old.picture and new.picture
+        )
+    return starts
+
+
+def _by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    named: dict[str, str] = {}
     for name, value in pairs:
         if name in named:
             raise UsageError(f"'{name}' is given twice")

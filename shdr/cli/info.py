@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shdr.cli.arguments import add_load_arguments, launch_from
 from shdr.cli.console import SUCCESS, aligned, say
-from shdr.ir.program import Port
+from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Array, Matrix, Shape, Struct
 from shdr.ir.types import BOOL
 from shdr.jobs.stages import load_kernels
@@ -36,16 +36,19 @@ def main(arguments: Namespace) -> int:
 
 def _description(kernel: Kernel) -> str:
     program = kernel.program
-    title = f"{kernel.path}: " + (
-        f"OpenCL kernel {program.name}" if kernel.kind == "opencl" else f"{kernel.kind} shader"
-    )
-    if program.entry is None:
-        title = f"{kernel.path}: functions alone, with no entry point"
-    elif kernel.kind != "fragment":
-        title += ", workgroup size " + ("x".join(map(str, program.local_size)) if program.local_size else "not given")
+    title = f"{kernel.path}: {_what(program)}"
     rows = [row for port in program.ports for row in _port_rows(kernel, port)]
     rows += [(each.name, "constant", each.type.value, f"id {each.id}", f"= {each.value}") for each in program.constants]
     return f"{title}\n\n{aligned([('NAME', 'KIND', 'TYPE', 'PLACE', 'USE'), *rows])}" if rows else title
+
+
+def _what(program: Program) -> str:
+    if program.entry is None:
+        return "functions alone, with no entry point"
+    if program.kind == "fragment":
+        return "fragment shader"
+    size = "x".join(map(str, program.local_size or ())) or "not given"
+    return f"{f'OpenCL kernel {program.name}' if program.kind == 'opencl' else 'compute shader'}, workgroup size {size}"
 
 
 def _port_rows(kernel: Kernel, port: Port) -> Iterator[Row]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import struct
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +29,8 @@ FORMATS = {
     ".bmp": "BMP",
 }
 ANIMATED = ("PNG", "GIF", "WEBP", "TIFF")
+TOO_LARGE = f"a picture may have {limits.PICTURE_PIXELS:,} pixels at most"
+
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {"JPEG": {"quality": 95}, "WEBP": {"lossless": True}}
 _LUMA = (0.299, 0.587, 0.114)
 
@@ -38,12 +42,12 @@ def read_picture(path: Path, notify: Notify) -> np.ndarray:
     try:
         with warnings.catch_warnings(action="ignore"), _opened(path) as picture:
             if picture.width * picture.height > limits.PICTURE_PIXELS:
-                raise Image.DecompressionBombError
+                raise DataError(TOO_LARGE)
             if getattr(picture, "n_frames", 1) > 1:
                 notify("read only the first of its frames")
             pixels = _deep_colour(path, picture, notify) if _is_deep_colour(picture) else _pixels(picture)
     except Image.DecompressionBombError:
-        raise DataError(f"a picture may have {limits.PICTURE_PIXELS:,} pixels at most") from None
+        raise DataError(TOO_LARGE) from None
     except Image.UnidentifiedImageError:
         raise DataError(f"it is not a picture in one of the formats {', '.join(FORMATS)}") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
@@ -110,7 +114,12 @@ def write_pictures(stream: BinaryIO, suffix: str, frames: Sequence[np.ndarray], 
     format = FORMATS[suffix]
     first, *rest = (_picture(frame, format) for frame in frames)
     animation = {"save_all": True, "append_images": rest, "duration": 1000 * seconds_each, "loop": 0} if rest else {}
-    first.save(stream, format, **_SAVE_OPTIONS.get(format, {}), **animation)
+    encoded = io.BytesIO()  # Pillow reads the pages of a TIFF back as it writes them
+    try:
+        first.save(encoded, format, **_SAVE_OPTIONS.get(format, {}), **animation)
+    except (OSError, ValueError, struct.error) as error:
+        raise DataError(f"{first.width}x{first.height} pixels cannot be saved as {format}: {error}") from None
+    stream.write(encoded.getbuffer())
 
 
 def _picture(array: np.ndarray, format: str) -> Image:

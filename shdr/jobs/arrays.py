@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from shdr import limits
 from shdr.data import DataError, Notify
 from shdr.data.conversion import convert, from_values, leaves
 from shdr.data.files import about, format_of, is_picture, read_array
-from shdr.data.pictures import rescaled, with_channels
+from shdr.data.pictures import TOO_LARGE, rescaled, with_channels
 from shdr.data.seeded import seeded
 from shdr.ir.images import FORMATS
 from shdr.ir.shapes import Array, Struct, Vector
@@ -104,6 +105,8 @@ def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.nda
     else:
         own = () if is_reinterpreted(source, slot) else slot.element.shape
         shape = (source.extent or _usual_extent(source, slot, invocations))[::-1] + own
+    if source.picture and math.prod(shape[:2]) > limits.PICTURE_PIXELS:
+        raise DataError(TOO_LARGE)
     try:
         array = np.zeros(shape, dtype)
     except (ValueError, MemoryError):

@@ -120,7 +120,7 @@ def _bind(
             rows.setdefault(slot.port.name, {})[slot.row] = argument
         else:
             arguments[name] = argument
-    arguments |= {name: [each[row] for row in sorted(each)] for name, each in rows.items()}
+    arguments |= {name: [each.get(row) for row in range(max(each) + 1)] for name, each in rows.items()}
     if launch.size is not None:
         return stage.kernel.over(*launch.size, offset=launch.offset).bind(**arguments)
     if launch.offset is not None:

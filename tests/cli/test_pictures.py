@@ -45,6 +45,17 @@ def test_a_picture_takes_the_format_of_its_image(run, write):
     assert out == "1.0 1.0 1.0 1.0\n255.0 0.0 0.0 1.0\n"
 
 
+def test_one_of_several_outputs_can_be_saved(run, write):
+    write("a.frag", "void main() { gl_FragData[0] = vec4(0); gl_FragData[1] = vec4(1); gl_FragData[2] = vec4(2); }")
+    assert run("a.frag --size 1x1 --out gl_FragData[2]=-").out == "2.0 2.0 2.0 2.0\n"
+
+
+@pytest.mark.parametrize(("out", "message"), [("a.png:20000x20000", "at most"), ("a.webp:20000x1", "cannot be saved")])
+def test_a_picture_that_is_too_large(shdr, write, out, message):
+    write("height.frag", HEIGHT)
+    assert message in shdr(f"run height.frag --engine python --size 1x1 --out color={out}", status=1).err
+
+
 def test_a_shadertoy_picture_is_opaque(run, write):
     write("toy.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(1, 0, 0, 0); }")
     run("toy.glsl --out fragColor=a.png:1x1")
@@ -57,10 +68,13 @@ def test_a_buffer_of_vectors_is_saved_as_a_picture_of_the_launch(run, write):
     assert pixels("a.png") == [[[0] * 4, [1] * 4, [2] * 4, [3] * 4]]
 
 
-def test_frames_advance_the_time_and_make_an_animation(run, write):
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.tif"])
+def test_frames_advance_the_time_and_make_an_animation(run, write, name):
     write("clock.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(iTime, iFrame, 0, 1); }")
-    outcome = run("clock.glsl --size 2x2 --frames 3 --fps 4 --out fragColor=a.npy --out fragColor=a.gif")
+    outcome = run(f"clock.glsl --size 2x2 --frames 3 --fps 4 --out fragColor=a.npy --out fragColor={name}")
     assert "3/3 frames" in outcome.err
     assert np.load("a.npy")[:, 0, 0, :2].tolist() == [[0, 0], [0.25, 1], [0.5, 2]]
-    with Image.open("a.gif") as animation:
-        assert (animation.n_frames, animation.info["duration"]) == (3, 250)
+    with Image.open(name) as animation:
+        animation.seek(2)
+        assert animation.convert("RGB").getpixel((0, 0)) == (128, 255, 0)
+        assert (animation.n_frames, animation.info.get("duration", 250)) == (3, 250)
