@@ -24,14 +24,14 @@ ROOT = Path(__file__).parents[2]
 SLOWEST_SECONDS = 5
 
 PIECE = re.compile(r"(?:\s|//[^\n]*)*(?:[\w.]*\d[\w.]*|\w+|[-+*/%&|^<>=!#]+|.)", re.DOTALL)
-NUMBERS = """0 1 -1 3 33 65 1u 0u 4294967295u 2147483647 2147483648 99999999999999999999 0x80000000 077 09 1000000 0.0 1.5
-    1e39 1e-46 1.0lf 1.0hf 1.0h 1ul 1l true (1/0) (0.0/0.0) (1<<40) (-2147483647-1) 'a' "text\""""
+NUMBERS = """0 1 -1 3 33 65 1u 0u 4294967295u 2147483647 2147483648 99999999999999999999 0x80000000 077 09 1000000
+    0.0 1.5 1e39 1e-46 1.0lf 1.0hf 1.0h 1ul 1l true (1/0) (0.0/0.0) (1<<40) (-2147483647-1) 'a' "text\""""
 SIGNS = (
     "( ) [ ] { } ; , . ? : = += <<= ++ -- + - * / % & | ^ ~ ! << >> == < && || ^^ -> ... [] () {} # ## \\ /* \0 \u201c"
 )
-DIRECTIVES = """#if|#if 0|#else|#elif 1/0|#endif|#ifdef|#define|#define A(|#define i(x) x##x #x|#define float|#undef main
-    |#define x x x|#line 0|#line 7 "a"|#include "a"|#include|#version 100|#version 310 es|#pragma once|#pragma
-    |#extension all : warn|#error|_Pragma(|$(A)"""
+DIRECTIVES = """#if|#if 0|#else|#elif 1/0|#endif|#ifdef|#define|#define A(|#define i(x) x##x #x|#define float
+    |#undef main|#define x x x|#line 0|#line 7 "a"|#include "a"|#include|#version 100|#version 310 es|#pragma once
+    |#pragma|#extension all : warn|#error|_Pragma(|$(A)"""
 WORDS = {
     "glsl": """void bool int uint float double vec2 vec3 ivec4 bvec2 uvec3 dvec2 mat2 mat3x2 float16_t int8_t uint64_t
         sampler2D image2D texture2D sampler atomic_uint struct const in out inout uniform buffer shared flat precise
@@ -51,8 +51,8 @@ TYPE = re.compile(
 )
 OPERATORS = "= += <<= + - * / % & | ^ << >> == < && || ,"
 # What a name may be turned into. `@` is another name.
-WRAPPINGS = """{}[@] {}[-1] {}[99] {}.x {}.wzyx {}.@ {}.length() {}() {}(@) @({}) @({},@) @({},@,@) @[2]({},@) (@){} -{} !{} ~{}
-    {}++ &{} *{} (@?{}:@) (@,{}) ({}=@) {{{},@}} @[]{} (@){{{}}} {}[] sizeof({})"""
+WRAPPINGS = """{}[@] {}[-1] {}[99] {}.x {}.wzyx {}.@ {}.length() {}() {}(@) @({}) @({},@) @({},@,@) @[2]({},@)
+    (@){} -{} !{} ~{} {}++ &{} *{} (@?{}:@) (@,{}) ({}=@) {{{},@}} @[]{} (@){{{}}} {}[] sizeof({})"""
 
 
 def shaders_in(folder):
@@ -168,16 +168,16 @@ def fault_of(text, kind):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", type=Path, nargs="*", help="of further shaders to mutate")
-    parser.add_argument("--seconds", type=float, default=60, help="of processor time")
+    parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--save", type=Path, required=True, help="a folder for one shader of each kind of fault")
     arguments = parser.parse_args()
     arguments.save.mkdir(parents=True, exist_ok=True)
     folders = [ROOT / "examples", ROOT / "tests", *arguments.folders]
     corpus = [*shaders_in_tests(), *(each for folder in folders for each in shaders_in(folder))]
-    faults, count = set(), 0
+    faults, count, deadline = set(), 0, time.monotonic() + arguments.seconds
     for text, kind in mutants(corpus, arguments.seed):
-        if time.process_time() > arguments.seconds:
+        if time.monotonic() > deadline:
             break
         count += 1
         if (fault := fault_of(text, kind)) and fault[0] not in faults:
@@ -185,7 +185,7 @@ def main():
             (arguments.save / f"{fault[0]}.{kind}").write_text(text)
             (arguments.save / f"{fault[0]}.log").write_text(fault[1])
             print(fault[0], flush=True)
-    print(f"{count:,} mutants in {time.process_time():.0f} s, {len(faults)} kinds of fault")
+    print(f"{count:,} mutants in {time.process_time():.0f} s of processor time, {len(faults)} kinds of fault")
     return bool(faults)
 
 

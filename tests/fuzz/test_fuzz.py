@@ -1,7 +1,6 @@
 from itertools import islice
 
 import pytest
-
 from fuzz.fuzzer import ROOT, load, mutants, shaders_in
 
 

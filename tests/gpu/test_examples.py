@@ -1,6 +1,6 @@
 import pytest
-
 from gpu.compare_examples import EXAMPLES, PROGRAMS, largest_difference
+
 from shdr.errors import NotForThisGpu
 from shdr.testing.cases import load_cases
 
