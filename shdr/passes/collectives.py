@@ -12,7 +12,7 @@ from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value
 
 
-def _identity(op: Op, type: Scalar, *, visible: bool = False) -> Number:
+def identity(op: Op, type: Scalar, *, visible: bool = False) -> Number:
     """What changes nothing when combined; or, if `visible`, what an exclusive scan starts from."""
     if type.is_float:
         if visible:
@@ -22,7 +22,7 @@ def _identity(op: Op, type: Scalar, *, visible: bool = False) -> Number:
 
 
 def _padded(g: Graph, op: Op, value: Value, active: Value) -> Value:
-    return g.apply(Op.SELECT, active, value, g.const(value.type, _identity(op, value.type)))
+    return g.apply(Op.SELECT, active, value, g.const(value.type, identity(op, value.type)))
 
 
 def _distances(limit: int) -> list[int]:
@@ -64,7 +64,7 @@ def first(g: Graph, value: Value, active: Value) -> Value:
 
 
 def exclusive_scan(g: Graph, op: Op, value: Value, active: Value) -> Value:
-    start = g.const(value.type, _identity(op, value.type, visible=True))
+    start = g.const(value.type, identity(op, value.type, visible=True))
     return g.apply(Op.SELECT, is_first(g, active), start, _shifted_up(g, scan(g, op, value, active), 1))
 
 

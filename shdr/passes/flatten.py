@@ -56,7 +56,7 @@ class Flattener:
             n.Atomic: self._atomic,
             n.Collective: self._collective,
             n.Barrier: self._barrier,
-            n.Fence: self._fence,
+            n.Fence: self._barrier,
             n.If: lambda s: self.paths.branch(self.value(s.condition), self.runs(s.then), self.runs(s.otherwise)),
             n.Loop: self.loops.build,
             n.Block: self._block,
@@ -198,14 +198,11 @@ class Flattener:
         args = [self.value(arg) for arg in statement.args]
         self.assign(statement.target, collectives.lower(self.g, self.gang, statement, args, self._active()))
 
-    def _barrier(self, barrier: n.Barrier) -> None:
+    def _barrier(self, barrier: n.Barrier | n.Fence) -> None:
         self.paths.loaded = {}
-        if barrier.scope == "workgroup" and self.gang.per_item(self.ids.variant) > 1:  # a gang is always in step
-            self.paths.emit(Sync())
-
-    def _fence(self, _: n.Fence) -> None:
-        self.paths.loaded = {}
-        self.paths.emit(Machine("fence"))
+        waits = isinstance(barrier, n.Barrier) and barrier.scope == "workgroup"
+        # A gang is always in step, so by itself it only has to keep its accesses in order.
+        self.paths.emit(Sync() if waits and self.gang.per_item(self.ids.variant) > 1 else Machine("fence"))
 
     def _block(self, block: n.Block) -> None:
         self.breaks[block.label] = end = Exit()

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shdr.ir.nodes import Memory
+from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Update
 from shdr.passes.values import Level, Value, operands_first
 from shdr.source.span import Span
@@ -103,6 +103,13 @@ class Place:
         return (*row, *[term.index for term in self.terms], self.guard)
 
 
+def may_overlap(a: Memory | Value, b: Memory | Value, apart: bool) -> bool:
+    """Whether a write to one memory may change the other. `apart` is the variant's."""
+    if not all(memory.space is Space.BUFFER for memory in (a, b) if isinstance(memory, Memory)):
+        return a is b
+    return a is b or not (apart and isinstance(a, Memory) and isinstance(b, Memory))
+
+
 @dataclass(eq=False, slots=True)
 class Access(Step):
     """Reads its results, or writes its values, or does both as an atomic update."""
@@ -110,7 +117,7 @@ class Access(Step):
     place: Place
     values: tuple[Value, ...] = ()
     update: Update | None = None
-    places: tuple[Place, ...] = ()  # of each scalar, where several reads were merged
+    places: tuple[Place, ...] = ()  # of each scalar, where several accesses were merged
 
     def operands(self) -> tuple[Value, ...]:
         return self.place.operands() + self.values

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED
 from shdr.passes.algebra import bit_fields
-from shdr.passes.flow import Access, Cycle, Join, walk
+from shdr.passes.flow import Access, Cycle, Join, Jump, walk
 from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value, operands_first
 
@@ -41,8 +41,15 @@ class Splitter:
     def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
         self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
-        cycles = [step for step in walk([root]) if isinstance(step, Cycle)]
-        self._first = {result: [first] for c in cycles for result, first in zip(c.results, c.first, strict=True)}
+        self._sources: dict[Value, list[Value]] = {}  # of the results of joins and cycles
+        for step in walk([root]):
+            if isinstance(step, Cycle):
+                self._sources.update(
+                    {r: list(pair) for r, *pair in zip(step.results, step.first, step.following, strict=True)}
+                )
+            elif isinstance(step, Jump):
+                for result, value in zip(step.target.results, step.values, strict=True):
+                    self._sources.setdefault(result, []).append(value)
         self._forms: dict[Value, Form] = {}
 
     def split(self, root: Value) -> Form:
@@ -101,11 +108,11 @@ class Splitter:
         pending, seen = list(form.terms), set[Value]()
         while pending and len(seen) < 32:
             value = pending.pop()
-            if value.varies and value.type.is_integer and value not in seen:
+            if value.varies and not value.type.is_float and value not in seen:
                 if value in self._loaded:
                     return True
                 seen.add(value)
-                pending += self._first.get(value, value.args)
+                pending += self._sources.get(value, value.args)
         return False
 
     def _form(self, value: Value) -> Form:

@@ -11,7 +11,7 @@ from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import U32, U64, UNSIGNED, Scalar
-from shdr.passes.flow import Access, Clear, Place, Term
+from shdr.passes.flow import Access, Clear, Place, Term, may_overlap
 from shdr.passes.paths import Paths
 from shdr.passes.values import Node, Value
 
@@ -24,7 +24,7 @@ class Launch:
     """The values that a launch supplies."""
 
     def __init__(self, paths: Paths, layout: FrameLayout, variant: Variant) -> None:
-        self.g, self.layout = paths.g, layout
+        self.g, self.layout, self.apart = paths.g, layout, variant.apart
         self._known = {start + at: byte for start, data in variant.known for at, byte in enumerate(data)}
         self._shared_sizes = dict(zip(layout.launch_sized, variant.shared_sizes, strict=True))
         self._largest = 2**63 - 1 if variant.huge else 2**31 - 1
@@ -207,8 +207,8 @@ class Memories:
             self.paths.emit(Clear(memory))
 
     def _forget(self, written: Memory | Value) -> None:
-        family = _family(written)
-        self.paths.loaded = {key: old for key, old in self.paths.loaded.items() if _family(key[0].memory) is not family}
+        loaded, apart = self.paths.loaded, self.launch.apart
+        self.paths.loaded = {key: old for key, old in loaded.items() if not may_overlap(key[0].memory, written, apart)}
 
     def _access(self, access: Access, type: Scalar, results: int) -> tuple[Value, ...]:
         access.id = self.g.tick()
@@ -226,8 +226,3 @@ class NeedsMemory(Exception):
 
 def is_read_only(memory: Memory | Value) -> bool:
     return isinstance(memory, Memory) and memory.space in (Space.UNIFORM, Space.CONSTANT)
-
-
-def _family(memory: Memory | Value) -> Memory | None:
-    """The same for memories that may overlap, as any two buffers may."""
-    return memory if isinstance(memory, Memory) and memory.space is not Space.BUFFER else None

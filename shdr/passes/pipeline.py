@@ -10,13 +10,14 @@ from shdr.ir.program import Program
 from shdr.passes import estimates, shaping
 from shdr.passes.access import lower_accesses
 from shdr.passes.access.site import Context
-from shdr.passes.coalescing import coalesce_reads
+from shdr.passes.coalescing import coalesce
 from shdr.passes.counters import split_counters
 from shdr.passes.division import replace_divisions
 from shdr.passes.flatten import Choices, Flattener
 from shdr.passes.floats import simplify_floats
 from shdr.passes.flow import Join, Machine, Steps, walk
 from shdr.passes.gang import Gang, Vectors
+from shdr.passes.hoisting import hoist_reads
 from shdr.passes.linear import Splitter
 from shdr.passes.memories import NeedsMemory
 from shdr.passes.private import spread_private_memories
@@ -25,6 +26,7 @@ from shdr.passes.remarks import Remark, divergent_branches
 from shdr.passes.schedule import schedule
 from shdr.passes.storage import SLACK, Storage, promotable
 from shdr.passes.survey import Survey
+from shdr.passes.tallies import find_tallies
 from shdr.passes.uniformity import classify
 from shdr.passes.values import Value
 
@@ -37,6 +39,7 @@ class Routine:
 
     prologue: Steps  # runs once, before any item
     root: Join
+    epilogue: Steps
 
 
 @dataclass(slots=True)
@@ -73,20 +76,25 @@ def _flattened(survey: Survey, function: Function, variant: Variant, choices: Ch
 
 
 def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: Vectors, first: list[Value]) -> Routine:
-    g = flattener.g
+    g, variant = flattener.g, flattener.ids.variant
+    hoist_reads(root, variant.apart)
     split_counters(g, root)
-    if not flattener.ids.variant.huge:  # there an index may wrap between two reads that are both in bounds
-        coalesce_reads(g, Splitter(g, root), root)
+    if not variant.huge:  # there an index may wrap between two accesses that are both in bounds
+        coalesce(g, root, variant.apart)
     storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)
     spread_private_memories(g, root, storage)
-    lower_accesses(Context(g, storage, vectors, Splitter(g, root), program.remarks), root)
+    tallies = find_tallies(g, root, storage) if variant.apart else {}
+    lower_accesses(Context(g, storage, vectors, Splitter(g, root), tallies, program.remarks), root)
     prune(root)
     classify(g, root)
     simplify_floats(g, root)
     replace_divisions(g, root)
     program.shared_size += storage.shared_size
     program.scratch_size = storage.size
-    return Routine(schedule(root, first), root)
+    before = [step for tally in tallies.values() for step in tally.before]
+    after = [step for tally in tallies.values() for step in tally.after]
+    prologue = schedule(root, [*first, *[operand for step in after for operand in step.operands()]])
+    return Routine(prologue + before, root, after)
 
 
 def _callees(root: Join) -> set[str]:

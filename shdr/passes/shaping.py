@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 
 from shdr.ir.frame import Variant
 from shdr.ir.nodes import Memory, Space
@@ -119,7 +118,7 @@ class _Study:
 def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
     repeats = {cycle.source: times for cycle in study.cycles if (times := study.repeats(cycle)) > 1}
-    width = vectors.lanes * int(os.environ.get("SHDR_K") or study.registers_wide(vectors))
+    width = vectors.lanes * study.registers_wide(vectors)
     if guess.gang.shape is None:
         return Choices(_in_workgroups(survey, variant, width), guess.cells, repeats)
     width = max(min(width, math.prod(variant.extent)), vectors.lanes)

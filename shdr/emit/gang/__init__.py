@@ -34,6 +34,7 @@ def _function(name: str, program: GangProgram) -> ast.FunctionDef:
         body = [
             ast.For(position, call("tiles", *map(writer.operand, program.tile_counts)), clearing + body, [], lineno=0)
         ]
+    body += writer.collect(lambda: writer.steps(routine.epilogue))
     no_parameters = ast.arguments([], [], None, [], [], None, [])
     return ast.FunctionDef(name, no_parameters, [*writer.declarations(), *prologue, *body], [], lineno=0)
 

@@ -94,7 +94,8 @@ class ControlWriter(PhaseWriter):
         return self.collect(partial(self.steps, nest.body))
 
     def _operation(self, step: Step) -> None:
-        self._for_active_gangs()
+        if step in self.parent:  # else it comes before or after all items
+            self._for_active_gangs()
         if isinstance(step, Machine):
             args = [self.operand(arg) for arg in step.args]
             mask = []

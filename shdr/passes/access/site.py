@@ -16,6 +16,7 @@ from shdr.passes.linear import Splitter
 from shdr.passes.positions import Position, locate
 from shdr.passes.remarks import Remark
 from shdr.passes.storage import Storage
+from shdr.passes.tallies import Tally
 from shdr.passes.values import Level, Node, Value
 
 
@@ -25,6 +26,7 @@ class Context:
     storage: Storage
     vectors: Vectors
     splitter: Splitter
+    tallies: dict[Memory | Value, Tally]
     remarks: list[Remark]
 
 

@@ -48,7 +48,7 @@ def _packed(site: Site) -> Sequence[Value]:
 
 def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Way:
     g, way = site.g, Way(found.condition)
-    options = {"count": len(values), "places": found.places, "length": found.length}
+    options = {"count": len(values), "places": found.places, "length": found.length, "own": site.has_slack}
     if partners is None:
         site.machine(way.steps, "store_runs", [*found.addresses, *values], (), site.guard, **options)
     else:

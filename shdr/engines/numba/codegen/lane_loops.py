@@ -7,10 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from shdr.engines.numba.codegen.arithmetic import float_extreme
 from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type
 from shdr.engines.numba.codegen.registers import STAGING_ROW, STAGING_ROWS, Held, Registers
-from shdr.ir.ops import Op, Update
 from shdr.ir.types import Scalar
 
 # Given the lane's address and values, gives its result, if any.
@@ -83,68 +81,3 @@ def scatter(r: Registers, lanes: Operand, base: Held, index: Held, values: Seque
             out.store(scalar, out.offset(address, position, values[0].type.size))
 
     run(r, "scatter", lanes, base, [index, *values], scale, write)
-
-
-def _updated(out: Assembly, update: Update, type: Scalar, old: Operand, value: Operand) -> Operand:
-    if update is Update.EXCHANGE:
-        return value
-    if update not in (Update.MIN, Update.MAX):
-        return out.binary("f" * type.is_float + update.name.lower(), old, value)
-    if type.is_float:
-        return float_extreme(out, Op[update.name], old, value)
-    return out.call(old.type, f"llvm.{'s' if type.is_signed else 'u'}{update.name.lower()}.{{0}}", old, value)
-
-
-def _swap_if_equal(out: Assembly, address: Operand, expected: Operand, new: Operand) -> tuple[Operand, Operand]:
-    pair = out.get(f"{{{new.type}, i1}}", f"cmpxchg {address}, {expected}, {new} seq_cst seq_cst")
-    return out.get(new.type, f"extractvalue {pair}, 0"), out.get("i1", f"extractvalue {pair}, 1")
-
-
-def _locked_update(out: Assembly, update: Update, type: Scalar, address: Operand, values: list[Operand]) -> Operand:
-    word, value = f"i{type.bits}", values[0]
-
-    def bits(operand: Operand) -> Operand:
-        return out.cast("bitcast", operand, word)
-
-    if update is Update.COMPARE_EXCHANGE:
-        return _swap_if_equal(out, address, bits(values[1]), bits(value))[0]
-    if update is Update.EXCHANGE or (type.is_integer and update is not Update.LOAD):
-        unsigned = "u" * (update in (Update.MIN, Update.MAX) and not type.is_signed)
-        operation = "xchg" if update is Update.EXCHANGE else unsigned + update.name.lower()
-        return out.get(word, f"atomicrmw {operation} {address}, {bits(value)} seq_cst")
-    out.place(again := out.label())
-    old = out.get(word, f"load atomic {word}, {address} seq_cst, align {type.size}")
-    if update is not Update.LOAD:
-        new = _updated(out, update, type, out.cast("bitcast", old, value.type), value)
-        out.jump_if(out.binary("xor", _swap_if_equal(out, address, old, bits(new))[1], 1), again)
-    return old
-
-
-def _plain_update(out: Assembly, update: Update, type: Scalar, address: Operand, values: list[Operand]) -> Operand:
-    old = out.load(values[0].type, address)
-    if update is Update.COMPARE_EXCHANGE:
-        found, expected = (out.cast("bitcast", operand, f"i{type.bits}") for operand in (old, values[1]))
-        out.store(out.select(out.compare("icmp eq", found, expected), values[0], old), address)
-    elif update is not Update.LOAD:
-        out.store(_updated(out, update, type, old, values[0]), address)
-    return old
-
-
-def atomic(
-    r: Registers,
-    mask: Held,
-    base: Held,
-    index: Held,
-    *values: Held,
-    update: str,
-    scale: int,
-    locked: bool,
-    returns: bool,
-) -> list[Held]:
-    type, perform = values[0].type, _locked_update if locked else _plain_update
-
-    def action(out: Assembly, address: Operand, scalars: list[Operand]) -> Operand:
-        return perform(out, Update[update], type, address, scalars)
-
-    title = f"{'locked' if locked else 'plain'}.{update}"
-    return run(r, title, r.ballot(mask), base, [index, *values], scale, action, type if returns else None)

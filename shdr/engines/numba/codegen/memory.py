@@ -36,38 +36,44 @@ def load_runs(
     return [component(number) for number in range(count)]
 
 
-def store_runs(r: Registers, mask: Held, *args: Held, count: int, places: Sequence[int], length: int) -> None:
+def store_runs(
+    r: Registers, mask: Held, *args: Held, count: int, places: Sequence[int], length: int, own: bool
+) -> None:
+    """In the thread's `own` memory, what lies between the lanes may be read and written back."""
     out, addresses, values = r.out, args[:-count], args[-count:]
     size, type = r.width // len(addresses), values[0].type
     columns = [r.pieces(value, len(addresses)) for value in values]
     runs, owners = [], []
-    for piece in range(len(addresses)):
+    for piece, address in enumerate(addresses):
         starts = enumerate(places[piece * size : (piece + 1) * size])
         source = {place + number: number * size + lane for lane, place in starts for number in range(count)}
         owners.append([source.get(at) for at in range(length)])
-        runs.append(out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1]))
-    pointers = [out.pointer(address.scalar) for address in addresses]
+        run = out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1])
+        runs.append((run, out.pointer(address.scalar)))
 
     def whole() -> None:
-        for run, pointer in zip(runs, pointers, strict=True):
+        for run, pointer in runs:
             out.store(run, pointer)
 
     def masked() -> None:
-        if not (r.target.avx512 or (r.target.avx2 and type.size >= 4)):
+        if not (own or r.target.avx512 or (r.target.avx2 and type.size >= 4)):
             lanes, index = r.ballot(mask), r.literal(I32, tuple(places))
             for piece, address in enumerate(addresses):
-                own = out.binary("and", lanes, ((1 << size) - 1) << piece * size)
-                lane_loops.scatter(r, own, address, index, values, type.size)
+                bits = out.binary("and", lanes, ((1 << size) - 1) << piece * size)
+                lane_loops.scatter(r, bits, address, index, values, type.size)
             return
-        for run, pointer, owner, part in zip(runs, pointers, owners, r.pieces(mask, len(addresses)), strict=True):
+        for (run, pointer), owner, part in zip(runs, owners, r.pieces(mask, len(addresses)), strict=True):
             off = Operand(part.type, "zeroinitializer")
-            spread = out.shuffle(part, off, [size if source is None else source % size for source in owner])
-            out.call("void", "llvm.masked.store.{0}.p0", run, pointer, integer(1, "i32"), r.truth(spread))
+            enabled = r.truth(out.shuffle(part, off, [size if source is None else source % size for source in owner]))
+            if own:
+                out.store(out.select(enabled, run, out.load(run.type, pointer)), pointer)
+            else:
+                out.call("void", "llvm.masked.store.{0}.p0", run, pointer, integer(1, "i32"), enabled)
 
     is_dense = all(None not in owner for owner in owners)
     if is_dense and mask.constant:
         whole()
-    elif is_dense and not r.target.avx512:  # a masked store is slow there
+    elif is_dense and not own and (count > 1 or not r.target.avx512):  # the mask would cost more than this test
         after = out.label()
         with out.when(r.all(mask)):
             whole()

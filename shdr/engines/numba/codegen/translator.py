@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from shdr.emit.gang.syntax import COMPARATORS, OPERATORS
-from shdr.engines.numba.codegen import arithmetic, conversions, crossing, lane_loops, memory
+from shdr.engines.numba.codegen import arithmetic, atomics, conversions, crossing, memory
 from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
 from shdr.engines.numba.codegen.calls import Calls
 from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, STAGING_ROW, STAGING_ROWS, Held, Registers
@@ -31,7 +31,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
             *(crossing.ballot, crossing.none, crossing.pieces, crossing.permute, crossing.shuffle),
             *(memory.load, memory.load_runs, memory.load_windows, memory.gather, memory.gather_rows),
             *(memory.store, memory.store_runs, memory.scatter, memory.clear_shared, memory.clear_lanes),
-            *(memory.fence, lane_loops.atomic),
+            *(memory.fence, atomics.atomic, atomics.fill, atomics.merge_tally),
         )
     },
 }
