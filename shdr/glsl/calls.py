@@ -19,6 +19,7 @@ from shdr.glsl import (
 )
 from shdr.glsl import syntax as s
 from shdr.glsl.conversions import Candidate
+from shdr.glsl.qualifiers import MEMORY
 from shdr.glsl.scope import Broken, Parameter, Routine, Routines
 from shdr.glsl.types import NAMED, VOID, Opaque, Type, contains
 from shdr.glsl.unit import Unit
@@ -50,10 +51,17 @@ def call(unit: Unit, node: s.Call) -> Operand:
             return intrinsics.INTRINSICS[callee.text](unit, node, callee.text)
         if specifiers.is_type_name(unit, callee.text):
             return _construction(unit, node)
-        unsupported.refuse_if_known(callee.text, callee.span, unit.source.extensions)
-        known = [*unit.scope.names(Routines), *library.public_names(), *intrinsics.INTRINSICS, *NAMED]
-        raise expressions.undeclared(callee, known, "the function ")
+        raise _undeclared(unit, callee)
     return _function_call(unit, node, callee.text, symbol or Routines())
+
+
+def _undeclared(unit: Unit, callee: s.Name) -> CompileError:
+    unsupported.refuse_if_known(callee.text, callee.span, unit.source.extensions)
+    if callee.text in unit.function_names:
+        hint = "move its definition up, or put a prototype before this"
+        return CompileError(callee.span, f"the function '{callee.text}' is not declared yet", hint)
+    known = [*unit.scope.names(Routines), *library.public_names(), *intrinsics.INTRINSICS, *NAMED]
+    return expressions.undeclared(callee, known, "the function ")
 
 
 def _construction(unit: Unit, node: s.Call) -> Value:
@@ -161,7 +169,6 @@ def _call_routine(unit: Unit, routine: Routine, given: list[Operand], node: s.Ca
 def _check_memory_qualifiers(parameter: Parameter, argument: Operand, node: s.Expression) -> None:
     if not contains(parameter.type, Opaque):
         return
-    for word in ("readonly", "writeonly"):
-        if word in argument.access.qualifiers and word not in parameter.qualifiers:
-            message = f"'{argument.access.name}' is {word}, but the parameter '{parameter.name}' is not"
-            raise CompileError(node.span, message)
+    if dropped := argument.access.qualifiers.words & MEMORY - {"restrict"} - parameter.qualifiers.words:
+        message = f"'{argument.access.name}' is {min(dropped)}, but the parameter '{parameter.name}' is not"
+        raise CompileError(node.span, message)

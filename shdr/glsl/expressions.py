@@ -43,6 +43,16 @@ from shdr.ir.nodes import Const, Expr
 from shdr.ir.types import BOOL
 from shdr.source.span import Span
 
+_FROM_HLSL = {
+    **{
+        f"{scalar}{n}": f"{prefix}vec{n}"
+        for scalar, prefix in (("float", ""), ("int", "i"), ("uint", "u"))
+        for n in "234"
+    },
+    **{f"float{n}x{n}": f"mat{n}" for n in "234"},
+    **{"lerp": "mix", "frac": "fract", "rsqrt": "inversesqrt", "atan2": "atan", "ddx": "dFdx", "ddy": "dFdy"},
+}
+
 
 def evaluate(unit: Unit, node: s.Expression) -> Operand:
     try:
@@ -200,7 +210,9 @@ def _name(unit: Unit, node: s.Name) -> Operand:
 
 
 def undeclared(node: s.Name, candidates: Sequence[str], what: str = "") -> CompileError:
-    hint = did_you_mean(node.text, candidates)
+    hint = (
+        f"GLSL calls it '{_FROM_HLSL[node.text]}'" if node.text in _FROM_HLSL else did_you_mean(node.text, candidates)
+    )
     if hint is None and node.text.isupper() and len(node.text) > 1:
         hint = HOST_MACRO_HINT
     return CompileError(node.span, f"{what}'{node.text}' is not declared", hint)

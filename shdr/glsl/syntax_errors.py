@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from shdr.errors import CompileError
 from shdr.glsl import unsupported
 from shdr.glsl.dialect import ALWAYS_RESERVED
+from shdr.glsl.types import NAMED
 from shdr.glsl.words import END, PUNCTUATION, Word
 
 HOST_MACRO_HINT = "if it is a macro that the host defines, give it with defines= or -D"
@@ -26,7 +27,9 @@ def explain(read: Sequence[Word], word: Word, is_viable: Recogniser) -> CompileE
     def fits(terminal: str) -> bool:
         return is_viable([*read, Word(terminal, "+", word.span)])
 
-    error = _misused_word(read, word) or _missing_token(read[-1], word, found, unclosed, fits)
+    error = (
+        _misused_word(read, word) or _usual_slip(read, word) or _missing_token(read[-1], word, found, unclosed, fits)
+    )
     return error or CompileError(word.span, "unexpected end of file" if word.type == END else f"unexpected {found}")
 
 
@@ -48,6 +51,15 @@ def _misused_word(read: Sequence[Word], word: Word) -> CompileError | None:
     return None
 
 
+def _usual_slip(read: Sequence[Word], word: Word) -> CompileError | None:
+    texts = [each.text for each in read[-3:]]
+    if word.type == "ELSE" and texts[-1] in (";", "}"):
+        return CompileError(word.span, "this 'else' follows no 'if'")
+    if texts[::2] == ["(", ")"] and texts[1] in NAMED and word.type in ("NAME", "LITERAL"):
+        return CompileError(read[-2].span, "GLSL has no casts", f"write {texts[1]}(...)")
+    return None
+
+
 def _missing_token(
     last: Word, word: Word, found: str, unclosed: Word | None, fits: Callable[[str], bool]
 ) -> CompileError | None:
@@ -55,6 +67,9 @@ def _missing_token(
     if not is_between_statements and last.text != "(" and fits("LITERAL"):
         return CompileError(word.span, f"expected an expression, but found {found}")
     if not is_between_statements and fits("SEMICOLON"):
+        if unclosed and (last.text, word.text) == (")", "{"):
+            notes = [(unclosed.span, "this is still open")]
+            return CompileError(word.span, "unexpected '{'", "is a '}' or a ';' missing before it?", notes)
         return _missing_semicolon(last, found)
     if unclosed and fits(PUNCTUATION[closer := _CLOSERS[unclosed.text]]):
         return CompileError(word.span, f"expected '{closer}' before {found}", notes=[(unclosed.span, "to match this")])

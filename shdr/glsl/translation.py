@@ -103,6 +103,7 @@ def _unit(source: Preprocessed, settings: Settings, kind: Kind, *, is_library: b
 
 def _check(unit: Unit, tree: Sequence[s.Node]) -> Function | None:
     """Goes through the source, leaving its errors in the unit, and gives the entry point."""
+    unit.function_names = {node.name for node in tree if isinstance(node, s.Function)}
     with suppress(TooManyErrors):
         for node in tree:
             try:

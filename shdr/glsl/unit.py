@@ -63,6 +63,7 @@ class Unit:
         self.globals: list[Var] = []
         self.internal: list[Memory] = []
         self.constants: list[Constant] = []
+        self.function_names: set[str] = set()  # of the whole source, for hints
         self.routines: list[Routine] = []
         self.routines_by_signature: dict[tuple[str, tuple[Type, ...]], Routine] = {}
         self.block_defaults: dict[str, Qualifiers] = {}  # by storage

@@ -62,6 +62,9 @@ STATEMENTS = {
     "int a = 1 int b;": "expected ';' before 'int'",
     "takes((gain);": "expected ')' before ';'",
     "gain * / 2;": "expected an expression",
+    "(float) N;": "write float(...)",
+    "lerp(0.0, 1.0, gain);": "GLSL calls it 'mix'",
+    "if (true); ; else;": "follows no 'if'",
     "goto end;": "reserved word",
     "gl_ModelViewMatrix;": "shdr has no fixed-function state",
     "rayQueryEXT query;": "shdr has no ray tracing",
@@ -70,6 +73,9 @@ STATEMENTS = {
 
 DECLARATIONS = {
     "int f() { return f(); }": "recursion is not allowed: f calls f",
+    "void f() { g(); } void g() {}": "not declared yet",
+    "void f() { if (true) {} void g() {}": "is a '}' or a ';' missing",
+    "coherent writeonly uniform image2D i; void f(writeonly image2D j) {} void g() { f(i); }": "'i' is coherent",
     "int f() {}": "no return statement",
     "void takes(out float y) {}": "already defined",
     "int takes(out float y);": "was declared to return void",
