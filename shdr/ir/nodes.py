@@ -175,6 +175,7 @@ class Barrier(Statement):
     """Waits for the workgroup, or the subgroup. An invocation that has finished counts as arrived."""
 
     scope: Literal["workgroup", "subgroup"] = "workgroup"
+    fences: bool = False  # the checker counts it as a `Fence` too
 
 
 @dataclass(eq=False, slots=True)

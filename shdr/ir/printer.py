@@ -141,7 +141,7 @@ class _Printer:
                 how = f" {node.combine!r}" * bool(node.combine) + f" cluster={node.cluster}" * bool(node.cluster)
                 return f"{self.target(node.target)} = {node.share!r}{how} {self.expressions(node.args)}"
             case n.Barrier():
-                return f"barrier {node.scope}"
+                return f"barrier {node.scope}{' fences' * node.fences}"
             case n.Require():
                 resource = repr(node.resource) if isinstance(node.resource, str) else self.memory(node.resource)
                 index = self.expressions(node.index)
