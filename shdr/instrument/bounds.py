@@ -45,7 +45,7 @@ class Bounds(Check):
     def _explain_subscript(
         self, verb: str, name: str, length: int, launch: Launch, number: int, index: int, *_: int
     ) -> Account:
-        name, index = name or self.rewriter.memories.named(Subject("", 0, ()), number, 0)[0], I64.wrap(index)
+        name, index = name or self.rewriter.memories.numbered(number).name, I64.wrap(index)
         return Account(f"{verb} {name} at index {index}, but the length is {length:,}", name, index)
 
     def _explain_overrun(
@@ -66,21 +66,24 @@ class Bounds(Check):
         return Account(f"{verb} {element(name, index)}, which is {extent}", name, index)
 
     def _test_requirement(self, statement: n.Require) -> None:
+        """The resource is a vector, which has a name and one index, or an image."""
         code, resource, memories = self.code, statement.resource, self.rewriter.memories
+        zero, outside = code.constant(U64, 0), ~code(statement.condition)
+        x, y, z, *_ = *(code(index).to(U32).to(U64) for index in statement.index), zero, zero, zero
+        if isinstance(resource, str):
+            self.report_if(outside, "bounds", partial(_explain_component, resource), [x])
+            return
         images = [each for each in memories.listed if each in memories.texels and each.space is n.Space.BUFFER]
-        number = code.constant(U32, 0) if isinstance(resource, str) else memories.number(code, resource, images)
-        x, y, z = [code(index).to(U32).to(U64) for index in statement.index] + [code.constant(U64, 0)] * (
-            3 - len(statement.index)
-        )
-        explain = partial(
-            self._explain_requirement, resource if isinstance(resource, str) else None, len(statement.index)
-        )
-        self.report_if(~code(statement.condition), "bounds", explain, [number, y << 32 | x, z])
+        details = [memories.number(code, resource, images), y << 32 | x, z]
+        self.report_if(outside, "bounds", partial(self._explain_texel, len(statement.index)), details)
 
-    def _explain_requirement(
-        self, name: str | None, axes: int, launch: Launch, number: int, xy: int, z: int
-    ) -> Account:
-        name = self.rewriter.memories.named(Subject("", 0, ()), number, 0)[0] if name is None else name
+    def _explain_texel(self, axes: int, launch: Launch, number: int, xy: int, z: int) -> Account:
+        name = self.rewriter.memories.numbered(number).name
         coordinates = tuple(I32.wrap(each) for each in (xy, xy >> 32, z)[:axes])
-        index = coordinates[0] if axes == 1 else coordinates or None
-        return Account(f"accesses {name or 'a vector'} at {index}, which is outside it", name or None, index)
+        index = coordinates[0] if axes == 1 else coordinates
+        return Account(f"accesses {name} at {index}, which is outside it", name, index)
+
+
+def _explain_component(name: str, launch: Launch, index: int, *_: int) -> Account:
+    index = I32.wrap(index)
+    return Account(f"accesses {name or 'a vector'} at index {index}, which it does not have", name or None, index)

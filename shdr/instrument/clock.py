@@ -23,6 +23,10 @@ from shdr.ir.types import U32, U64
 _END_OF_TIME = 0xF0000000  # after this, races within a workgroup go unseen rather than being made up
 
 
+def _is_fence(statement: n.Statement) -> bool:
+    return isinstance(statement, n.Fence) or (isinstance(statement, n.Barrier) and statement.fences)
+
+
 class Clock(Observer):
     def __init__(self, rewriter: Rewriter) -> None:
         super().__init__(rewriter)
@@ -30,7 +34,7 @@ class Clock(Observer):
         self._group_met, self._subgroup_met = rewriter.new_global(U32), rewriter.new_global(U32)  # when they last did
         self._has_subgroups = any(each.scope == "subgroup" for each in rewriter.every(n.Barrier))
         self._latest = n.Memory("clock", n.Space.SHARED, 8)  # the workgroup's time, and whether it has acquired
-        self._publishes = rewriter.has(n.Fence) and rewriter.has(n.Atomic)
+        self._publishes = rewriter.has(n.Atomic) and any(map(_is_fence, rewriter.every(n.Statement)))
         if self._publishes:
             self._fenced, self._acquired = rewriter.new_global(U32), rewriter.new_global(U32)
             # For each invocation, and each workgroup, the time before which its accesses are published.
@@ -92,7 +96,7 @@ class Clock(Observer):
             self._meet(self._subgroup_maximum(self._now), self._subgroup_met)
             if self._publishes:
                 code.assign(self._acquired, self._subgroup_maximum(self._acquired))
-        elif isinstance(statement, n.Fence) and self._publishes:
+        if _is_fence(statement) and self._publishes:
             self._meet(self._now, self._fenced)
         elif isinstance(statement, n.Atomic) and self._publishes:
             code.assign(self._acquired, 1)

@@ -27,7 +27,8 @@ class Marks:
                 size = 4 * -(-(memory.size or 0) // memories.granule(memory))
                 self.private[memory] = n.Memory(f"{memory.name}.set", n.Space.PRIVATE, size)
 
-    def covers(self, candidates: list[n.Memory]) -> bool:
+    def covers(self, address: n.Address) -> bool:
+        candidates = self._shadows.memories.candidates(address.memory)
         return any(each in self.private or each.space is n.Space.SHARED for each in candidates)
 
     def _places(self, access: Access) -> Iterator[tuple[Term, n.Address, Term]]:

@@ -140,9 +140,12 @@ class Memories:
                 number = is_memory(code, place, memory).choose(code.constant(U32, self.numbers[memory]), number)
         return number
 
+    def numbered(self, number: int) -> n.Memory:
+        return self.listed[min(number, self.numbers[REACHED])]
+
     def named(self, subject: Subject, number: int, offset: int) -> tuple[str, Index]:
         """The resource and the index, given a memory's number and an offset from `Access`."""
-        memory = self.listed[min(number, self.numbers[REACHED])]
+        memory = self.numbered(number)
         if memory in self.texels:
             return memory.name, offset
         if subject.name and not self.strides.get(memory):

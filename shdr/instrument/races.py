@@ -64,7 +64,9 @@ class Races(Check):
     ) -> Account:
         name, index = self.rewriter.memories.named(subject, number, offset)
         other = self.clock.decode(launch, stamp, _VERBS[other_use])
-        message = f"{verb} {element(name, index)}, which invocation {other.invocation} {other.verb}"
+        memories = self.rewriter.memories
+        what = f"texel {index} of {name}" if memories.numbered(number) in memories.texels else element(name, index)
+        message = f"{verb} {what}, which invocation {other.invocation} {other.verb}"
         return Account(f"{message}, and nothing orders the two", name, index, other)
 
 

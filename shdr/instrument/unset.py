@@ -7,11 +7,11 @@ Copying part of a vector or struct, or handing back an `out` parameter, passes t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 
 from shdr.instrument.access import Access
 from shdr.instrument.code import Guards, Term
+from shdr.instrument.copies import Holder, copied, outputs, suspects, transfers
 from shdr.instrument.findings import Account, element
 from shdr.instrument.launch import Launch
 from shdr.instrument.marks import Marks
@@ -20,39 +20,17 @@ from shdr.instrument.reports import Check, Reports
 from shdr.instrument.shadows import Shadows
 from shdr.ir import nodes as n
 from shdr.ir import walk
-from shdr.ir.ops import Op, Update
+from shdr.ir.ops import Op, Share, Update
 from shdr.ir.types import BOOL, U32, U64
 from shdr.source.span import Span
 
 # A flag holds a check's number, then a memory's, then an offset.
 _NUMBER_SHIFT, _OFFSET_SHIFT = 20, 36
 
-Holder = n.Var | tuple[n.Function, int]  # a variable, or a function's nth result
-
 
 def _is_scalar(variable: n.Var) -> bool:
     """Whether the shader knows it as a scalar, rather than as a part of something."""
     return bool(variable.name) and not any(mark in variable.name for mark in ".[")
-
-
-def _copied(value: n.Expr) -> Iterator[n.Var]:
-    """The variables whose value an expression may hand on unchanged, but for its type."""
-    if isinstance(value, n.Var):
-        yield value
-    elif isinstance(value, n.Apply) and value.op in (Op.CONVERT, Op.BITCAST, Op.SELECT):
-        for operand in value.args[value.op is Op.SELECT :]:
-            yield from _copied(operand)
-
-
-def _copies(function: n.Function, statement: n.Statement) -> list[tuple[Holder, n.Expr]]:
-    match statement:
-        case n.Assign():
-            return [(statement.target, statement.value)]
-        case n.Call():
-            return list(zip(statement.function.parameters, statement.args, strict=True))
-        case n.Return():
-            return [((function, index), value) for index, value in enumerate(statement.values)]
-    return []
 
 
 class Unset(Check):
@@ -63,35 +41,10 @@ class Unset(Check):
         self._results: set[n.Var] = set()  # temporaries that hold what a call handed back
         self._spans: dict[n.Var, Span | None] = {}  # of the loads that temporaries come from
         self._used: dict[Span | None, list[Term]] = {}  # the flags that the current statement must find at zero
-        self._outputs: set[n.Expr] = set()  # `out` and `inout` parameters
-        self._parameters = {each: function for function in self.rewriter.statements for each in function.parameters}
+        self._outputs = outputs(code := self.rewriter.statements)
+        self._parameters = {each: function for function in code for each in function.parameters}
         self._crossing = {*self._parameters, *self.rewriter.source.globals}
-        self._flags = {holder: self._new_flag(holder) for holder in self._suspects()}
-
-    def _suspects(self) -> list[Holder]:
-        """Whatever an unset value can be copied to."""
-        heirs: dict[Holder, list[Holder]] = defaultdict(list)
-        found: list[Holder] = []
-        for function, statements in self.rewriter.statements.items():
-            for statement in statements:
-                for holder, value in _copies(function, statement):
-                    for source in _copied(value):
-                        heirs[source].append(holder)
-                match statement:
-                    case n.Call():
-                        for index, target in enumerate(statement.targets):
-                            heirs[statement.function, index].append(target)
-                    case n.Return():
-                        self._outputs.update(each for each in statement.values if each in function.parameters)
-                    case n.Declare(target=n.Var() as variable) if statement.span:
-                        found.append(variable)
-                        if statement.span == function.span:
-                            self._outputs.add(variable)
-                    case n.Load() if self._marks.covers(self.rewriter.memories.candidates(statement.address.memory)):
-                        found += statement.targets
-        for holder in found:
-            found += heirs.pop(holder, ())
-        return list(dict.fromkeys(found))
+        self._flags = {holder: self._new_flag(holder) for holder in suspects(code, self._marks.covers)}
 
     def _new_flag(self, holder: Holder) -> Term:
         """Flags cross calls in globals, so that no function's signature changes."""
@@ -101,24 +54,37 @@ class Unset(Check):
 
     def before(self, statement: n.Statement) -> None:
         self._used = defaultdict(list)
-        copies = _copies(self.rewriter.function, statement)
-        access = self.rewriter.access(statement)
-        stored = statement.values if isinstance(statement, n.Store) else ()
-        for operand in () if copies else walk.operands(statement)[: -len(stored) or None]:
-            self._use(operand)
-        flags = [(holder, self._copy_to(holder, value)) for holder, value in copies]
-        if access and isinstance(statement, n.Store):
-            self._store(statement, access)
-        elif access and self._marks.covers(access.candidates):
-            flags += self._load(access)
-        elif not copies:
-            flags += [(target, self._fresh_flag(statement, target)) for target in walk.targets(statement)]
+        flags = self._new_flags(statement)
         self._report_uses()
         for holder, flag in flags:
             if holder in self._flags:
                 self.code.assign(self._flags[holder], flag)
         if isinstance(statement, n.Declare) and statement.target in self._marks.private:
             self.code.builder.emit(n.Declare(self._marks.private[statement.target]))
+
+    def _new_flags(self, statement: n.Statement) -> list[tuple[Holder, Term]]:
+        """Notes what the statement uses, and gives the flags of what it assigns."""
+        access, moves = self.rewriter.access(statement), transfers(self.rewriter.function, statement)
+        flags = [(holder, self._copy_to(holder, value)) for holder, value in moves]
+        if moves:
+            return self._shuffled(statement, flags[0][1]) if isinstance(statement, n.Collective) else flags
+        operands = walk.operands(statement)
+        if access and isinstance(statement, n.Store):
+            operands = operands[: -access.count]
+            self._store(statement, access)
+        for operand in operands:
+            self._use(operand)
+        if access and not isinstance(statement, n.Store) and self._marks.covers(access.address):
+            return self._load(access)
+        return [(target, self._fresh_flag(statement, target)) for target in walk.targets(statement)]
+
+    def _shuffled(self, shuffle: n.Collective, flag: Term) -> list[tuple[Holder, Term]]:
+        """A flag goes with its value, as often only the lane that is read from has set its own."""
+        lane = shuffle.args[1]
+        self._use(lane)
+        if not flag.is_always(0):
+            flag = self.code(self.code.builder.emit(n.Collective(n.Var(U64), Share.SHUFFLE, (flag.node, lane))).target)
+        return [(shuffle.target, flag)]
 
     def after(self, statement: n.Statement) -> None:
         if isinstance(statement, n.Call):
@@ -151,12 +117,12 @@ class Unset(Check):
         if not isinstance(holder, n.Var):
             return self._copy(value, reads=value not in self._outputs)
         owner = self._parameters.get(holder, self.rewriter.function)
-        is_inout = holder in self._outputs and owner is not self.rewriter.function
+        if holder.name and self.rewriter.is_library(owner):
+            return self._copy(value, reads=False)
         if holder.name:
-            return self._copy(
-                value, reads=not is_inout, whole=_is_scalar(holder) and not self.rewriter.is_library(owner)
-            )
-        for source in _copied(value):
+            is_inout = holder in self._outputs and owner is not self.rewriter.function
+            return self._copy(value, reads=not is_inout, whole=_is_scalar(holder))
+        for source in copied(value):
             if self._is_scalar_read(source):
                 self._scalar_reads.add(holder)
             if source in self._results:
@@ -177,9 +143,8 @@ class Unset(Check):
                 self._copy(arm, (*guards, (condition, taken)), reads=reads, whole=whole)
                 for arm, taken in zip(arms, (True, False), strict=True)
             )
-            return (
-                then if then.is_always(0) and otherwise.is_always(0) else self.code(condition).choose(then, otherwise)
-            )
+            is_set = then.is_always(0) and otherwise.is_always(0)
+            return then if is_set else self.code(condition).choose(then, otherwise)
         if isinstance(value, n.Var) and value in self._flags:
             is_read = reads and value not in self._results and (whole or self._is_scalar_read(value))
             if not is_read:
@@ -190,7 +155,7 @@ class Unset(Check):
     def _store(self, store: n.Store, access: Access) -> None:
         whole = access.count == 1 and not self.rewriter.is_library()
         flags = [self._copy(value, reads=not store.part, whole=whole) for value in store.values]
-        if self._marks.covers(access.candidates):
+        if self._marks.covers(access.address):
             self._marks.record(access, [flag.equals(0) for flag in flags])
         elif not store.part and not any(flag.is_always(0) for flag in flags):
             wholly = self.code.all(flag.differs(0) for flag in flags)

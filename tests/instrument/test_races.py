@@ -129,3 +129,15 @@ def test_only_the_barrier_that_some_miss_is_reported(check):
 
 def test_a_short_last_workgroup_is_whole_at_its_barriers(check):
     assert check("__kernel void k() { barrier(CLK_LOCAL_MEM_FENCE); }", (5, 3), local_size=(4, 2)) == []
+
+
+def test_arrays_reached_by_address_are_checked_too(check):
+    source = """#version 450
+        #extension GL_EXT_buffer_reference : enable
+        layout(local_size_x = 4) in;
+        layout(buffer_reference) buffer Numbers { int at[]; };
+        layout(push_constant) uniform Given { Numbers numbers; };
+        void main() { numbers.at[gl_LocalInvocationID.x + 1u] = numbers.at[gl_LocalInvocationID.x]; }"""
+    findings = check(source, 4, numbers=np.arange(4, dtype=np.int32))
+    assert [(each.kind, each.line, each.invocation[0]) for each in findings[:1]] == [("bounds", 6, 3)]
+    assert pairs(findings[1:]) == {(6, 6)}

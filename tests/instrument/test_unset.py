@@ -88,3 +88,14 @@ def test_opencl_pointers_and_initialisers(check):
             out[get_global_id(0)] = t.a + zeros[get_global_id(0) + 9] + *p;
         }"""
     assert places(check(source, 4, out=np.zeros(4, np.int32))) == [(8, "y", None)]
+
+
+def test_a_broadcast_reads_only_the_lane_that_it_comes_from(check):
+    findings = check("""#extension GL_KHR_shader_subgroup_ballot : enable
+        void main() {
+            int x;
+            if (subgroupElect()) x = 1;
+            data[ID] = subgroupBroadcastFirst(x);
+            data[ID] += subgroupBroadcast(x, 1u);
+        }""")
+    assert places(findings) == [(6, "x", None)]

@@ -22,6 +22,7 @@ from shdr.ir.ops import Id
 from shdr.ir.program import Program, Size
 from shdr.source.span import SourceFile
 
+_LAST_LINE = 1_000_000  # `#line` may give any number, and each line before it takes memory
 _SUPPORT = {"within": within, "range": range, "Finished": Finished, "Cancelled": Cancelled, "barrier": None}
 
 
@@ -30,11 +31,14 @@ def prepare(program: Program, variant: Variant) -> Prepared:
 
 
 def _compile(file: SourceFile | None, function: ast.FunctionDef) -> CodeType:
-    """Debuggers and tracebacks take the code for the shader's, and find its lines even if it has no file."""
-    if file and file.first_line <= limits.TOKENS:
-        lines = ["\n"] * (file.first_line - 1) + [f"{line}\n" for line in file.text.split("\n")]
-        linecache.cache[file.name] = (len(file.text), None, lines, file.name)
+    """Debuggers and tracebacks take the code for the shader's own."""
     return compile(ast.Module([function], []), file.name if file else "<built-in>", "exec", dont_inherit=True)
+
+
+def _cached_lines(file: SourceFile) -> tuple[int, None, list[str], str]:
+    """An entry for `linecache`, through which they find the lines even of a shader that has no file."""
+    skipped = min(file.first_line - 1, _LAST_LINE)
+    return len(file.text), None, ["\n"] * skipped + [f"{line}\n" for line in file.text.split("\n")], file.name
 
 
 class Prepared:
@@ -43,10 +47,12 @@ class Prepared:
         self.module = translate(program)
         with limits.deep_recursion():
             self.code = [_compile(file, function) for file, function in self.module.functions]
+        self._lines = {file.name: _cached_lines(file) for file in {file for file, _ in self.module.functions if file}}
         self.module.functions.clear()
 
     def run(self, frame_address: int) -> None:
         """Returns early if the frame's stop flag is set. Several threads may call it at once."""
+        linecache.cache.update(self._lines)  # again at each run, as shaders without a file share one name
         with contextlib.suppress(Cancelled):
             _Launch(self, frame_address).run()
 
