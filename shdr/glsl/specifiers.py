@@ -33,6 +33,8 @@ def resolve_type(unit: Unit, node: s.Expression) -> Type:
         base = base.base
     if not isinstance(base, s.Name | s.Struct):
         raise CompileError(base.span, "expected the name of a type or of a function")
+    if node.is_parenthesised or base.is_parenthesised:
+        raise CompileError(node.span, "GLSL has no casts", "write a constructor, such as float(x)")
     base.type = _named(unit, base) if isinstance(base, s.Name) else _define_struct(unit, base)
     node.type = with_dimensions(unit, base.type, dimensions, node.span)
     return node.type

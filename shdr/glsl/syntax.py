@@ -1,4 +1,4 @@
-"""The syntax tree. Parentheses and attributes leave no trace, and a type is parsed as an expression."""
+"""The syntax tree. Attributes leave no trace, and a type is parsed as an expression."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ class Node:
 @dataclass(eq=False, slots=True)
 class Expression(Node):
     type: Type | None = field(default=None, init=False, repr=False)  # set by the checker, before any conversion
+    is_parenthesised: bool = field(default=False, init=False, repr=False)
 
 
 @dataclass(eq=False, slots=True)

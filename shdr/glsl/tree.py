@@ -174,6 +174,11 @@ class TreeBuilder:
     def name(self, children: Children) -> s.Name:
         return s.Name(children[0].span, children[0].text)
 
+    def parenthesised(self, children: Children) -> s.Node:
+        (inner,) = children
+        inner.is_parenthesised = True
+        return inner
+
     def literal(self, children: Children) -> s.Node:
         return s.Literal(children[0].span, children[0].text)
 
