@@ -109,8 +109,7 @@ def _elements(port: Port, value: Any) -> Sequence[Any]:
                 elements = [element for inner in elements for element in inner]
         if len(elements) <= count if partial else len(elements) == count and all(e is not None for e in elements):
             return elements
-    wanted = f"a list of {'at most ' * partial}{count}"
-    raise BindingError(f"'{port.name}' ({port.declaration}) takes {wanted}, but was given {describe(value)}")
+    raise mismatch(port, f"a list of {'at most ' * partial}{count}", describe(value))
 
 
 def _split_input(port: Port, array: np.ndarray) -> list[np.ndarray]:
@@ -179,7 +178,7 @@ def _chain(port: Port, texture: Texture, array: np.ndarray, base: Layout) -> Mip
         level = contiguous(as_array(level, port.name), port.name, False)
         shape = tuple(max(size >> number, 1) if axis in base.axes else size for axis, size in enumerate(array.shape))
         if (level.dtype, level.shape) != (array.dtype, shape):
-            raise mismatch(port, f"as mipmap level {number} a {array.dtype} array {shape}", level.dtype, level.shape)
+            raise mismatch(port, f"as mipmap level {number} an array {shape} of {array.dtype}", describe(level))
         given.append(level)
     key = base.axes, len(given)
     chain = texture._chains.get(key)
@@ -190,27 +189,32 @@ def _chain(port: Port, texture: Texture, array: np.ndarray, base: Layout) -> Mip
 
 def _bind_input(port: Port, value: Any, written: bool) -> Row:
     one = dtype(port)
-    array = as_array(value, port.name) if is_array(value) else _numbers(port, value)
+    array = as_array(value, port.name) if is_array(value) else _numbers(value)
     if array.ndim < len(one.shape) + 2 or not is_array(value):
-        if array.size == math.prod(one.shape) and array.dtype.kind in ("biuf" if one.base.kind == "f" else "biu"):
-            converted = array.astype(one.base).reshape(-1)
-            array = converted.view(Copy) if is_array(value) else converted
-            return Row(array, _sizes(port, ()), images.WORDS.pack(images.Source.CONSTANT, 0))
+        if (constant := _constant(array, one)) is not None:
+            words = images.WORDS.pack(images.Source.CONSTANT, 0)
+            return Row(constant.view(Copy) if is_array(value) else constant, _sizes(port, ()), words)
     elif array.dtype == one.base and array.shape[2:] in (one.shape, one.shape or (1,)):
         sizes = _sizes(port, ((array.shape[1], array.shape[0], 1),))
         return Row(contiguous(array, port.name, written), sizes, images.WORDS.pack(images.Source.PER_PIXEL, 0))
     per_pixel = ", ".join(map(str, ("height", "width", *one.shape)))
-    raise mismatch(port, f"one value, or a {one.base} array ({per_pixel})", array.dtype, array.shape)
+    raise mismatch(port, f"one value that fits it, or an array ({per_pixel}) of {one.base}", describe(value))
 
 
-def _numbers(port: Port, value: Any) -> np.ndarray:
+def _constant(array: np.ndarray, one: np.dtype) -> np.ndarray | None:
+    """The array as one value of a dtype, if it is that."""
+    if array.size != math.prod(one.shape) or array.dtype.kind not in "biuf":
+        return None
+    with np.errstate(all="ignore"):
+        converted = array.astype(one.base)
+    return converted.reshape(-1) if one.base.kind == "f" or np.array_equal(converted, array) else None
+
+
+def _numbers(value: Any) -> np.ndarray:
     try:
-        array = np.array(value)
-    except ValueError:
-        array = np.array(None)
-    if array.dtype.kind not in "biuf":
-        raise BindingError(f"'{port.name}' ({port.declaration}) takes numbers, but was given {describe(value)}")
-    return array
+        return np.array(value)
+    except ValueError:  # ragged
+        return np.empty(0)
 
 
 _BINDERS = {"image": _bind_image, "output": _bind_image, "texture": _bind_texture, "input": _bind_input}

@@ -34,9 +34,9 @@ class Layout(NamedTuple):
     axes: range  # those of the array that are neither layers, faces nor channels
 
 
-def mismatch(port: Port, wanted: str, dtype: np.dtype, shape: tuple[int, ...]) -> BindingError:
+def mismatch(port: Port, wanted: str, given: str) -> BindingError:
     declared = f" ({port.declaration})" if port.declaration else ""
-    return BindingError(f"'{port.name}'{declared} takes {wanted}, but was given a {dtype} array of shape {shape}")
+    return BindingError(f"'{port.name}'{declared} takes {wanted}, but was given {given}")
 
 
 def storage_dtype(storage: Storage) -> np.dtype:
@@ -52,6 +52,7 @@ def stored_channels(format: Format) -> int:
 def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> Layout:
     image = port.image
     assert image
+    given = f"a {dtype} array of shape {shape}"
     declared = FORMATS[image.format] if image.format else None
     scalars = TEXTURE_SCALARS if image.scalar is BOOL else (image.scalar,)  # an OpenCL image has no type of its own
     possible = [storage for scalar in scalars for storage in STORAGES[scalar] if storage not in _PACKED]
@@ -59,15 +60,15 @@ def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> Layout:
     by_dtype = {storage_dtype(storage): storage for storage in storages}
     if dtype not in by_dtype:
         *others, last = map(str, by_dtype)
-        raise mismatch(port, f"an array of {', '.join(others)}{' or ' * bool(others)}{last}", dtype, shape)
+        raise mismatch(port, f"an array of {', '.join(others)}{' or ' * bool(others)}{last}", given)
 
     axes = _axis_names(image, shape)
     lengths, rest = shape[: len(axes)], shape[len(axes) :]
     channels = math.prod(rest)
     if len(lengths) < len(axes) or len(rest) > 1 or not _fits(image, lengths, channels, declared):
-        raise mismatch(port, f"the shape {_shape_text(axes, declared)}", dtype, shape)
+        raise mismatch(port, f"the shape {_shape_text(axes, declared)}", given)
     if max(math.prod(lengths), *lengths) > MOST_TEXELS:
-        raise mismatch(port, f"at most {MOST_TEXELS:,} texels", dtype, shape)
+        raise mismatch(port, f"at most {MOST_TEXELS:,} texels", given)
 
     width, height, *deeper = (*lengths[::-1], 1, 1)
     spatial = range(len(axes) - len(_AXES[image.dimension]), len(axes))

@@ -157,7 +157,7 @@ def test_shadertoy_sources_run_as_they_are(shade):
         ({"a": (1, 2, 3), "b": (0, 0)}, "'a'.*one value"),
         ({"a": np.zeros((2, 3, 2)), "b": (0, 0)}, "'a'.*float32.*float64"),
         ({"a": np.zeros((3, 2, 2), np.float32), "b": (0, 0)}, "'a'.*2 rows of 3"),
-        ({"a": "text", "b": (0, 0)}, "'a'.*numbers"),
+        ({"a": "text", "b": (0, 0)}, "'a'.*'text'"),
     ],
 )
 def test_wrong_inputs_are_refused(inputs, message):
