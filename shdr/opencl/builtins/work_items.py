@@ -126,16 +126,22 @@ def _whole(cx: Context, name: str, args: list[Value]) -> Value:
     return number(_WHOLE[name](cx))
 
 
+def _reaches_other_groups(cx: Context, flags: Value) -> bool:
+    """Local memory needs no fence, as one thread runs a whole work-group."""
+    bits = support.scalar(cx, flags, UINT)
+    return not (isinstance(bits, Const) and bits.value in (0, _LOCAL_FENCE))
+
+
 def _barrier(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, *((1,) if name == "barrier" else (1, 2)))
-    cx.emit(Barrier("subgroup" if name.startswith("sub_group") else "workgroup"))
+    fences = _reaches_other_groups(cx, args[0])
+    cx.emit(Barrier("subgroup" if name.startswith("sub_group") else "workgroup", fences=fences))
     return NOTHING
 
 
 def _fence(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 3 if name.startswith("atomic") else 1)
-    flags = support.scalar(cx, args[0], UINT)
-    if not (isinstance(flags, Const) and flags.value in (0, _LOCAL_FENCE)):  # one thread runs a whole workgroup
+    if _reaches_other_groups(cx, args[0]):
         cx.emit(Fence())
     return NOTHING
 
