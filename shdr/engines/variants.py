@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 from shdr.engines.dispatch import Dispatch
 from shdr.ir import frame as frames
 from shdr.ir.frame import FrameLayout, Variant
+from shdr.ir.nodes import Memory
 from shdr.ir.program import Program
 
 _NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
@@ -14,8 +15,10 @@ HUGE = 1 << 31  # bytes in a buffer, or invocations along an axis
 
 
 class Variants:
-    def __init__(self, program: Program, layout: FrameLayout, subgroup_size: int, ordered: bool) -> None:
-        self.program, self.layout, self.ordered = program, layout, ordered
+    def __init__(self, program: Program, only_read: Collection[Memory], subgroup_size: int, ordered: bool) -> None:
+        self.program, self.ordered = program, ordered
+        self.layout = layout = FrameLayout(program)
+        self._only_read = {region for memory, region in layout.regions.items() if memory in only_read}
         self._subgroup_size = subgroup_size
         self._statics = [slice(at, at + (each.size or 0)) for each, at in layout.uniforms.items() if each.static]
 
@@ -25,6 +28,18 @@ class Variants:
             return dispatch.grid, dispatch.huge
         statics = b"".join([dispatch.frame[part] for part in self._statics])
         return dispatch.grid, dispatch.huge, statics, *dispatch.shared_sizes.items()
+
+    def are_apart(self, dispatch: Dispatch) -> bool:
+        """Whether no buffer that may be written overlaps another."""
+        rows = enumerate(frames.ROW.iter_unpack(dispatch.frame[self.layout.table :]))
+        spans = [(start, start + size, region not in self._only_read) for region, (start, size, _) in rows if size]
+        end_of_any = end_of_written = 0
+        for start, end, written in sorted(spans):
+            if start < (end_of_any if written else end_of_written):
+                return False
+            end_of_any = max(end_of_any, end)
+            end_of_written = max(end_of_written, end * written)
+        return True
 
     def variant(self, dispatch: Dispatch) -> Variant:
         grid = dispatch.grid

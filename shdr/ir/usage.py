@@ -30,7 +30,6 @@ class Usage:
     barriers: bool = False
     atomics: bool = False
     subgroups: bool = False
-    neighbours: bool = False
     reports: bool = False  # a printf or an assert
 
     def bytes_read(self, memory: n.Memory, size: int) -> int:
@@ -128,7 +127,7 @@ class _Survey:
                     usage.written.update(memory for memory in memories if memory.space is not n.Space.UNIFORM)
                     usage.written_through |= pointers
             case n.Collective(share=share) if share in _NEIGHBOURS:
-                usage.neighbours = True
+                pass  # a quad is no subgroup, and whoever launches one fixes its shape
             case n.Collective() | n.Barrier(scope="subgroup"):
                 usage.subgroups = True
             case n.Barrier():

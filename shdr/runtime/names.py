@@ -140,6 +140,9 @@ class Names:
         for port in filter(is_block, program.ports):
             self._add_block(port)
         self._dotted = [name for name in self._roots if "." in name]
+        for name in self._dotted:
+            if self._roots[name].port.kind == "input":
+                self._members.setdefault(name.rpartition(".")[2], []).append(self._roots[name])
 
     def _add_block(self, port: Port) -> None:
         assert isinstance(port.shape, Struct)

@@ -15,6 +15,13 @@ from shdr.runtime.binding import Binding, mask_of, span_mask
 from shdr.runtime.names import PICTURES, Names, Target, is_block
 
 _MOST_NAMED = 8  # in one message
+_UNSET = '; with unset="zero", uniforms that are left out read as zero'
+_HINTS = {
+    "uniform": _UNSET,
+    "uniform_block": _UNSET,
+    "push_constant": _UNSET,
+    "input": "; an input takes one value or one for each pixel, and only a lone vec2 or vec4 defaults to its centre",
+}
 
 
 class Needs:
@@ -87,8 +94,7 @@ class Needs:
     def _refusal(self, targets: list[Target]) -> BindingError:
         listed = ", ".join(target.described() for target in targets[:_MOST_NAMED])
         more = " and more" if len(targets) > _MOST_NAMED else ""
-        uniforms = all(target.port.kind in ("uniform", "uniform_block", "push_constant") for target in targets)
-        hint = '; with unset="zero", uniforms that are left out read as zero' if uniforms else ""
+        hint = "".join(dict.fromkeys(_HINTS.get(target.port.kind, "") for target in targets))
         verb = "was" if len(targets) == 1 else "were"
         return BindingError(f"{self._name} uses {listed}{more}, which {verb} not given{hint}")
 

@@ -10,7 +10,6 @@ from shdr.engines.dispatch import Dispatch, Engine, Grid
 from shdr.engines.stopping import Stop, untimed
 from shdr.engines.variants import Variants
 from shdr.errors import BindingError
-from shdr.ir.frame import FrameLayout
 from shdr.ir.program import Program
 from shdr.ir.usage import usage_of
 from shdr.runtime import grids
@@ -64,7 +63,8 @@ class Runner:
         instrumented = self.instrumented
         program = instrumented.program if instrumented else self.program
         size = self.program.subgroup_size or self.options.subgroup_size or _DEFAULT_SUBGROUP_SIZE
-        return Variants(program, FrameLayout(program), size, bool(instrumented and instrumented.ordered))
+        only_read = {memory for port in program.ports for row in port.memories for memory in row} - self.usage.written
+        return Variants(program, only_read, size, ordered=bool(instrumented and instrumented.ordered))
 
     @cached_property
     def binder(self) -> Binder:

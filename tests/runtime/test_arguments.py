@@ -308,6 +308,8 @@ def test_dicts_reach_samplers_in_structs_and_blocks_of_inputs():
     layers = [{"map": three}, {"gain": 10, "map": three}]
     kernel(color=color, layers=layers, only={"map": three}, vertex={"lift": 100})
     assert color[0, 0] == 133
+    kernel(color=color, layers=layers, only={"map": three}, lift=0)
+    assert color[0, 0] == 33
 
 
 def test_members_of_a_storage_block_as_values():

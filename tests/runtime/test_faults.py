@@ -78,6 +78,18 @@ def test_a_uniform_that_changes_is_compiled_in_only_once(monkeypatch, tmp_path):
     assert len(seen) <= 2
 
 
+def test_code_for_separate_buffers_is_not_used_for_overlapping_ones():
+    kernel = shdr.compile("""buffer A { int a[]; }; buffer B { int b[]; }; buffer C { int c[]; };
+        void main() { uint i = gl_GlobalInvocationID.x; c[i] = a[i] + b[i]; c[i] += a[i]; }""")
+    rows = np.ones((3, 1 << 16), np.int32)
+    for which, apart, result in [((0, 1, 2), True, 3), ((0, 0, 2), True, 3), ((2, 1, 2), False, 4)]:
+        rows[:] = 1
+        step = kernel.bind(*(rows[index] for index in which))
+        step()
+        assert (step.compiled()[1].apart, set(rows[2])) == (apart, {result})
+    assert not kernel.bind(rows.ravel()[:-65_535], rows[0], rows[2]).compiled()[1].apart
+
+
 def test_eight_threads_call_one_new_kernel():
     kernel = shdr.compile(SUM)
     with ThreadPoolExecutor(8) as pool:

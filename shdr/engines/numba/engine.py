@@ -27,8 +27,10 @@ from shdr.ir.program import Program
 
 Place = tuple[int, int]  # an offset in the frame, and a size
 
-_LARGE = 50_000  # invocations, from which code is compiled for the values of the uniforms that steer it
-_SMALL = 4096  # invocations, up to which any code that is right will do
+# A large launch gets code for the values of the uniforms that steer it, and for buffers that do not overlap.
+_MANY_INVOCATIONS = 50_000
+_MANY_BYTES = 1 << 20
+_FEW_INVOCATIONS = 1000  # up to here any code that is right will do
 _MOST_REMEMBERED = 1024
 
 
@@ -60,17 +62,19 @@ class NumbaEngine:
         return jobs[0].run if len(jobs) == 1 and isinstance(jobs[0], Job) else Chain(jobs)
 
     def _key(self, dispatch: Dispatch) -> Hashable:
-        key, places, frame = self._variants.key(dispatch), self._places, dispatch.frame
-        if not places or dispatch.grid.invocations < _LARGE:
+        key = self._variants.key(dispatch)
+        if not _is_large(dispatch):
             return key
-        return key, len(places), b"".join([frame[start : start + size] for start, size in places])
+        places, frame = self._places, dispatch.frame
+        values = b"".join([frame[start : start + size] for start, size in places])
+        return key, self._variants.are_apart(dispatch), len(places), values
 
     def variant(self, dispatch: Dispatch) -> Variant:
-        variant, invocations = self._variants.variant(dispatch), dispatch.grid.invocations
+        variant, few = self._variants.variant(dispatch), dispatch.grid.invocations <= _FEW_INVOCATIONS
         with llvm_lock():
-            if invocations >= _LARGE:
-                return self._steered(variant, dispatch.frame)
-            serving = (each for each in self._compiled if invocations <= _SMALL and _serves(each, variant))
+            if _is_large(dispatch):
+                return self._steered(replace(variant, apart=self._variants.are_apart(dispatch)), dispatch.frame)
+            serving = (each for each in self._compiled if few and _serves(each, variant))
             return next(serving, variant)
 
     def _steered(self, variant: Variant, frame: bytearray) -> Variant:
@@ -100,6 +104,13 @@ class NumbaEngine:
     @cached_property
     def _digest(self) -> str:
         return hashlib.sha256(program_text(self._variants.program).encode(errors="backslashreplace")).hexdigest()
+
+
+def _is_large(dispatch: Dispatch) -> bool:
+    invocations = dispatch.grid.invocations
+    if not _FEW_INVOCATIONS < invocations < _MANY_INVOCATIONS:
+        return invocations >= _MANY_INVOCATIONS
+    return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES
 
 
 def _find_steering(program: Program, variant: Variant) -> bytes:
