@@ -26,12 +26,12 @@ def test_out_parameters_convert_and_find_their_place_first(results):
 
 def test_large_arrays_are_passed_by_value(results):
     declarations = """
-        struct Table { int n; int v[100]; };
-        int[100] filled(int x) { int a[100]; for (int i = 0; i < 100; i++) a[i] = x + i; return a; }
-        int spoil(int a[100], int b[100]) { a[5] += b[99]; return a[5]; }
+        struct Table { int n; int v[900]; };
+        int[900] filled(int x) { int a[900]; for (int i = 0; i < 900; i++) a[i] = x + i; return a; }
+        int spoil(int a[900], int b[900]) { a[5] += b[99]; return a[5]; }
         void grow(inout Table t) { t.v[t.n++] = -1; }"""
     statements = """
-        int a[100] = filled(one);
+        int a[900] = filled(one);
         put(spoil(a, filled(1000))); put(a[5]); put(spoil(filled(0), filled(spoil(a, a))));
         Table t = Table(3, a), u = t; grow(t); put(t.v[3]); put(t.n); put((one == 0 ? t : u).v[3]);"""
     assert results(statements, declarations) == [1105, 6, 210, -1, 4, 4]
