@@ -10,7 +10,8 @@ from typing import Any
 from shdr import limits
 from shdr.errors import CompileError
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Body, Const, Expr, Function, Memory, Statement
+from shdr.ir.nodes import Body, Const, Expr, Function, Memory, Region, Statement
+from shdr.ir.types import Scalar
 from shdr.opencl import spaces
 from shdr.opencl.conversions import convert, truth
 from shdr.opencl.copies import Copy
@@ -39,8 +40,13 @@ class Unit:
     prologue: Body = field(default_factory=list)  # sets the constants that are not known until the launch
     buffers: list[Memory] = field(default_factory=list)  # program-scope variables
     defined: dict[Node, Type] = field(default_factory=dict)  # `struct {...} a, b;` defines one type, not two
+    # What each image is read or written as: by its texels' memory, or by the parameter that holds their region.
+    texel_types: dict[Memory | Expr, set[Scalar]] = field(default_factory=dict)
     space_of: Function = field(default_factory=spaces.declare)
     depth: int = 0
+
+    def texel_types_of(self, region: Expr) -> set[Scalar]:
+        return self.texel_types.setdefault(region.memory if isinstance(region, Region) else region, set())
 
     def raise_errors(self) -> None:
         if self.errors:

@@ -16,7 +16,7 @@ from shdr.opencl.faults import Unsupported, fault, unsupported
 from shdr.opencl.parser import Node
 from shdr.opencl.places import Operand, Registers, Stored
 from shdr.opencl.scope import Routine
-from shdr.opencl.types import SAMPLER, Array, Pointer, Qualified, Signature, Type, same
+from shdr.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, Type, same
 from shdr.opencl.values import Value
 
 
@@ -164,8 +164,8 @@ def hold(cx: Context, name: str, declared: Qualified, value: Value) -> Operand:
         place.write(cx, value)
         return place
     changes = cx.survey.changes(name, type)
-    if isinstance(type, Pointer) and not changes:
-        return values.kept(cx, Value(type, address=value.address))
+    if isinstance(type, Pointer | Handle) and not changes:
+        return values.kept(cx, value)
     parts: list[Expr] = []
     for variable, first in zip(values.variables(type, name, fixed=not changes), values.flatten(cx, value), strict=True):
         if isinstance(type, Pointer) and not parts and not cx.survey.repoints(name):

@@ -91,7 +91,11 @@ def invoke(cx: Context, routine: Routine, args: list[Value]) -> Value:
     cx.refusal = cx.refusal or routine.refusal
     for position, memory in routine.passed.items():
         values.store(cx, Address(memory), args[position])
-    results = cx.call(function, [part for arg in args for part in values.flatten(cx, arg)])
+    scalars = [part for arg in args for part in values.flatten(cx, arg)]
+    for parameter, scalar in zip(function.parameters, scalars, strict=False):
+        if parameter in cx.unit.texel_types:
+            cx.unit.texel_types_of(scalar).update(cx.unit.texel_types[parameter])
+    results = cx.call(function, scalars)
     type = routine.signature.result
     if routine.returned is None:
         return values.from_parts(cx, type, results)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shdr.ir import images, shapes
 from shdr.ir.nodes import Address, Memory, Space
 from shdr.ir.program import Port, PortKind
 from shdr.ir.types import BOOL, U8, U64
 from shdr.opencl import declarations, values
-from shdr.opencl.context import Context
+from shdr.opencl.context import Context, Unit
 from shdr.opencl.faults import fault
 from shdr.opencl.places import Operand, Stored
 from shdr.opencl.types import SAMPLER, Array, Handle, Numeric, Parameter, Pointer, Record, Type
@@ -63,6 +63,14 @@ class Interface:
         private = values.allocate(cx, name, type)
         declarations.copy_privately(cx, type, private, uniform)
         return Stored(type, False, Address(private))
+
+    def typed_ports(self, unit: Unit) -> list[Port]:
+        """The ports, once the body has shown what each image is used as."""
+        for port in self.ports:
+            used = unit.texel_types.get(port.memories[0][0], ())
+            if port.image and len(used) == 1:
+                port.image = replace(port.image, scalar=next(iter(used)))
+        return self.ports
 
 
 def _pointer(cx: Context, port: Port, type: Pointer) -> Value:

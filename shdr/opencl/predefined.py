@@ -104,7 +104,7 @@ CONSTANTS = {
     "memory_scope_sub_group": 4,
 }
 
-_ANY = BOOL  # an image's type does not say what its texels are read as
+_ANY = BOOL  # an image's type does not say what its texels are; only its use may
 _IMAGES = {
     "image1d_t": ImageType("1D", _ANY),
     "image1d_buffer_t": ImageType("Buffer", _ANY),

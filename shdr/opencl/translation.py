@@ -100,7 +100,7 @@ class Translation:
         if self._unit.errors or cx.refusal:
             return cx.refusal
         self.program = self._program(kernel.name, kernel.span, cx.body, [])
-        self.program.ports = interface.ports
+        self.program.ports = interface.typed_ports(self._unit)
         with cx.at(kernel.span):
             self.program.local_size = settings.local_size or _required_size(cx, kernel)
             self.program.subgroup_size = _required_subgroup_size(cx, kernel)

@@ -57,3 +57,12 @@ def test_bytes_are_normalised_to_floats_and_plain_to_integers(build):
     target = np.zeros((1, 1, 4), np.uint8)
     kernel.over(2)(np.uint8([[[0, 20, 100, 200], [1, 1, 1, 1]]]), target)
     assert target.tolist() == [[[255, 255, 51, 0]]]
+
+
+def test_an_array_that_cannot_hold_what_is_read_is_refused():
+    kernel = shdr.compile("""
+        uint first(read_only image2d_t image) { return read_imageui(image, (int2)0).x; }
+        kernel void k(read_only image2d_t picture, global uint *out) { *out = first(picture); }""")
+    assert kernel.interface["picture"].dtype == np.uint32
+    with pytest.raises(shdr.BindingError, match="picture"):
+        kernel.over(1)(PICTURE, np.zeros(1, np.uint32))

@@ -51,13 +51,20 @@ def _coordinates(cx: Context, type: Handle, value: Value, scalar: Scalar) -> tup
     return convert(cx, value, numeric(scalar, count + (count == 3 and not is_three))).parts[:count]
 
 
+def _access(cx: Context, image: Value, scalar: Scalar) -> Scalar:
+    """Notes the type that texels move as, so that an array that cannot hold it is refused."""
+    stored = F32 if scalar is F16 else scalar
+    cx.unit.texel_types_of(image.parts[0]).add(stored)
+    return stored
+
+
 def _base(cx: Context, handle: Value) -> Value:
     return number(*support.call(cx, "_texBase", [handle]))
 
 
 def _read(cx: Context, name: str, args: list[Value], *, scalar: Scalar) -> Value:
     type = _image(cx, name, args, 2, 3)
-    zero, handle = const(F32 if scalar is F16 else scalar, 0), number(*args[0].parts)
+    zero, handle = const(_access(cx, args[0], scalar), 0), number(*args[0].parts)
     if len(args) == 2:
         at = number(*_coordinates(cx, type, args[1], I32))
         texel = support.call(cx, "_texLoad", [number(zero), handle, _base(cx, handle), at])
@@ -82,7 +89,8 @@ def _write(cx: Context, name: str, args: list[Value], *, scalar: Scalar) -> Valu
     type, handle = _image(cx, name, args, 3), number(*args[0].parts)
     at = number(*_coordinates(cx, type, args[1], I32))
     channels = convert(cx, args[2], numeric(scalar, 4)).parts
-    texel = number(*(cx.convert(channel, F32 if scalar is F16 else scalar) for channel in channels))
+    stored = _access(cx, args[0], scalar)
+    texel = number(*(cx.convert(channel, stored) for channel in channels))
     support.call(cx, "_texStore", [handle, _base(cx, handle), at, texel])
     return NOTHING
 
