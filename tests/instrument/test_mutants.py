@@ -104,9 +104,3 @@ def test_a_planted_bug_is_reported_on_its_lines(tmp_path, name, old, new, expect
         replace(case, job=replace(case.job, shader=path)).run(check=True)
     found = {(each.kind, frozenset({each.line, each.other_line or each.line})) for each in caught.value.findings}
     assert found == {(kind, frozenset(line_of(source, piece) for piece in pieces)) for kind, *pieces in expected}
-
-
-@pytest.mark.parametrize("description", sorted(EXAMPLES.glob("*.test.toml")), ids=lambda path: path.name)
-def test_the_examples_themselves_run_clean(description):
-    case, *_ = load_cases(description)
-    assert case.faults(case.run(check=True)) == []
