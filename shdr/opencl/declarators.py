@@ -48,7 +48,10 @@ def resolve(cx: Context, node: Node) -> Qualified:
     """The type that a declarator, a type name or a specifier gives."""
     with cx.at(node.coord):
         rule = _RULES.get(type(node))
-        return rule(cx, node) if rule else resolve(cx, node.type)
+        declared = rule(cx, node) if rule else resolve(cx, node.type)
+        if declared.type.depth > limits.NESTING:
+            raise fault(cx, f"this type is nested more than {limits.NESTING} deep")
+        return declared
 
 
 def attributes(node: Node) -> dict[str, list[Node]]:

@@ -113,14 +113,14 @@ def _call(cx: Context, node: Node) -> Value:
     name, overloads = callee.name, cx.scope.find(callee.name) or []
     if not isinstance(overloads, list):
         raise fault(cx, f"'{name}' is not a function")
-    builtin = builtins.find(name) if all(_yields_to_builtin(each) for each in overloads) else None
+    builtin = builtins.find(name)
     if not builtin and not overloads:
         builtins.refuse(cx, name)
         raise fault(cx, f"there is no function '{name}'", hint_for_unknown(name, cx.scope.visible() + builtins.names()))
 
     args = [cx.value(each) for each in nodes]
     costs = {each: _cost(each, args) for each in overloads if each.definition or not builtin}
-    if builtin and 0 not in costs.values():
+    if builtin and not any(_hides_builtin(each, cost) for each, cost in costs.items()):
         return builtin(cx, name, args)
     routine = _choose(cx, costs, args)
     for position, (each, parameter) in enumerate(zip(nodes, routine.signature.parameters, strict=True)):
@@ -129,8 +129,9 @@ def _call(cx: Context, node: Node) -> Value:
     return invoke(cx, routine, args)
 
 
-def _yields_to_builtin(routine: Routine) -> bool:
-    return routine.definition is None or "overloadable" in routine.attributes
+def _hides_builtin(routine: Routine, cost: int) -> bool:
+    """An overload must fit exactly to be preferred; any other function of the same name need only fit."""
+    return cost == 0 if "overloadable" in routine.attributes else cost < _IMPOSSIBLE
 
 
 def _choose(cx: Context, costs: dict[Routine, int], args: list[Value]) -> Routine:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from pycparser import c_ast, c_parser
 
+from shdr import limits
 from shdr.errors import CompileError, did_you_mean
 from shdr.ir.nodes import Const
 from shdr.opencl import literals
@@ -146,6 +147,17 @@ class Parser(c_parser.CParser):
             name = self._tokens.peek().value
             types = [known for scope in self._scope_stack for known, is_type in scope.items() if is_type]
             self._fail(f"'{name}' is not a type", hint_for_unknown(name, [*types, "void", "kernel", "global"]))
+
+    def _type_modify_decl(self, decl: Any, modifier: Any) -> Node:
+        """Refuses a declarator of very many parts, which pycparser would take quadratic time over."""
+        for part in decl, modifier:
+            for _ in range(limits.NESTING):
+                part = getattr(part, "type", None)
+                if part is None:
+                    break
+            else:
+                self._fail(f"this type is nested more than {limits.NESTING} deep")
+        return super()._type_modify_decl(decl, modifier)
 
     def _parse_external_declaration(self) -> list[Node]:
         self._refuse_unknown_type("TIMES", "VOID", "INT", "FLOAT", "INLINE")

@@ -40,6 +40,7 @@ class Type:
     size: int | None = None  # None while incomplete
     align: int = 1
     leaves: tuple[Leaf, ...] | None = None  # None for what lives only in memory
+    depth: int = 0  # how many pointers, arrays and structs it is made of, one inside another
     weight: int = 1  # how many members it has, at any depth
 
     @property
@@ -103,6 +104,7 @@ class Pointer(Type):
 
     def __post_init__(self) -> None:
         self.size = self.align = 8
+        self.depth = self.target.type.depth + 1
         self.leaves = (Leaf(".region", U32, 0), Leaf(".offset", I64, 0))
 
     def __str__(self) -> str:
@@ -117,7 +119,7 @@ class Array(Type):
     def __post_init__(self) -> None:
         self.stride = self.element.size or 0
         self.size = None if self.length is None else self.stride * self.length
-        self.align, self.weight = self.element.align, self.element.weight
+        self.align, self.weight, self.depth = self.element.align, self.element.weight, self.element.depth + 1
 
     def __str__(self) -> str:
         name, bracket, inner = str(self.element).partition("[")
@@ -150,6 +152,7 @@ class Record(Type):
             end = max(end, offset + (member.declared.type.size or 0))
         self.align = max([align, 1, *(member.declared.align for member in members)])
         self.size = _round_up(end, self.align)
+        self.depth = 1 + max((member.declared.type.depth for member in members), default=0)
         self.weight = 1 + sum(member.declared.type.weight for member in members)
         if not self.is_union and all(member.declared.type.leaves is not None for member in members):
             leaves = tuple(

@@ -76,3 +76,18 @@ def test_a_feature_is_refused_only_where_the_kernel_reaches_it():
     for entry in "parent", "reader":
         with pytest.raises(shdr.CompileError, match="not supported"):
             shdr.compile(source, entry=entry)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int a" + "[1]" * 5000 + ";",
+        "int " + "*" * 5000 + "p;",
+        "typedef int t0;" + "".join(f"typedef t{n} *t{n + 1};" for n in range(300)),
+        "int n = " + "- " * 12000 + "1;",
+    ],
+    ids=["arrays", "pointers", "typedefs", "operators"],
+)
+def test_nesting_has_a_limit(source):
+    with pytest.raises(shdr.CompileError, match="nested"):
+        shdr.compile(source, kind="opencl")

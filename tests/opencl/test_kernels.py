@@ -74,6 +74,12 @@ def test_wild_pointers_read_zero_and_write_nothing(build):
     assert (x.tolist(), out.tolist()) == ([5, 6], [2, 6])
 
 
+def test_a_kernel_may_have_the_name_of_a_built_in_that_it_calls():
+    x = np.float32([-2])
+    shdr.compile("kernel void sign(global float *x) { *x = sign(*x); }", engine="python")(x)
+    assert x[0] == -1
+
+
 def test_contraction_can_be_turned_off(build):
     source = "kernel void k(global float *x) { x[0] = x[0] * x[0] - x[1]; }"
     for pragma, expected in ("", 2.0**-24), ("#pragma OPENCL FP_CONTRACT OFF\n", 0):

@@ -3,9 +3,10 @@
 A row is a signature, the scalar types that T may have, and what each function does to one component: an operation of
 the IR, or a function of the library. In a signature, all of whose types have the same number of components,
 
-    T  is the row's type          I  is int              U  is unsigned, and as wide as T     N  is uint
-    W  is twice as wide as T      F  is a float as wide as T                                  B  is a truth
-    G  is signed, and as wide as T                     *  marks a pointer to a further result
+    T        is the row's type, and W is twice as wide
+    U, G, F  are as wide as T: unsigned, signed and float
+    I, N, B  are int, uint, and the result of a comparison
+    *        marks a pointer to a further result
 """
 
 from __future__ import annotations
@@ -38,12 +39,9 @@ def _fast(meanings: Mapping[str, Meaning]) -> dict[str, Meaning]:
 
 _NARROW = tuple(type for type in INTEGERS if type.bits < 64)
 _ROWS: list[tuple[str, Sequence[Scalar], Mapping[str, Meaning]]] = [
-    (
-        "T T",
-        FLOATS,
-        _from("_c_", "acos acosh acospi asin asinh asinpi atan atanh atanpi cos cosh cospi sin sinh sinpi"),
-    ),
-    ("T T", FLOATS, _from("_c_", "tan tanh tanpi exp exp2 exp10 expm1 log log2 log10 log1p logb")),
+    ("T T", FLOATS, _from("_c_", "acos acosh acospi asin asinh asinpi atan atanh atanpi")),
+    ("T T", FLOATS, _from("_c_", "cos cosh cospi sin sinh sinpi tan tanh tanpi")),
+    ("T T", FLOATS, _from("_c_", "exp exp2 exp10 expm1 log log2 log10 log1p logb")),
     ("T T", FLOATS, _from("_c_", "cbrt rsqrt erf erfc lgamma tgamma")),
     ("T T", FLOATS, _from("_cl_", "round sign degrees radians")),
     ("T T", FLOATS, {"ceil": Op.CEIL, "floor": Op.FLOOR, "rint": Op.ROUND_EVEN, "trunc": Op.TRUNC}),
