@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from shdr.errors import CompileError
 from shdr.ir import nodes as n
 from shdr.ir.frame import Variant
 from shdr.ir.types import BOOL, U32, Scalar
@@ -21,7 +20,7 @@ from shdr.passes.paths import Action, Exit, Paths, Variables
 from shdr.passes.survey import Survey
 from shdr.passes.values import Level, Node, Value
 
-MOST_STATEMENTS = 400_000  # after inlining
+LONGEST_NESTED_CHAIN = 3  # of `else if`; the arms of a longer one all meet at one join
 
 
 @dataclass(slots=True)
@@ -47,7 +46,6 @@ class Flattener:
         self.continues: dict[n.Label, Exit] = {}
         self._end = Exit()
         self._return = self._end
-        self._budget = MOST_STATEMENTS
         self._handlers: dict[type, Callable[[Any], object]] = {
             n.Assign: lambda s: self.assign(s.target, self.value(s.value)),
             n.Declare: self._declare,
@@ -57,7 +55,7 @@ class Flattener:
             n.Collective: self._collective,
             n.Barrier: self._barrier,
             n.Fence: self._barrier,
-            n.If: lambda s: self.paths.branch(self.value(s.condition), self.runs(s.then), self.runs(s.otherwise)),
+            n.If: self._if,
             n.Loop: self.loops.build,
             n.Block: self._block,
             n.Break: lambda s: self.paths.jump(self.breaks[s.label]),
@@ -128,13 +126,6 @@ class Flattener:
         (self.fixed if target.fixed else self.paths.variables)[target] = value
 
     def statement(self, statement: n.Statement) -> None:
-        self._budget -= 1
-        if self._budget < 0:
-            assert self.paths.span
-            raise CompileError(
-                self.paths.span,
-                f"the shader has more than {MOST_STATEMENTS:,} statements once its calls are inlined",
-            )
         self.paths.span = statement.span or self.paths.span
         self._handlers[type(statement)](statement)
 
@@ -203,6 +194,27 @@ class Flattener:
         waits = isinstance(barrier, n.Barrier) and barrier.scope == "workgroup"
         # A gang is always in step, so by itself it only has to keep its accesses in order.
         self.paths.emit(Sync() if waits and self.gang.per_item(self.ids.variant) > 1 else Machine("fence"))
+
+    def _if(self, branch: n.If) -> None:
+        chain = [branch]
+        while chain[-1].otherwise and isinstance(following := chain[-1].otherwise[-1], n.If):
+            chain.append(following)
+        if len(chain) <= LONGEST_NESTED_CHAIN:
+            self.paths.branch(self.value(branch.condition), self.runs(branch.then), self.runs(branch.otherwise))
+            return
+        end = Exit()
+
+        def taken(link: n.If) -> None:
+            self.run(link.then)
+            if self.paths.reachable:
+                self.paths.jump(end)
+
+        def test(link: n.If) -> None:
+            self.paths.span = link.span or self.paths.span
+            self.paths.branch(self.value(link.condition), partial(taken, link), lambda: None)
+            self.run(link.otherwise if link is chain[-1] else link.otherwise[:-1])
+
+        self.paths.region(end, [partial(test, link) for link in chain])
 
     def _block(self, block: n.Block) -> None:
         self.breaks[block.label] = end = Exit()

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
+from shdr import limits
+from shdr.errors import CompileError
 from shdr.ir import nodes as n
 from shdr.ir import walk
 
@@ -52,26 +54,41 @@ class _Body:
         )
 
 
-def _best_to_outline(
-    bodies: dict[n.Function, _Body], able: set[n.Function], chosen: set[n.Function]
-) -> n.Function | None:
-    sizes: dict[n.Function, int] = {}
-    for function, body in bodies.items():
-        sizes[function] = body.size + sum(
-            sizes[callee] * count for callee, count in body.calls.items() if callee not in chosen
+class _Plan:
+    """How large each function is, and how many copies it has, when only the `kept` ones stay calls."""
+
+    def __init__(self, bodies: dict[n.Function, _Body], kept: set[n.Function]) -> None:
+        inlined = {f: [call for call in body.calls.items() if call[0] not in kept] for f, body in bodies.items()}
+        entry = next(reversed(bodies))
+        self.sizes: dict[n.Function, int] = {}
+        for function, body in bodies.items():
+            size = body.size + sum(self.sizes[callee] * count for callee, count in inlined[function])
+            self.sizes[function] = size if function.span or function is entry else min(size, LIBRARY_SIZE)
+        self.total = sum(self.sizes[function] for function in {entry, *kept})
+        self.copies = Counter({entry, *kept})
+        for function in reversed(bodies):
+            self.copies.update({callee: self.copies[function] * count for callee, count in inlined[function]})
+
+    def saving(self, function: n.Function) -> int:
+        return self.sizes[function] * (self.copies[function] - 1) if self.sizes[function] >= SMALLEST else 0
+
+
+def _kept(bodies: dict[n.Function, _Body], able: list[n.Function]) -> set[n.Function]:
+    kept = {function for function in able if function.cold}
+    while (plan := _Plan(bodies, kept)).total > INLINED_BUDGET:
+        best = max(able, key=plan.saving, default=None)
+        if best is None or plan.saving(best) <= 0:
+            break
+        kept.add(best)
+    if plan.total > limits.INLINED_OPERATIONS:
+        span = max(bodies, key=plan.saving).span or next(
+            function.span for function in reversed(bodies) if function.span
         )
-        if function.span is None:
-            sizes[function] = min(sizes[function], LIBRARY_SIZE)
-    entry = next(reversed(bodies))
-    copies = Counter({entry, *chosen})
-    for function, body in reversed(bodies.items()):
-        copies.update(
-            {callee: copies[function] * count for callee, count in body.calls.items() if callee not in chosen}
+        assert span
+        raise CompileError(
+            span, f"the shader has over {limits.INLINED_OPERATIONS:,} operations once its calls are inlined"
         )
-    if sum(sizes[function] for function in {entry, *chosen} if not function.cold) <= INLINED_BUDGET:
-        return None
-    candidates = [f for f in bodies if f in able and copies[f] > 1 and sizes[f] >= SMALLEST]
-    return max(candidates, key=lambda function: sizes[function] * (copies[function] - 1), default=None)
+    return kept
 
 
 def outlines(entry: n.Function, globals_: set[n.Var], addressed: list[n.Memory]) -> dict[n.Function, Outline]:
@@ -79,13 +96,11 @@ def outlines(entry: n.Function, globals_: set[n.Var], addressed: list[n.Memory])
     users: Counter[object] = Counter(
         [*addressed, *[memory for body in bodies.values() for memory in set(body.memories)]]
     )
-    able: set[n.Function] = set()
+    able: dict[n.Function, None] = {}
     for function, body in bodies.items():
-        if able.issuperset(body.calls) and body.is_self_contained(users):
-            able.add(function)
-    chosen = {function for function in able if function.cold}
-    while best := _best_to_outline(bodies, able, chosen):
-        chosen.add(best)
+        if able.keys() >= body.calls.keys() and body.is_self_contained(users):
+            able[function] = None
+    chosen = _kept(bodies, list(able))
 
     def outline(number: int, function: n.Function) -> Outline:
         reached = [bodies[callee] for callee in walk.functions(function)]

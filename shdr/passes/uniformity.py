@@ -14,23 +14,24 @@ class _Analysis:
     def __init__(self, root: Join) -> None:
         self.parent = parents(root)
         self.seen: set[Value] = set()
-        self.events = list(self._in_order(root))
+        self.events: list[Step | Value] = []
+        self._list_in_order(root)
         self.crossings = {step: list(crossed(step, self.parent)) for step in self.parent if isinstance(step, Jump)}
         self.changed = True
 
-    def _values(self, roots: Iterable[Value]) -> list[Value]:
+    def _list_values(self, roots: Iterable[Value]) -> None:
         found = list(operands_first(roots, self.seen.__contains__))
         self.seen.update(found)
-        return [value for value in found if value.args]
+        self.events += [value for value in found if value.args]
 
-    def _in_order(self, step: Step) -> Iterator[Step | Value]:
-        yield from self._values(step.first if isinstance(step, Cycle) else step.operands())
-        yield step
+    def _list_in_order(self, step: Step) -> None:
+        self._list_values(step.first if isinstance(step, Cycle) else step.operands())
+        self.events.append(step)
         if isinstance(step, Nest):
             for inner in step.body:
-                yield from self._in_order(inner)
+                self._list_in_order(inner)
         if isinstance(step, Cycle):
-            yield from self._values(step.following)
+            self._list_values(step.following)
 
     def _raise(self, value: Value, level: Level) -> None:
         if level > value.level:

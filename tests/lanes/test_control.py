@@ -100,3 +100,14 @@ def test_a_tree_of_calls_too_large_to_inline_stays_calls(argument):
 
     want = [call(20, me if argument == "me" else 27, 0) for me in range(1, 100)]
     assert seen.tolist() == [0] + [1000 * x + calls for x, calls in want]
+
+
+def test_a_long_chain_of_else_if_picks_one_arm(build):
+    arms = " else ".join(f"if (me % 7 == {k % 7} && me < {k}) seen[me] = {k};" for k in range(60))
+    assert_array_equal(run(build, arms), np.where(ME + 7 < 60, ME + 7, -1))
+
+
+def test_a_shader_too_large_to_inline_is_refused():
+    functions = "void f0() { seen[0]++; }" + "".join(f"void f{k + 1}() {{ f{k}(); f{k}(); }}" for k in range(40))
+    with pytest.raises(shdr.CompileError, match="once its calls are inlined"):
+        run(shdr.compile, "f40();", functions)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import llvmlite.binding as llvm
 
+from shdr import limits
 from shdr.emit.gang import gang_module
 from shdr.engines.numba.codegen.translator import translate
 from shdr.engines.numba.machine_code import MachineCode
@@ -42,6 +43,7 @@ def _optimised(lowered: GangProgram, target: Target, machine: llvm.TargetMachine
     return module, scratch_size
 
 
+@limits.without_collection()
 def compile_variant(program: Program, variant: Variant, target: Target | None = None) -> MachineCode:
     target = target or host()
     lowered = _lowered(program, variant, target)
