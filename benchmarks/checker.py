@@ -5,6 +5,7 @@ Oclgrind (Debian's `oclgrind`) is driven by the PyOpenCL that `setup-peers` inst
 
 import argparse
 import os
+import re
 import runpy
 import statistics
 import subprocess
@@ -93,8 +94,15 @@ def oclgrind_seconds(name: str) -> float:
         return float(subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=True).stdout)
 
 
+def single_precision(text: str) -> str:
+    return re.sub(r"\b\d+\.\d+\b", r"\g<0>f", text)
+
+
 def serve(name: str) -> None:
-    launch, _ = opencl_runner()(SMALL[name]())
+    work = SMALL[name]()
+    with tempfile.TemporaryDirectory() as folder:  # Oclgrind ignores the option that makes 1.0 a float
+        (path := Path(folder, work.path.name)).write_text(single_precision(work.path.read_text()))
+        launch, _ = opencl_runner()(replace(work, path=path))
     start = time.perf_counter()
     launch()
     print(time.perf_counter() - start)
@@ -108,7 +116,7 @@ def against_oclgrind(names: list[str], rounds: int) -> None:
     for name in names:
         work = SMALL[name]()
         text, scalars = as_opencl(work)
-        kernel = shdr.compile(text, kind="opencl", local_size=work.local_size, check=True)
+        kernel = shdr.compile(single_precision(text), kind="opencl", local_size=work.local_size, check=True)
         ours, theirs = (
             seconds(kernel[work.groups].bind(*work.arrays.values(), *scalars), rounds),
             oclgrind_seconds(name),

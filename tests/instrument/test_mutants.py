@@ -33,7 +33,7 @@ DROPPED_BARRIERS = [
         "nbody.comp",
         "barrier();\n    }",
         "\n}",
-        [("race", "tile[me] =", "tile[other].w")],
+        [("race", "tile[me] =", "tile[other].xyz"), ("race", "tile[me] =", "tile[other].w")],
     ),
     ("subgroup_scan.comp", "barrier();", "", [("race", "[gl_SubgroupID] =", "[earlier]")]),
     ("moving_average.cl", "barrier(CLK_LOCAL_MEM_FENCE);", "", [("race", "window[i] =", "sum +=")]),
@@ -86,7 +86,11 @@ SHIFTED_INDICES = [
     ("moving_average.cl", "window[me + i]", "window[me + i - 1]", [("bounds", "sum +=")]),
     ("resize.cl", "size.x + at.x]", "size.x + at.x + 1]", [("bounds", "_sat_rte")]),
 ]
-MUTANTS = DROPPED_BARRIERS + DROPPED_GUARDS + PLAIN_ATOMICS + SHIFTED_INDICES
+KINDS = DROPPED_BARRIERS, DROPPED_GUARDS, PLAIN_ATOMICS, SHIFTED_INDICES
+# Compiling one takes a second, so only two of each kind are also run compiled.
+MUTANTS = [("python", *each) for kind in KINDS for each in kind] + [
+    ("numba", *each) for kind in KINDS for each in kind[:2]
+]
 
 
 def line_of(source, piece):
@@ -94,13 +98,15 @@ def line_of(source, piece):
     return number
 
 
-@pytest.mark.parametrize(("name", "old", "new", "expected"), MUTANTS, ids=[each[0] for each in MUTANTS])
-def test_a_planted_bug_is_reported_on_its_lines(tmp_path, name, old, new, expected):
+@pytest.mark.parametrize(
+    ("engine", "name", "old", "new", "expected"), MUTANTS, ids=["-".join(each[:2]) for each in MUTANTS]
+)
+def test_a_planted_bug_is_reported_on_its_lines(tmp_path, engine, name, old, new, expected):
     original = (EXAMPLES / name).read_text()
     assert original.count(old) == 1
     (path := tmp_path / name).write_text(source := original.replace(old, new))
     case = load_cases((EXAMPLES / name).with_suffix(".test.toml"))[0]
     with pytest.raises(shdr.CheckError) as caught:
-        replace(case, job=replace(case.job, shader=path)).run(check=True)
+        replace(case, job=replace(case.job, shader=path)).run(check=True, engine=engine)
     found = {(each.kind, frozenset({each.line, each.other_line or each.line})) for each in caught.value.findings}
     assert found == {(kind, frozenset(line_of(source, piece) for piece in pieces)) for kind, *pieces in expected}
