@@ -1,8 +1,9 @@
 """Turns varying control flow into masks. All the mask logic is here.
 
 A jump to a join that does not diverge is a real jump. A jump to one that does leaves its values in the lanes that
-take it, and those lanes go off until the join ends. Nothing runs with an empty mask: when the last lanes have gone,
-control goes to the nearest place where others wait. Around barriers the same is done for all gangs as one.
+take it, and those lanes go off until the join ends. No effect or loop runs with an empty mask: when the last lanes
+have gone, control goes to the nearest place where others wait. Around barriers the same is done for all gangs as
+one.
 """
 
 from __future__ import annotations
@@ -32,6 +33,7 @@ from shdr.passes.flow import (
 from shdr.passes.values import Level, Value
 
 CHEAP = 8  # so many operations cost less than testing whether any lane needs them
+MOST_UNTESTED = 16  # guards in a row
 
 
 @dataclass(slots=True)
@@ -41,16 +43,20 @@ class _End:
     untouched: bool = True
 
 
+def _after_cheap_work(steps: Steps) -> Step | None:
+    return next((step for step in steps[: CHEAP + 1] if not isinstance(step, Compute)), None)
+
+
 def _is_cheap_jump(steps: Steps) -> bool:
-    if not steps or len(steps) > CHEAP + 1 or not all(isinstance(step, Compute) for step in steps[:-1]):
-        return False
-    return isinstance(steps[-1], Jump) and steps[-1].target.diverges
+    step = _after_cheap_work(steps)
+    return isinstance(step, Jump) and step.target.diverges
 
 
 class ControlWriter(PhaseWriter):
     def __init__(self, root: Join, gangs: int) -> None:
         super().__init__(gangs)
         self.parent = parents(root)
+        self._untested = 0
         self.ends: dict[Join, _End] = {}
         masked = [step for step in self.parent if isinstance(step, Jump) and step.target.diverges]
         self.leaky = {nest for jump in masked for nest in crossed(jump, self.parent)}  # lanes may leave these masked
@@ -62,7 +68,7 @@ class ControlWriter(PhaseWriter):
                     self._for_active_gangs()
                 self.compute(step.value)
             elif isinstance(step, Guard):
-                self._guard(step, steps[position + 1 : position + CHEAP + 3])
+                self._guard(step, steps[position + 1 : position + CHEAP + 2])
             elif isinstance(step, Join):
                 self._join(step)
             elif isinstance(step, Cycle):
@@ -136,8 +142,16 @@ class ControlWriter(PhaseWriter):
         if len(body) > 1 or not _is_cheap_jump(guard.body):  # else it only leaves
             self.out.append(block(label, body))
         self.mask = staying
-        if whole_group or not _is_cheap_jump(rest):
+        if whole_group or not self._may_go_on_empty(rest):
+            self._untested = 0
             self.give_up_if_none(whole_group=whole_group)
+
+    def _may_go_on_empty(self, rest: Steps) -> bool:
+        """A masked jump does no harm with no lanes, and nor does another varying guard, as in a switch."""
+        step = _after_cheap_work(rest)
+        self._untested += 1
+        in_series = isinstance(step, Guard) and step.condition.varies and not step.waits
+        return _is_cheap_jump(rest) or (in_series and self._untested < MOST_UNTESTED)
 
     def _join(self, join: Join) -> None:
         results = [self.name_for(result) for result in join.results]
