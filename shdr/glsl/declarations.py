@@ -81,7 +81,7 @@ def _declare_one(unit: Unit, declared: Declared, node: s.Declarator) -> None:
     initial = _initial_value(unit, declared, node.initialiser) if node.initialiser else None
     node.type = initial.type if initial else declared.type
     declared = replace(declared, type=node.type)
-    if not _gives_length(unit, declared):
+    if not _gives_length(unit, declared, initial):
         unit.at(span)
         variable = sized(unit, declared, lambda complete: _variable(unit, complete, initial))
         node.type = variable.array.type if isinstance(variable, Unsized) else variable.type
@@ -112,7 +112,7 @@ def sized(unit: Unit, declared: Declared, create: Callable[[Declared], Operand])
     return Unsized(type, array, declared.span, is_resource)
 
 
-def _gives_length(unit: Unit, declared: Declared) -> bool:
+def _gives_length(unit: Unit, declared: Declared, initial: Operand | None) -> bool:
     """Takes a second declaration of an unsized array, which says how long it is."""
     earlier, type = unit.scope.find_here(declared.name), declared.type
     if not (isinstance(earlier, Unsized) and isinstance(type, ArrayType) and type.length):
@@ -122,10 +122,14 @@ def _gives_length(unit: Unit, declared: Declared) -> bool:
         or earlier.access.qualifiers.storage != declared.qualifiers.storage
     ):
         return False
+    if initial and (earlier.access.locked or "const" in declared.qualifiers):
+        return False
     if type.length <= earlier.highest:
         raise CompileError(declared.span, f"'{declared.name}' has already been used with subscript {earlier.highest}")
     unit.learn(earlier.key, type.length)
     unit.scope.replace(declared.name, earlier.array, declared.span)
+    if initial and earlier.array.type == type:  # else it will be, with hindsight
+        storage.assign(unit.builder, earlier.array, unit.as_source(initial))
     return True
 
 

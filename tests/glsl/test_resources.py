@@ -12,7 +12,8 @@ def test_uniform_initialisers(results):
 def test_an_unsized_array_is_as_long_as_its_subscripts_need(results):
     declarations = "uniform float taps[]; int later[]; int first() { return later[0]; } int later[4];"
     statements = "later[one + 2] = 5; put(taps[2]); put(taps[0]); put(later[3] + first());"
-    assert results(statements, declarations, taps=[1, 2, 3]) == [3, 1, 5]
+    statements += "int again[]; int again[] = int[](6, 7); put(again[one]);"
+    assert results(statements, declarations, taps=[1, 2, 3]) == [3, 1, 5, 7]
 
 
 @pytest.mark.parametrize("length", ["3", ""])
