@@ -71,7 +71,7 @@ class Splitter:
         return [SIGNED[type.bits].wrap(step) for step in g.lanes_of(self.varying(Form(form.uniform, fixed)))]
 
     def unswapped(self, form: Form) -> tuple[Form, Value] | None:
-        """For an index with a part `id ^ uniform`: the form with the lanes put back in order, and each lane's partner."""
+        """For an index with a part `id ^ uniform`: the form with the lanes in order, and each lane's partner."""
         g, type = self.g, form.uniform.type
         if len(form.terms) != 1:
             return None

@@ -67,7 +67,9 @@ def test_a_value_from_shared_memory_steers_the_whole_workgroup(build):
 
 
 def test_an_array_declared_in_a_loop_starts_at_zero_in_each_lane(build):
-    body = "int sum = 0; for (int k = 0; k < me % 4; k++) { int own[40]; own[me % 40] += 5; sum += own[me % 40]; } seen[me] = sum;"
+    body = """int sum = 0;
+    for (int k = 0; k < me % 4; k++) { int own[40]; own[me % 40] += 5; sum += own[me % 40]; }
+    seen[me] = sum;"""
     assert_array_equal(run(build, body), 5 * (ME % 4))
 
 
