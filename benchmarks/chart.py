@@ -33,9 +33,10 @@ def chart(results: dict[str, dict[str, float]]) -> str:
 
     bottom = TOP + ROW * len(results)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 15}" font-family="sans-serif" font-size="12">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 15}">',
+        "<style>text { font: 12px sans-serif }</style>",
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{LEFT}" y="20" font-weight="bold">How many times as fast as the fastest peer</text>',
+        f'<text x="{LEFT}" y="20" style="font-weight: bold">How many times as fast as the fastest peer</text>',
     ]
     for tick in TICKS:
         parts.append(f'<path d="M{x(tick)} {TOP - 5}V{bottom}" stroke="{"#333" if tick == 1 else "#ddd"}"/>')
