@@ -118,7 +118,7 @@ class _Study:
 def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
     repeats = {cycle.source: times for cycle in study.cycles if (times := study.repeats(cycle)) > 1}
-    width = vectors.lanes * study.registers_wide(vectors)
+    width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
     if guess.gang.shape is None:
         return Choices(_in_workgroups(survey, variant, width), guess.cells, repeats)
     width = max(min(width, math.prod(variant.extent)), vectors.lanes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from shdr.engines.numba.codegen import arithmetic, lane_loops
 from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
@@ -127,9 +127,8 @@ def gather(r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, s
     return lane_loops.gather(r, mask, base, index, type, scale)
 
 
-def _transposed(out: Assembly, rows: list[Operand]) -> list[Operand]:
-    """The columns of rows of four, by the shuffles that stay within 128 bits."""
-    a, b, c, d = (out.concatenate(rows[first::4]) for first in range(4))
+def _transposed(out: Assembly, a: Operand, b: Operand, c: Operand, d: Operand) -> list[Operand]:
+    """Transposes each four lanes of four vectors, which needs only the cheapest shuffles."""
 
     def mixed(low: Operand, high: Operand, picks: Sequence[int]) -> Operand:
         lanes = [start + pick % 4 + low.lanes * (pick // 4) for start in range(0, low.lanes, 4) for pick in picks]
@@ -142,23 +141,28 @@ def _transposed(out: Assembly, rows: list[Operand]) -> list[Operand]:
 def gather_rows(
     r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, count: int, scale: int
 ) -> list[Held]:
-    """Loads each lane's scalars four at a time, and transposes. Index 0 must be in bounds."""
+    """Loads each lane's scalars four at a time, and transposes. Index 0 must be in bounds.
+
+    The indices go through memory, which costs less than extracting them. The loads are volatile to keep them in
+    this order: LLVM would load all the indices first, and run out of registers.
+    """
     out, pointer, staging = r.out, r.out.pointer(base.scalar), r.staging()
-    safe = arithmetic.select(r, mask, index, r.literal(index.type, 0))
-    r.write(safe, staging)  # loading the indices back costs less than extracting them
-    indices = [
-        out.load(llvm_type(index.type), out.offset(staging, lane, index.type.size), volatile=True)
-        for lane in range(r.width)
-    ]
-    starts = [out.offset(pointer, at, scale) for at in indices]
-    columns: list[Held] = []
-    for first in range(0, count, 4):
-        length = min(count - first, 4)
-        rows = [out.load(vector_of(llvm_type(type), length), out.offset(start, first, type.size)) for start in starts]
-        rows = [out.shuffle(row, None, [*range(length), *[None] * (4 - length)]) for row in rows]
-        parts = [_transposed(out, rows[lane : lane + r.lanes]) for lane in range(0, r.width, r.lanes)]
-        columns += [Held(type, column) for column in zip(*parts, strict=True)][:length]
-    return [arithmetic.select(r, mask, column, r.literal(type, 0)) for column in columns]
+    r.write(arithmetic.select(r, mask, index, r.literal(index.type, 0)), staging)
+
+    def quads(lane: int) -> Iterator[Operand]:
+        at = out.load(llvm_type(index.type), out.offset(staging, lane, index.type.size), volatile=True)
+        for first in range(0, count, 4):
+            length, start = min(count - first, 4), out.offset(out.offset(pointer, at, scale), first, type.size)
+            row = out.load(vector_of(llvm_type(type), length), start, volatile=True)
+            yield out.shuffle(row, None, [*range(length), *[None] * (4 - length)])
+
+    def columns(lanes: range) -> list[Operand]:
+        rows = [[list(quads(lane)) for lane in lanes[first::4]] for first in range(4)]
+        registers = [[out.concatenate(quad) for quad in zip(*group, strict=True)] for group in rows]
+        return [column for four in zip(*registers, strict=True) for column in _transposed(out, *four)][:count]
+
+    parts = [columns(range(first, first + r.lanes)) for first in range(0, r.width, r.lanes)]
+    return [arithmetic.select(r, mask, Held(type, column), r.literal(type, 0)) for column in zip(*parts, strict=True)]
 
 
 def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, scale: int) -> None:
