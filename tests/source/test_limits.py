@@ -65,7 +65,7 @@ def test_includes_that_double(tmp_path, monkeypatch):
     ("body", "message"),
     [
         ("x[0] = " + "- " * (limits.TREE_DEPTH + 1) + "x[1];", "nested"),
-        ("int a[2000000000]; a[x[0]] = 1;", "MiB|large"),
+        ("int a[2000000000]; a[x[0]] = 1;", "limit"),
     ],
     ids=["depth", "array"],
 )
@@ -80,3 +80,9 @@ def test_a_long_sum_and_a_long_chain_run(wrap, build):
     x = np.int32([0, 499, 0, 0])
     build(wrap(f"int a = x[1]; x[0] = {' + '.join('a' * 2000)}; {chain} x[3] = {'(' * 200}7{')' * 200};"))[1](x)
     assert x.tolist() == [998_000, 499, 998, 7]
+
+
+def test_calls_that_double_are_refused_before_they_are_inlined():
+    functions = doubling("void f0() { x[0]++; }", "void f{0}() {{ f{1}(); f{1}(); }}")
+    with pytest.raises(shdr.CompileError, match="once its calls are inlined"):
+        shdr.compile(glsl("f60();", functions))[1](np.int32([0]))

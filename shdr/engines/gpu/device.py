@@ -29,7 +29,8 @@ class Device:
         except ImportError:
             raise ShdrError("engine='gpu' needs moderngl: pip install 'shdr[gpu]'") from None
         try:
-            self.context: Any = moderngl.create_context(430, standalone=True, backend="egl")
+            settings: dict[str, Any] = {"backend": "egl"}
+            self.context: Any = moderngl.create_context(430, standalone=True, **settings)
         except Exception as error:  # moderngl raises nothing more specific
             advice = "install your GPU's driver or Mesa, or use the default engine"
             raise ShdrError(f"engine='gpu' found no OpenGL 4.3 driver with EGL ({error}): {advice}") from None

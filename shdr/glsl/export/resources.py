@@ -59,11 +59,11 @@ class Resources:
         head = " ".join((*layout(packing, where), *out.words(node.qualifiers, None), out.survey.name(node.name)))
         instance = f" {out.survey.name(port.instance)}{self._dimensions(port, node.span)}" if port.instance else ""
         with out.braces(head, node.span, f"{instance};"):
-            for member in members:
-                for _ in range(member.padding):
+            for declaration, declarator, row_major, padding in members:
+                for _ in range(padding):
                     out.line(f"float {out.survey.fresh('padding')};")
-                words = [*layout("row_major" * member.row_major), *self._member_words(member.declaration)]
-                out.line(out.declarator(words, member.declarator) + ";", member.declarator.span)
+                words = [*layout("row_major" * row_major), *self._member_words(declaration)]
+                out.line(out.declarator(words, declarator) + ";", declarator.span)
 
     def reference_block(self, node: s.Block | s.Requalification) -> None:
         """A `buffer_reference` type. Only Vulkan has them, so the layout is kept as it was written."""

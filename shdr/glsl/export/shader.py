@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -243,7 +244,7 @@ class _Exporter:
             port for port in self.program.ports if port.kind == "texture" and port.image and self._is_needed(port)
         ]
         samplers = [port for port in handles if port.image and port.image.dimension == "Sampler"]
-        textures = [port for port in handles if port not in samplers and " sampler" not in port.declaration]
+        textures = [port for port in handles if re.search(r"uniform [iu]?texture", port.declaration)]
         pairs: dict[Port, Port] = {}
         for texture_name, sampler_name, span in self.out.samplers:
             for texture in [port for port in textures if port.name == texture_name] or textures:

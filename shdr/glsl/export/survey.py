@@ -97,7 +97,7 @@ class Survey:
             self._globals[name].append(declaration)
         for node in inner:
             name = node.callee.text if isinstance(node, s.Call) and isinstance(node.callee, s.Name) else ""
-            if isinstance(node, s.Call) and node.parameters in map(_signature, self._functions.get(name, ())):
+            if isinstance(node, s.Call) and node.parameters in list(map(_signature, self._functions.get(name, ()))):
                 self._calls[node] = name
 
     def fresh(self, name: str) -> str:
