@@ -70,6 +70,7 @@ def _flattened(survey: Survey, function: Function, variant: Variant, choices: Ch
         if not found or rounds == MOST_PROMOTIONS:
             prune(root)
             classify(flattener.g, root)
+            split_counters(flattener.g, root)
             return flattener, root
         choices.cells.update(found)
         rounds += 1
@@ -78,7 +79,6 @@ def _flattened(survey: Survey, function: Function, variant: Variant, choices: Ch
 def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: Vectors, first: list[Value]) -> Routine:
     g, variant = flattener.g, flattener.ids.variant
     hoist_reads(root, variant.apart)
-    split_counters(g, root)
     if not variant.huge:  # there an index may wrap between two accesses that are both in bounds
         coalesce(g, root, variant.apart)
     storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)

@@ -9,6 +9,8 @@ from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm
 from shdr.engines.numba.codegen.registers import SCRATCH, Held, Registers
 from shdr.ir.types import I32, U32, UNSIGNED, Scalar
 
+FARTHEST_PREFETCH = 16384  # bytes
+
 
 def load(r: Registers, address: Held, *, type: Scalar, count: int) -> list[Held]:
     out, pointer = r.out, r.out.pointer(address.scalar)
@@ -138,6 +140,14 @@ def _transposed(out: Assembly, a: Operand, b: Operand, c: Operand, d: Operand) -
     return [mixed(low, high, picks) for low, high in pairs for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]
 
 
+def _distance_to_next_gang(r: Registers, index: Held, scale: int) -> Operand:
+    """In indices, if the lanes' rows lie close together; else 0. Read across, they defeat the CPU's own prefetching."""
+    out, index = r.out, r.spread(index)
+    span = out.binary("sub", r.lane(index, r.width - 1).scalar, r.lane(index, 0).scalar)
+    distance = out.binary("add", span, out.binary("lshr", span, 3))
+    return out.select(out.compare("icmp ult", span, FARTHEST_PREFETCH // scale), distance, integer(0, span.type))
+
+
 def gather_rows(
     r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, count: int, scale: int
 ) -> list[Held]:
@@ -148,9 +158,12 @@ def gather_rows(
     """
     out, pointer, staging = r.out, r.out.pointer(base.scalar), r.staging()
     r.write(arithmetic.select(r, mask, index, r.literal(index.type, 0)), staging)
+    ahead = out.offset(pointer, _distance_to_next_gang(r, index, scale), scale) if count * type.size >= 32 else None
 
     def quads(lane: int) -> Iterator[Operand]:
         at = out.load(llvm_type(index.type), out.offset(staging, lane, index.type.size), volatile=True)
+        if ahead:
+            out.call("void", "llvm.prefetch.p0", out.offset(ahead, at, scale), *[integer(n, "i32") for n in (0, 3, 1)])
         for first in range(0, count, 4):
             length, start = min(count - first, 4), out.offset(out.offset(pointer, at, scale), first, type.size)
             row = out.load(vector_of(llvm_type(type), length), start, volatile=True)
