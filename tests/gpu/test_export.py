@@ -119,3 +119,12 @@ def test_long_generated_code():
     chain = " else ".join(f"if (x == {n}) x = 0;" for n in range(500))
     text = exported(f"buffer B {{ int x; }}; void main() {{ {chain} x = {' + '.join('x' * 2000)}; }}", "glsl-430")
     assert (text.count("} else if"), text.count(" + ")) == (499, 1999)
+
+
+def test_es_indexes_arrays_of_textures_but_not_of_storage_blocks(validate):
+    text = """#version 450
+        uniform sampler2D t[2]; buffer B { int i; } b[2];
+        void main() { b[INDEX].i = textureSize(t[b[0].i], 0).x; }"""
+    validate("glsl-es-310", (exported(text, "glsl-es-310", defines={"INDEX": 1}), "compute"))
+    with pytest.raises(shdr.CompileError, match="index is not constant"):
+        exported(text, "glsl-es-310", defines={"INDEX": "b[0].i"})

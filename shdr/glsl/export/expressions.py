@@ -28,6 +28,7 @@ _SEPARATE_SAMPLERS = ("sampler", "samplerShadow")
 _NEVER_CONSTANT = re.compile(
     r"matrixCompMult|transpose|inverse|determinant|a?(sin|cos|tan)h|(texture|texel|image|atomic|subgroup|dFd|fwidth).*"
 )
+_GPU_SHADER5 = Needs(400, 320, ("GL_EXT_gpu_shader5",))
 _CONSTANT_VARIABLES = ("gl_Max", "gl_Min", "gl_WorkGroupSize")
 
 
@@ -38,6 +39,7 @@ class Expressions:
         self.replacements: dict[str, str] = {}  # for built-in variables and functions
         self.struct_names: dict[Type, str] = {}
         self.constant: ChainMap[str, bool] = ChainMap()  # by scope: whether a variable is a constant expression
+        self.storage_blocks: set[str] = set()  # by instance name
         self.samplers: list[tuple[str, str, Span]] = []  # each texture that is combined, with its sampler
 
     def refuse(self, span: Span, what: str, hint: str | None = None) -> CompileError:
@@ -130,6 +132,7 @@ class Expressions:
             case s.String():
                 return '"' + "".join(piece[1:-1] for piece in node.pieces) + '"', POSTFIX
             case s.Index(index=s.Expression() as index):
+                self._check_subscript(node, index)
                 return f"{self.text(node.base, POSTFIX)}[{self.text(index)}]", POSTFIX
             case s.Select():
                 return self._select(node), POSTFIX
@@ -150,6 +153,14 @@ class Expressions:
                 then, otherwise = (self.as_type(arm, node.type, CONDITIONAL) for arm in (node.then, node.otherwise))
                 return f"{self.text(node.condition, 0)} ? {then} : {otherwise}", CONDITIONAL
         raise self.refuse(node.span, "this expression")
+
+    def _check_subscript(self, node: s.Index, index: s.Expression) -> None:
+        element = types.innermost(node.type) if node.type else None
+        is_block = isinstance(element, StructType) and element.is_block
+        if (is_block or isinstance(element, Opaque)) and not self.is_constant(index):
+            is_storage = _root(node) in self.storage_blocks
+            needs = Needs(400, None) if is_storage else _GPU_SHADER5
+            self.require(needs, index.span, "an array of resources whose index is not constant")
 
     def _name(self, node: s.Name) -> str:
         name = self.survey.name(node.text)
@@ -231,7 +242,7 @@ class Expressions:
         if name == "textureGatherOffset" and not all(
             map(self.is_constant, node.arguments[2 + ("Shadow" in spelled[0]) :])
         ):
-            self.require(Needs(400, 320, ("GL_EXT_gpu_shader5",)), node.span, "an offset that is not constant")
+            self.require(_GPU_SHADER5, node.span, "an offset that is not constant")
         if name.startswith("subgroup"):
             self._require_subgroup_types(node)
         if "atomic" in name.lower() and isinstance(node.type, Numeric) and node.type.scalar not in (I32, U32):

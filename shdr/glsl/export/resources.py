@@ -46,6 +46,8 @@ class Resources:
         if port.kind == "push_constant" and not self._vulkan:
             self._as_loose_uniforms(node, port)
             return
+        if port.kind == "buffer" and port.instance:
+            out.storage_blocks.add(port.instance)
         assert isinstance(port.shape, Struct)
         packings = ["std140", "std430"] if port.kind == "uniform_block" else ["std430", "std140"]
         packings = [*packings, "scalar"] if self._vulkan else packings[: 1 + (port.kind == "buffer")]
@@ -149,7 +151,7 @@ class Resources:
         return f"set = {port.set or 0}, " * self._vulkan + f"binding = {self.bindings[port]}"
 
     def _dimensions(self, port: Port, span: Span) -> str:
-        if 0 in port.array:
+        if 0 in port.array or (port.array and port.declaration.endswith("[]")):
             self._out.require(extension("GL_EXT_nonuniform_qualifier"), span, "an array of resources with no length")
         return "".join(f"[{length or ''}]" for length in port.array)
 
