@@ -8,6 +8,7 @@ from pathlib import Path
 from shdr.cli.arguments import add_launch_arguments, describes_a_launch, job_from, launch_from
 from shdr.cli.console import SUCCESS, UsageError, notify, say
 from shdr.data import DataError
+from shdr.errors import BindingError
 from shdr.ir.frame import Variant
 from shdr.jobs.job import is_pipeline
 from shdr.jobs.preparing import prepare
@@ -49,8 +50,11 @@ def _text(arguments: Namespace) -> str:
         return _machine_code(arguments)
     kernel = load_kernel(launch_from(arguments, arguments.shader))
     if arguments.to in _GLSL_TARGETS:
+        from shdr.glsl import Translation
         from shdr.glsl.export import export
 
+        if not isinstance(kernel.translation, Translation):
+            raise BindingError("only GLSL can be exported, and this is OpenCL C")
         return export(kernel.translation, arguments.to)
     if arguments.to == "ir":
         from shdr.ir.printer import program_text

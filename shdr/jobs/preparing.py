@@ -49,9 +49,10 @@ class Prepared:
 
 def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Prepared:
     """`adapt` may replace each kernel once it is loaded."""
+    aliases: dict[str, str] = {}
     if is_pipeline(job.shader):
         plan, buffers = read_pipeline(job.shader)
-        stages, aliases = pipeline_stages(job, plan, buffers, adapt), {}
+        stages = pipeline_stages(job, plan, buffers, adapt)
     else:
         plan, buffers = Repeat(1, (job,)), {}
         stage, aliases = only_stage(job, adapt(load_kernel(job)))

@@ -41,7 +41,9 @@ class Stage:
     def invocations(self) -> Extent | None:
         if self.launch.groups is None:
             return self.launch.size
-        return tuple(self.kernel[self.launch.groups].grid.size)
+        grid = self.kernel[self.launch.groups].grid
+        assert grid is not None
+        return tuple(grid.size)
 
 
 def _other_views(kernel: Kernel, port: Port) -> list[Port]:

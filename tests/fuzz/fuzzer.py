@@ -147,7 +147,7 @@ def load(text, kind):
         with deep_recursion(), suppress(shdr.ShdrError):
             validate(kernel.program)
             source_text(kernel.program)
-    for target in TARGETS:
+    for target in () if kind == "opencl" else TARGETS:
         with suppress(shdr.ShdrError):
             export(kernel.translation, target)
     return True

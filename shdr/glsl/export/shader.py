@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shdr import limits
-from shdr.errors import BindingError, CompileError
+from shdr.errors import CompileError
 from shdr.glsl import syntax as s
 from shdr.glsl.export.pixels import Pixels
 from shdr.glsl.export.resources import LooseUniform, Resources, is_reference, layout
@@ -56,8 +56,6 @@ class Exported:
 
 def export(translation: Translation, target: str) -> str:
     """The shader for one of `TARGETS`. What that cannot express is a `CompileError`."""
-    if translation.program.kind == "opencl":
-        raise BindingError("only GLSL can be exported, and this is OpenCL C")
     with limits.deep_recursion():
         return _Exporter(translation, TARGETS[target], None).run().text
 

@@ -29,8 +29,8 @@ def _find_neighbours(sites: Iterable[Site]) -> None:
             constant = uniform.args[1] if uniform.op is Op.ADD else uniform
             offset = SIGNED[uniform.type.bits].wrap(constant.data) if constant.op is Node.CONST else 0
             rest = site.g.apply(Op.SUB, uniform, offset)
-            key = (frozenset(site.form.terms.items()), site.origin, position.stride, site.size, rest)
-            families.setdefault(key, {})[site] = offset
+            terms = frozenset(site.form.terms.items())
+            families.setdefault((terms, site.origin, position.stride, site.size, rest), {})[site] = offset
     related = Counter(key[0] for key in families)
     for key, family in families.items():
         least, most = min(family.values()), max(family.values())
