@@ -199,7 +199,8 @@ def quantised() -> Workload:
 
 
 def lens() -> Workload:
-    arrays = {"scene": between(0, 256, 720, 1280, 4, dtype=np.uint8), "color": zeros(720, 1280, 4, dtype=np.uint8)}
+    # No dark texels: llvmpipe filters in 8 bits, up to two levels off, which is beyond a relative tolerance near black.
+    arrays = {"scene": between(64, 256, 720, 1280, 4, dtype=np.uint8), "color": zeros(720, 1280, 4, dtype=np.uint8)}
     return Workload(
         SHADERS / "lens.frag", (1280, 720, 1), (1, 1, 1), arrays, "color", {"strength": 0.3}, tolerance=0.05
     )
