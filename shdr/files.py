@@ -1,4 +1,4 @@
-"""The private cache folder, and writing a file so that readers see all of it or none."""
+"""The private cache folder, searching a folder, and writing a file so that readers see all of it or none."""
 
 from __future__ import annotations
 
@@ -39,6 +39,13 @@ def cache_folder(name: str) -> Path | None:
     if hasattr(os, "geteuid") and (status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)):
         return None
     return folder
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """In order of their names, and not in hidden folders."""
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names))
 
 
 @contextmanager

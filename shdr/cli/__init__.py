@@ -6,6 +6,7 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -75,10 +76,23 @@ def _dispatch(words: list[str]) -> int:
     summary = COMMANDS[words[0]]
     parser = _Parser(f"shdr {words[0]}", f"{summary[0].upper()}{summary[1:]}.", command.EXAMPLES)
     command.add_arguments(parser)
+    arguments, strays = parser.parse_known_intermixed_args(words[1:])
+    if strays:
+        parser.error(f"'{strays[0]}' is not understood{_advice_on(strays[0], parser.format_help())}")
     try:
-        return command.main(parser.parse_intermixed_args(words[1:]))
+        return command.main(arguments)
     except UsageError as error:
         parser.error(str(error))
+
+
+def _advice_on(stray: str, help_text: str) -> str:
+    options = set(re.findall(r"(?<=^  )--[\w-]+", help_text, re.MULTILINE))
+    if "=" in stray and not stray.startswith("-") and "--uniform" in options:
+        return f"; each NAME=VALUE needs its own option, as in --uniform {stray}"
+    if stray.removeprefix("--") in COMMANDS:
+        return f"; did you mean the command 'shdr {stray.removeprefix('--')}'?"
+    hint = did_you_mean(stray.partition("=")[0], options)
+    return f"; {hint}" if hint else ""
 
 
 def _answer_without_command(words: list[str]) -> NoReturn:

@@ -15,7 +15,9 @@ from typing import Any
 from shdr.cli.arguments import add_launch_arguments, describes_a_launch, job_from, launch_from
 from shdr.cli.console import FAULT, SUCCESS, UsageError, counted, notify, report, say
 from shdr.cli.outputs import destinations, save_outputs
+from shdr.data import DataError
 from shdr.errors import CheckError, CompileError, ShdrError
+from shdr.files import files_under
 from shdr.jobs.preparing import prepare
 from shdr.jobs.stages import load_kernels
 
@@ -23,14 +25,16 @@ EXAMPLES = """
 shdr check shaders/*.comp -I shaders/include -D TILE=16
 shdr check reduce.comp --buffer values=random:1024 --groups 8
 shdr check shade.frag --size 64x64 --nan
-shdr check --json *.comp
+shdr check --json shaders/
 """
 
 JSON_VERSION = 1
 
+_WHOLE_SHADERS = (".comp", ".frag", ".cl")  # a .glsl file is as often a part that is only included
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("shaders", nargs="+", metavar="SHADER", help="shaders, or pipelines' .toml files")
+    parser.add_argument("shaders", nargs="+", metavar="SHADER", help="shaders, folders of them, or pipelines")
     parser.add_argument("--json", action="store_true", help="print the errors and findings as JSON")
     parser.add_argument("--nan", action="store_true", help="also stop where a NaN or an infinity first arises")
     add_launch_arguments(parser)
@@ -54,7 +58,17 @@ def main(arguments: Namespace) -> int:
 def _expanded(patterns: list[str]) -> Iterator[Path]:
     """Windows shells leave `*.comp` for the program to expand."""
     for pattern in patterns:
-        yield from map(Path, [pattern] if Path(pattern).exists() else sorted(glob(pattern)) or [pattern])
+        if Path(pattern).is_dir():
+            yield from _shaders_under(Path(pattern))
+        else:
+            yield from map(Path, [pattern] if Path(pattern).exists() else sorted(glob(pattern)) or [pattern])
+
+
+def _shaders_under(folder: Path) -> list[Path]:
+    shaders = [file for file in files_under(folder) if file.suffix.lower() in _WHOLE_SHADERS]
+    if not shaders:
+        raise DataError(f"{folder}: found no {', '.join(_WHOLE_SHADERS)} files; name shaders of other suffixes")
+    return shaders
 
 
 def _fault(arguments: Namespace, shader: Path, launching: bool) -> ShdrError | None:

@@ -17,8 +17,12 @@ _BAR_WIDTH = 30
 _OPTION_FOR_ADVICE = {
     r"call kernel\.over.*": "give --size or --groups",
     r"load the shader with constants=\{'(\w+)'.*": r"give it as --constant \1=VALUE",
+    r"load the shader with (\w+)=\.\.\.": "see --help for how to give it",
     r", or allocate it with kernel\.zeros.*": "",
     r'with unset="zero"': "with --unset zero",
+    r"shdr\.Local\(nbytes\)": "--buffer NAME=local:BYTES",
+    r"give it a length, or give the launch a size": "give --size, --groups, or a length as in --out NAME=FILE:LENGTH",
+    r"nothing is given for .*": r"\g<0>; use --buffer, --image or --texture",
     r"which w(as|ere) not given$": r"\g<0>; use --buffer, --image or --texture, or --out to start from zeros",
 }
 

@@ -25,6 +25,13 @@ shdr test examples/
 shdr test conv.comp --update
 shdr test conv.test.toml::padded --engine python
 shdr test --check --coverage
+
+# scale.test.toml; --update records its outputs in scale.golden.npz
+shdr = 1
+shader = "scale.comp"
+groups = 4
+uniforms.gain = 0.5
+inputs.x = { seed = 1, shape = 256 }    # or [1, 2, 3], or "x.npy"
 """
 
 
@@ -71,7 +78,7 @@ def _chosen(text: str) -> list[tuple[Path, str]]:
     with about(path):
         Path(path).stat()
         if not (files := list(test_files(Path(path)))):
-            raise DataError(f"found no golden tests; they are described in files named NAME{SUFFIX}")
+            raise DataError(f"found no golden tests; describe one in NAME{SUFFIX}, as 'shdr test --help' shows")
     return [(file, case) for file in files]
 
 

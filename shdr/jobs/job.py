@@ -115,6 +115,8 @@ def source_from_text(name: str, text: str, folder: Path = Path()) -> Source:
         return Source(local=extent(word)[0])
     if rest in ("zeros", "random"):
         return Source(seed=zlib.crc32(ascii(name).encode()) if rest == "random" else None, extent=extent(word))
+    if colon and word.isalpha() and names_a_file(rest) and not split_member(text)[1]:
+        raise DataError(f"'{word}' is no dtype, nor one of {', '.join(_SAMPLER_WORDS)}")
     if names_a_file(text):
         file, member = split_member(text)
         return Source(file=folder / os.path.expanduser(file), member=member)

@@ -22,6 +22,7 @@ from shdr.runtime.images import Texture
 from shdr.runtime.steps import Pipeline, Step
 
 _SHADERTOY = "<shadertoy>"  # where the front end says that it declared the output of `mainImage`
+_LOCAL_MEMORY = "a __local pointer takes a size in bytes, as in local:1024"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,8 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
     arrays = _make_arrays(stages, sources, upside_down, notify)
     steps = [_bind(stage, sources, arrays, job.defaults) for stage in stages]
 
+    if local := next((name for name in job.outputs if aliases.get(name, name) not in arrays), None):
+        raise DataError(f"'{local}' is local memory, which ends with its workgroup, so it cannot be an output")
     written = dict.fromkeys(stage.bind[name] for stage in stages for name in stage.bind if stage.writes(name))
     arrays |= {alias: arrays[name] for alias, name in aliases.items()}
     slots = {stage.bind[name]: slot for stage in reversed(stages) for name, slot in stage.slots.items()}
@@ -87,14 +90,19 @@ def _make_arrays(
         source, (stage, name) = sources.get(buffer, Source()), uses[buffer][0]
         slot = next((user.slots[key] for user, key in uses[buffer] if user.slots[key].is_typed), stage.slots[name])
         with about(buffer):
+            if slot.is_local != (source.local is not None):
+                raise DataError(_LOCAL_MEMORY if slot.is_local else "only an OpenCL __local pointer takes local memory")
             if source.has_content:
                 arrays[buffer] = given_array(buffer, source, slot, flip, notify)
             elif buffer not in sources and not stage.writes(name):
                 raise DataError(f"{stage.launch.shader} reads this buffer, but nothing gives or writes it before")
             elif slot.is_open_block and not source.dtype:
                 arrays[buffer] = stage.kernel.zeros(name, made_array(source, slot, stage.invocations).size)
-            elif source.local is None:
-                arrays[buffer] = made_array(source, slot, stage.invocations or _common_extent(stage, slot, arrays))
+            elif not slot.is_local:
+                extent = stage.invocations or _common_extent(stage, slot, arrays)
+                if not (extent or source.has_size or slot.length) and (lacking := stage.lacking()):
+                    raise DataError(f"its size is not known, and nothing is given for {', '.join(lacking)}")
+                arrays[buffer] = made_array(source, slot, extent)
     return arrays
 
 

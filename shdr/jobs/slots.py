@@ -37,6 +37,11 @@ class Slot:
         return isinstance(self.shape, Vector) and self.shape.pointer
 
     @property
+    def is_local(self) -> bool:
+        """An OpenCL `__local` pointer, which takes a size and no array."""
+        return self.port.kind == "local"
+
+    @property
     def is_uniform(self) -> bool:
         return self.port.kind in ("uniform", "uniform_block", "push_constant") and not self.is_pointer
 

@@ -33,9 +33,17 @@ class Stage:
 
     def writes(self, name: str) -> bool:
         slot, usage = self.slots[name], self.kernel.usage
+        if slot.is_local:
+            return False  # nothing of it outlives the launch
         if slot.is_pointer:
             return bool(usage.written_through)
         return slot.is_among(usage.written) or any(map(usage.writes, _other_views(self.kernel, slot.port)))
+
+    def lacking(self) -> list[str]:
+        """The buffers, images and textures that the shader uses, and that get no array."""
+        given, targets = {slot.port for slot in self.slots.values()}, self.kernel.names.ports
+        ports = [port for port in self.kernel.names.positional() if port.kind in ("buffer", "image", "texture")]
+        return [targets[port].described() for port in ports if port not in given and self.kernel.usage.uses(port)]
 
     @property
     def invocations(self) -> Extent | None:

@@ -28,7 +28,7 @@ class InstanceDoc:
 
 
 def summary(kernel: Kernel) -> str:
-    parameters = ", ".join(_spellings(kernel, resource) for resource in kernel.interface.values())
+    parameters = ", ".join(map(kernel.names.spelled, kernel.interface))
     return printable(f"<shdr.Kernel {kernel.program.name}({parameters}), {_nature(kernel)}>")
 
 
@@ -60,11 +60,6 @@ def _nature(kernel: Kernel) -> str:
         return "functions only"
     size = kernel.program.local_size
     return f"{kind}, local size {'x'.join(map(str, size))}" if size and kernel.kind != "fragment" else kind
-
-
-def _spellings(kernel: Kernel, resource: Resource) -> str:
-    members = kernel.names.members(resource.name)
-    return f"{resource.name}{{{', '.join(members)}}}" if members else resource.name
 
 
 def _row(resource: Resource) -> tuple[str, ...]:

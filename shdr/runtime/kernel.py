@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import pickle
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from shdr import limits
-from shdr.errors import ShdrError
+from shdr.errors import CompileError, ShdrError
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
 from shdr.runtime import display, grids, interface
@@ -51,14 +52,21 @@ def load(path: str | os.PathLike[str], **options: Unpack[OptionArguments]) -> Ke
     threads: how many cores to use; all by default.
     timeout: seconds after which a call raises `Timeout`.
     """
-    return Kernel(Origin(os.fsdecode(path)), Options().changed(options)).loaded()
+    if "\n" in (name := os.fsdecode(path)) and not os.path.exists(name):
+        raise FileNotFoundError("load takes the path of a file; for source text, use shdr.compile")
+    return Kernel(Origin(name), Options().changed(options)).loaded()
 
 
 def compile(text: str, **options: Unpack[OptionArguments]) -> Kernel:
     """Like `load`, for source text."""
     if not isinstance(text, str | bytes):
         raise TypeError(f"compile takes source text, not {type(text).__name__}; for a file, use shdr.load")
-    return Kernel(Origin(None, text), Options().changed(options)).loaded()
+    try:
+        return Kernel(Origin(None, text), Options().changed(options)).loaded()
+    except CompileError as error:
+        if isinstance(text, str) and re.fullmatch(r"[^\n;{#]+\.[a-zA-Z]+", text):
+            raise CompileError(error.span, "compile takes source text", "for a file, use shdr.load") from None
+        raise
 
 
 @dataclass(frozen=True, slots=True)

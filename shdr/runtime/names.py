@@ -12,6 +12,7 @@ from shdr.errors import BindingError, did_you_mean
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
 from shdr.runtime.dtypes import type_name
+from shdr.runtime.options import OptionArguments
 
 BLOCKS = ("buffer", "uniform_block", "push_constant")
 PICTURES = ("image", "texture", "input", "output")
@@ -188,16 +189,20 @@ class Names:
             target = target.element(number // math.prod(port.array[axis + 1 :]) % length)
         return target
 
-    def members(self, name: str) -> list[str]:
-        """The members of a block; none for anything else."""
+    def spelled(self, name: str) -> str:
+        """A resource's name, with its members if it is a block: `Params{width, height}`."""
         port = self._roots[name].port
-        return [field.name for field in port.shape.fields] if is_block(port) and isinstance(port.shape, Struct) else []
+        fields = port.shape.fields if is_block(port) and isinstance(port.shape, Struct) else ()
+        return f"{name}{{{', '.join(field.name for field in fields)}}}" if fields else name
 
     def _hint(self, word: str) -> str:
         if any(constant.name == word for constant in self._program.constants):
             return f"it is a specialization constant, so load the shader with constants={{'{word}': ...}}"
-        listed = ", ".join(target.name for target in self.ports.values())
-        return did_you_mean(word, [*self._roots, *self._members]) or (f"it has {listed}" if listed else "it has none")
+        if hint := did_you_mean(word, [*self._roots, *self._members]):
+            return hint
+        if word in OptionArguments.__annotations__:
+            return f"it is an option, so load the shader with {word}=..."
+        return f"it has {', '.join(self.spelled(self.ports[port].name) for port in self._program.ports) or 'none'}"
 
     def positional(self) -> list[Port]:
         """The ports that may be given by position, in order. A fragment shader's outputs come last."""

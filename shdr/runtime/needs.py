@@ -20,6 +20,7 @@ _HINTS = {
     "uniform": _UNSET,
     "uniform_block": _UNSET,
     "push_constant": _UNSET,
+    "local": "; a __local pointer takes shdr.Local(nbytes)",
     "input": "; an input takes one value or one for each pixel, and only a lone vec2 or vec4 defaults to its centre",
 }
 

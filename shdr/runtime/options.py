@@ -69,12 +69,17 @@ class Options:
 def sizes(name: str, value: Any, least: int) -> tuple[int, ...]:
     """One to three counts."""
     try:
-        counts = tuple(map(operator.index, value if np.iterable(value) else (value,)))
+        counts = tuple(map(_whole, value if np.iterable(value) else (value,)))
     except TypeError:
         counts = ()
     if not 1 <= len(counts) <= 3 or min(counts) < least:
         raise BindingError(f"{name} is one to three whole numbers, each {least} or more, not {value!r:.80}")
     return counts
+
+
+def _whole(number: Any) -> int:
+    """`np.ceil(n / 64)` is a count too."""
+    return int(number) if isinstance(number, float | np.floating) and number.is_integer() else operator.index(number)
 
 
 def padded(counts: tuple[int, ...], filler: int = 1) -> Size:

@@ -151,9 +151,10 @@ class _Runnable:
         return background.submit(self._plan().run)
 
     def __rshift__(self, following: Step | Pipeline) -> Pipeline:
-        if not isinstance(following, _Runnable):
-            return NotImplemented
         return Pipeline([self, following])
+
+    def __rrshift__(self, preceding: Step | Pipeline) -> Pipeline:
+        return Pipeline([preceding, self])
 
     def repeat(self, count: int) -> Pipeline:
         """A pipeline that runs this `count` times."""

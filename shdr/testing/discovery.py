@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from shdr.files import files_under
+
 SUFFIX = ".test.toml"
 
-_VERSION_LINE = re.compile(
-    rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t\xc2\xa0]*shdr[ \t\xc2\xa0]*=[ \t\xc2\xa0]*\d", re.MULTILINE
+_OWN_KEY = re.compile(
+    rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t\xc2\xa0]*(?:shdr|shader)[ \t\xc2\xa0]*=", re.MULTILINE
 )
 
 
@@ -19,14 +20,14 @@ def has_test_suffix(path: Path) -> bool:
 
 
 def is_test_file(path: Path) -> bool:
-    """Another tool may use the suffix too, so the file must also state shdr's version, or have recorded outputs."""
+    """Another tool may use the suffix too, so the file must also have `shdr` or `shader`, or a recording."""
     if not has_test_suffix(path):
         return False
     try:
         content = path.read_bytes().replace(b"\0", b"").replace(b"\r", b"\n")
     except OSError:
         return False
-    return bool(_VERSION_LINE.search(content)) or recording_path(path).exists()
+    return bool(_OWN_KEY.search(content)) or recording_path(path).exists()
 
 
 def recording_path(description: Path) -> Path:
@@ -40,9 +41,7 @@ def stem(description: Path) -> str:
 def test_files(path: Path) -> Iterator[Path]:
     """The descriptions under a folder, a description itself, or the one beside a shader."""
     if path.is_dir():
-        for folder, subfolders, names in os.walk(path):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            yield from filter(is_test_file, (Path(folder, name) for name in sorted(names)))
+        yield from filter(is_test_file, files_under(path))
     elif has_test_suffix(path):
         yield path
     elif (beside := path.with_name(path.stem + SUFFIX)).exists():

@@ -72,6 +72,14 @@ def test_check_goes_on_after_a_faulty_shader(shdr, write):
     assert (bad["ok"], bad["errors"][0]["line"], bad["errors"][0]["column"], good["ok"]) == (False, 2, 11, True)
 
 
+def test_check_searches_a_folder(shdr, write):
+    write("deep/er/copy.CL", "kernel void copy(global int *a) {}")
+    write(".hidden/bad.comp", "?")
+    write("parts/common.glsl", "?")
+    assert shdr("check .").out == "2 shaders compiled\n"
+    assert "found no" in shdr("check parts", status=1).err
+
+
 def test_check_with_a_launch_reports_findings(shdr):
     assert "no findings" in shdr("check scale.comp --buffer x=1,2 --engine python").out
     report = json.loads(shdr("check scale.comp --buffer x=1,2 --size 3 --json --engine python", status=1).out)

@@ -133,3 +133,13 @@ def test_pytest_collects_the_same_files_and_no_others(write, recorded):
     assert "FAILED scale.test.toml::double" in out
     assert "y: 1 of 3 values differ" in out
     assert "1 failed, 1 passed" in out
+
+
+def test_the_description_in_the_help_works(shdr, write):
+    write("scale.test.toml", "#" + shdr("test --help").out.partition("# scale.test.toml")[2])
+    assert "1 updated" in shdr("test --update --engine python").out
+
+
+def test_a_description_without_its_version_is_not_passed_over(shdr, write, recorded):
+    write("other.test.toml", 'shader = "scale.comp"')
+    assert "'shdr = 1'" in shdr("test --engine python", status=1).out

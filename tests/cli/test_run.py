@@ -116,6 +116,10 @@ def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
     line = "two.cl --entry flip --buffer data=1,2,3,4 --buffer held=local:4 --uniform add=10 --size 4 --local-size 2"
     assert "give --size or --groups" in run(line.replace("--size 4", ""), status=1).err
     assert run(f"{line} --out data=-").out.split() == ["12", "11", "14", "13"]
+    assert run(line).out.splitlines()[1:] == ["  [12, 11, 14, 13]"]
+    assert "cannot be an output" in run(f"{line} --out held=-", status=1).err
+    assert "as in local:1024" in run(line.replace("local:4", "4"), status=1).err
+    assert "--buffer NAME=local:BYTES" in run(line.replace("--buffer held=local:4", ""), status=1).err
 
 
 @pytest.mark.parametrize(
@@ -133,6 +137,13 @@ def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
         ("scale.comp --buffer x=1e39", 1, "does not fit in float32"),
         ("scale.comp --buffer x=1 --out y=nowhere/y.npy", 1, "there is no folder nowhere"),
         ("scale.comp --buffer x=zeros:999999999999x999999999", 1, "not enough memory"),
+        ("scale.comp", 1, "nothing is given for 'In' (readonly buffer In { float x[]; }); use --buffer"),
+        ("scale.comp --buffer x=local:8 --size 1", 1, "only an OpenCL __local pointer"),
+        ("scale.comp --buffer x=a.npy:flaot", 1, "'flaot' is no dtype"),
+        ("scale.comp --buffer z=1", 1, "it has In{x}, Out{y}, gain"),
+        ("scale.comp --bufer x=1", 2, "did you mean '--buffer'?"),
+        ("scale.comp --buffer x=1 gain=2", 2, "as in --uniform gain=2"),
+        ("scale.comp --buffer x=1 --check", 2, "'shdr check'"),
         ("scale.comp --buffer x", 2, "expected NAME=VALUE"),
         ("scale.comp --buffer x=1 --buffer x=2", 2, "'x' is given twice"),
         ("scale.comp --size 8y8", 2, "not a size"),

@@ -38,6 +38,10 @@ def test_over_rounds_up_only_to_a_local_size_that_was_given():
     assert filled(kernel[0]) == filled(kernel.over(4, 0)) == [0] * 6
 
 
+def test_a_count_may_be_a_whole_float():
+    assert filled(compile(FILL)[np.ceil(5 / 2)]) == filled(compile(FILL).over(3.0)) == [1, 2, 3, 0, 0, 0]
+
+
 def test_a_chosen_local_size_divides_the_launch():
     kernel = compile("kernel void k(global int *seen) { seen[get_global_id(0)] = get_local_size(0) * get_work_dim(); }")
     assert set(filled(kernel.over(100, 1), 101)) == {100, 0}
@@ -97,6 +101,22 @@ def test_a_wrong_option(options):
 def test_a_misspelt_option():
     with pytest.raises(TypeError, match="did you mean 'defines'"):
         shdr.compile(FILL, define={})
+
+
+def test_what_is_given_in_the_wrong_place_is_sent_to_the_right_one():
+    with pytest.raises(FileNotFoundError, match=r"use shdr\.compile"):
+        shdr.load(FILL)
+    with pytest.raises(shdr.CompileError, match=r"use shdr\.load"):
+        shdr.compile("shaders/fill.comp")
+    kernel, data = compile(FILL), np.zeros(1, np.int32)
+    with pytest.raises(shdr.BindingError, match="load the shader with timeout="):
+        kernel(data, timeout=1)
+    with pytest.raises(TypeError, match=r"use \.bind"):
+        kernel[1] >> kernel.bind(data)
+
+
+def test_the_package_shows_only_its_interface():
+    assert [name for name in dir(shdr) if not name.startswith("_")] == shdr.__all__
 
 
 def test_the_interface():
