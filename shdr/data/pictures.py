@@ -27,6 +27,8 @@ FORMATS = {
     ".gif": "GIF",
     ".webp": "WEBP",
     ".bmp": "BMP",
+    ".tga": "TGA",
+    **dict.fromkeys((".ppm", ".pgm", ".pnm"), "PPM"),
 }
 ANIMATED = ("PNG", "GIF", "WEBP", "TIFF")
 TOO_LARGE = f"a picture may have {limits.PICTURE_PIXELS:,} pixels at most"
@@ -66,13 +68,18 @@ def _pixels(picture: Image) -> np.ndarray:
 
     upright = ImageOps.exif_transpose(picture) or picture
     if upright.mode.startswith(("I", "F")):
-        return np.asarray(upright, np.uint16 if picture.format == "PNG" else None)
+        is_16_bit = picture.format in ("PNG", "PPM") and upright.mode != "F"  # Pillow may widen it to 32
+        return np.asarray(upright, np.uint16 if is_16_bit else None)
     grey = upright.mode in ("1", "L", "LA")
     return np.asarray(upright.convert(("L" if grey else "RGB") + ("A" if upright.has_transparency_data else "")))
 
 
 def _is_deep_colour(picture: Any) -> bool:
-    return picture.mode in ("RGB", "RGBA") and any(";16" in str(tile[3]) for tile in picture.tile)
+    if picture.mode not in ("RGB", "RGBA") or picture.format in ("BMP", "TGA"):  # there, ";16" is a whole pixel
+        return False
+    if picture.format == "PPM":
+        return any(isinstance(tile[3], tuple) and tile[3][-1] > 255 for tile in picture.tile)
+    return any(";16" in str(tile[3]) for tile in picture.tile)
 
 
 def _deep_colour(path: Path, picture: Any, notify: Notify) -> np.ndarray:
@@ -131,10 +138,10 @@ def _picture(array: np.ndarray, format: str) -> Image:
     grey = pixels.shape[-1] == 1
     if grey and pixels.dtype.kind == "f" and format == "TIFF":
         return Image.fromarray(pixels[..., 0].astype(np.float32))
-    if grey and pixels.dtype == np.uint16 and format in ("PNG", "TIFF"):
+    if grey and pixels.dtype == np.uint16 and format in ("PNG", "TIFF", "PPM"):
         return Image.fromarray(pixels[..., 0])
     counts = pixels.dtype.kind in "iu" and pixels.itemsize > 2  # wide integers are counts, not brightness
     pixels = (convert if counts else rescaled)(pixels, np.dtype(np.uint8))
     if pixels.shape[-1] == 2:
         pixels = np.dstack([pixels, np.zeros_like(pixels[..., :1])])
-    return Image.fromarray(pixels[..., 0] if grey else pixels[..., : 3 if format == "JPEG" else 4])
+    return Image.fromarray(pixels[..., 0] if grey else pixels[..., : 3 if format in ("JPEG", "PPM") else 4])

@@ -7,7 +7,7 @@ from PIL import Image
 
 from shdr.data import DataError
 from shdr.data.files import save
-from shdr.data.pictures import read_picture, rescaled, with_channels
+from shdr.data.pictures import read_picture, rescaled, with_channels, write_pictures
 
 RGB = np.uint8([[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [51, 51, 51], [255, 255, 255]]])
 
@@ -70,3 +70,21 @@ def test_a_faulty_picture_is_refused_with_the_cause(tmp_path, content, message):
     (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(DataError, match=message):
         read_picture(tmp_path / "a.png", print)
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels"),
+    [("a.ppm", RGB), ("a.tga", RGB), ("a.pgm", RGB[..., :1]), ("a.pgm", np.uint16([[[1], [40000]]]))],
+)
+def test_plain_formats_keep_their_pixels(tmp_path, name, pixels):
+    with open(tmp_path / name, "wb") as stream:
+        write_pictures(stream, name[1:], [pixels])
+    read = read_picture(tmp_path / name, print)
+    assert (read.dtype, read.tolist()) == (pixels.dtype, pixels.tolist())
+
+
+def test_a_deep_ppm_says_what_it_lost(tmp_path):
+    (tmp_path / "a.ppm").write_bytes(b"P6 1 1 65535\n" + struct.pack(">3H", 0, 0x3333, 65535))
+    notes = []
+    assert read_picture(tmp_path / "a.ppm", notes.append).tolist() == [[[0, 51, 255]]]
+    assert "only 8 of its 16 bits" in notes[0]
