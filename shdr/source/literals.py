@@ -35,6 +35,10 @@ _ESCAPE = (
 _FIELD = r"(?P<brace>\{\{|\}\})|\{(?P<field>[^{}\n]*)\}"
 _LETTERS = {"n": "\n", "t": "\t", "r": " ", "f": " ", "v": " ", "\n": "", "\\": "\\", '"': '"', "'": "'", "?": "?"}
 
+_MACRO = re.compile(r"[A-Z_][A-Z0-9_]*")
+_ENTRY_WORDS = ("main", "mainImage", "kernel", "__kernel")
+_STRINGIFIED = re.compile(r"(?:\s*(?P<version>\d{3}(?: +\w+)?)\s*,)?(?P<long>[\s\S]*)")
+
 Piece = tuple[str, int]  # some text, and its offset in the host
 
 
@@ -50,6 +54,7 @@ def string_literals(host: SourceFile, python: bool) -> list[Embedded]:
     A name between two literals stands for the literal of that name, or else becomes the placeholder `$(name)`.
     """
     tokens = list(_tokens(host, python))
+    tokens = tokens if python else _with_stringified(tokens)
     known: dict[str, list[Piece]] = {}
     found: list[Embedded] = []
     index = size = 0
@@ -77,6 +82,34 @@ def _tokens(host: SourceFile, python: bool) -> Iterator[_Token]:
         if match.lastgroup and (text != "\n" or (depth <= 0 if python else in_directive)):
             yield _Token(match.lastgroup, text, match)
         in_directive = text == "#" or (in_directive and text != "\n")
+
+
+def _with_stringified(tokens: list[_Token]) -> list[_Token]:
+    """Makes one string of each value such as `GLSL(330, void main() {...})`, whose macro would quote it."""
+    kept: list[_Token] = []
+    opened: list[int] = []
+    last_entry = last_body = last_string = -1  # like `opened`, these are places in `kept`
+    for token in tokens:
+        start = opened.pop() if token.text == ")" and opened else 0
+        if start > 1 and last_string < start < last_entry < last_body and _is_macro_value(*kept[start - 2 : start]):
+            match = _STRINGIFIED.match(token.match.string, kept[start].match.end(), token.match.start())
+            assert match
+            del kept[start - 1 :]
+            token = _Token("string", match[0], match)
+        if token.kind == "string":
+            last_string, last_entry = len(kept), -1
+        elif token.text == "(":
+            opened.append(len(kept))
+        elif token.text == "{":
+            last_body = len(kept)
+        elif token.text in _ENTRY_WORDS:
+            last_entry = len(kept)
+        kept.append(token)
+    return kept
+
+
+def _is_macro_value(before: _Token, name: _Token) -> bool:
+    return bool(_MACRO.fullmatch(name.text)) and (before.kind == "string" or before.text in ("=", "(", ",", "return"))
 
 
 def _start_of_run(tokens: list[_Token], index: int, known: dict[str, list[Piece]]) -> int:
@@ -132,9 +165,11 @@ def _operand(tokens: list[_Token], index: int) -> tuple[str, int]:
 
 def _decoded(match: re.Match[str], formatted: bool) -> list[Piece]:
     group = "short" if match["long"] is None else "long"
-    body, offset, prefix = match[group], match.start(group), (match["prefix"] or "").lower()
+    body, offset, prefix = match[group], match.start(group), (match.groupdict().get("prefix") or "").lower()
     patterns = [_ESCAPE] * ("r" not in prefix) + [_FIELD] * (formatted or "f" in prefix)
     pieces, done = [], 0
+    if version := match.groupdict().get("version"):
+        pieces.append((f"#version {version}\n", match.start("version")))
     for special in re.finditer("|".join(patterns) or "(?!)", body):
         pieces += [(body[done : special.start()], offset + done), (_meaning(special), offset + special.start())]
         done = special.end()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import Literal, cast
 
@@ -41,6 +42,7 @@ _SIGNS: list[tuple[Kind | None, str]] = [
     (None, r"\bgl_Position\b"),
     ("fragment", r"\bvarying\b|(^|[;)}])[ \t]*(\w+[ \t]+){0,2}(in|out)\s+(\w+\s+){1,2}\w+\s*(\[\w*\]\s*)?[;{]"),
 ]
+_MAY_HOLD_STRINGS = r'^(?![ \t]*#[ \t]*include).*"|\b(auto|(GL)?char|\w*[sS]tring(_view)?)\b'
 _ENTRY_POINT = r"\bvoid\s+(main|mainImage)\s*\([^;{]{0,200}+\{|kernel\s+(__attribute__[^;{]{0,100}?)?void\s+\w+\s*\("
 
 
@@ -79,6 +81,9 @@ def _identify(file: SourceFile, settings: Settings, kind: str | None) -> tuple[S
     found = kind or by_suffix or _kind_of("\n".join((text, *settings.defines.values())))
     if found is None:
         raise _unsupported(file, "vertex")
+    if found != "opencl" and not file.embedded and settings.entry not in (None, "main", "mainImage"):
+        hint = f"call another function as kernel.functions.{settings.entry}(...)"
+        raise CompileError(Span(file, 1, 1), f"a GLSL shader starts at main, not at '{settings.entry}'", hint)
     return file, cast(Kind, found)
 
 
@@ -95,12 +100,12 @@ def _kind_of(text: str) -> Kind | None:
 
 def _embedded_shader(file: SourceFile, python: bool, entry: str | None, kind: str | None) -> Embedded | None:
     """The shader among the string literals of a host program; None if the file is a shader itself."""
-    if not python and not re.search(r'^(?![ \t]*#[ \t]*include).*"', file.text, re.MULTILINE):
+    if not python and not re.search(_MAY_HOLD_STRINGS, file.text, re.MULTILINE):
         return None
     from shdr.source.literals import string_literals
 
     literals = string_literals(file, python)
-    shaders = [each for each in literals if re.search(_ENTRY_POINT, without_comments(each.text))]
+    shaders = _told_apart([each for each in literals if re.search(_ENTRY_POINT, without_comments(each.text))])
     if entry is not None and (named := [each for each in shaders or literals if each.name == entry]):
         return named[0]
     if not shaders and not python:
@@ -112,6 +117,18 @@ def _embedded_shader(file: SourceFile, python: bool, entry: str | None, kind: st
     if len(runnable) == 1:
         return runnable[0]
     raise _no_single_shader(file, runnable or shaders, entry, several=bool(runnable))
+
+
+def _told_apart(shaders: list[Embedded]) -> list[Embedded]:
+    """Numbers the repeats of a name, so that `entry` can choose each."""
+    taken, counts, renamed = {each.name for each in shaders}, Counter[str](), []
+    for shader in shaders:
+        counts[shader.name] += 1
+        while f"{shader.name}_{counts[shader.name]}" in taken and counts[shader.name] > 1:
+            counts[shader.name] += 1
+        number = counts[shader.name]
+        renamed.append(shader._replace(name=f"{shader.name}_{number}") if number > 1 else shader)
+    return renamed
 
 
 def _no_single_shader(file: SourceFile, shaders: list[Embedded], entry: str | None, several: bool) -> CompileError:

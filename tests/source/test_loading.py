@@ -87,6 +87,9 @@ def test_the_shdr_header_marks_a_cpp_file_as_a_shader(tmp_path):
         ("a.c", '#define HEAD "#version 450\\n"\nchar *s = HEAD "void main() { f(" STR(N) "); }";'),
         ("a.cpp", 'string s = "void main() { f(" + std::to_string(N) + "); }";'),
         ("a.c", 'char *s = "void main() {"\n#ifdef N\n"f(4);"\n#else\n"g();"\n#endif\n"}";'),
+        ("a.cpp", '#include "gl.h"\nconst char *s = SHADER_STRING\n(\n void main() { // :-(\n f(4); }\n);'),
+        ("a.cpp", "auto s = GLSL(330 core, void main() { f(4); });"),
+        ("a.c", 'char *s = "#version 450\\n" QUOTE(#define M 4\\nvoid main() { f(M); });'),
         ("a.py", '"""Doc."""\nS = """\\\n#version 450\nvoid main() { f(4); }"""\nprint("done")'),
         ("a.py", "S = ('void main() {'  # start\n     ' f(4); }')"),
         ("a.py", 'S = f"void main() {{ f({N}); }}"'),
@@ -122,3 +125,20 @@ def test_entry_may_name_an_embedded_opencl_kernel():
     host = 'A = "kernel void add(global int *p) {}"\nB = "__kernel void mul(global int *p) {}"'
     file, kind = from_text(host, Settings(entry="mul"), name="a.py")
     assert (file.embedded.name, kind) == ("B", "opencl")
+
+
+def test_embedded_shaders_of_one_name_are_numbered():
+    host = "\n".join(f'program(fragment="void main() {{ gl_FragColor = {value}; }}")' for value in "ab")
+    assert words(host, "a.py", entry="fragment_2") == "void main ( ) { gl_FragColor = b ; }"
+    with pytest.raises(CompileError, match="several shaders: fragment, fragment_2"):
+        words(host, "a.py")
+
+
+def test_a_macro_around_a_shaders_own_main_is_no_string():
+    text = "#define KEEP(x) x\nint string; KEEP(void main() { f(4); })"
+    assert words(text, "a.txt") == "int string ; void main ( ) { f ( 4 ) ; }"
+
+
+def test_entry_cannot_choose_another_glsl_function():
+    with pytest.raises(CompileError, match="starts at main, not at 'helper'"):
+        words("void helper() {} void main() {}", "a.comp", entry="helper")
