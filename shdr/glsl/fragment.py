@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -90,6 +90,7 @@ class FragmentStage(Stage):
         self._built_in: dict[str, Operand] = {}
         self._layouts: dict[str, set[str]] = {}  # of the built-in variables that were redeclared
         self._ports: dict[Port, Stored | Variables] = {}
+        self._layout_of: dict[Port, Mapping[str, int | None]] = {}
 
     def variable(self, name: str, span: Span) -> Operand | None:
         name = _ALIASES.get(name, name)
@@ -145,8 +146,25 @@ class FragmentStage(Stage):
         outputs = [port for port, place in self._ports.items() if _storage(place) & touched.written]
         with self._quads.unless_helper(builder):
             for port in sorted(outputs, key=lambda port: port.name == "gl_FragDepth")[::-1]:
-                self._pixel.store(builder, port, _elements(self._ports[port]))
+                self._pixel.store(builder, port, list(self._texels(port, outputs)))
         return Function("<fragment>", (), (), builder.body)
+
+    def _texels(self, port: Port, outputs: list[Port]) -> Iterator[dict[int, Operand]]:
+        """What goes into the target of each row, by first channel. `component` lets outputs share a target."""
+        for row, place in enumerate(_elements(self._ports[port])):
+            sharing = {self._layout_of[port].get("component") or 0: place}
+            for other in outputs:
+                own, its = self._layout_of[port], self._layout_of[other]
+                if (
+                    port.location is None
+                    or other.location is None
+                    or (own.get("index") or 0) != (its.get("index") or 0)
+                ):
+                    continue
+                elements, position = _elements(self._ports[other]), port.location + row - other.location
+                if 0 <= position < len(elements):
+                    sharing.setdefault(its.get("component") or 0, elements[position])
+            yield sharing
 
     def _redeclare(self, declared: Declared) -> Operand:
         name, type, span, layout = declared.name, declared.type, declared.span, set(declared.qualifiers.layout)
@@ -195,7 +213,7 @@ class FragmentStage(Stage):
         if name not in _OWN:
             port = _port(declared, element)
             self.unit.ports.append(port)
-            self._ports[port] = place
+            self._ports[port], self._layout_of[port] = place, qualifiers.layout
         return place
 
     def _set_coordinates(self, builder: Builder) -> None:

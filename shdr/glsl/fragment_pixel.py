@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -60,16 +60,19 @@ class Pixel:
         for row, place in zip(port.memories, places, strict=True):
             self._load_input(builder, row, place, is_off_screen)
 
-    def store(self, builder: Builder, port: Port, places: Sequence[Operand]) -> None:
+    def store(self, builder: Builder, port: Port, rows: Sequence[Mapping[int, Operand]]) -> None:
+        """Each row maps a channel to the variable that starts there."""
         assert port.image
         scalar = port.image.scalar
-        for (values, sizes, words), place in zip(port.memories, places, strict=True):
+        for (values, sizes, words), places in zip(port.memories, rows, strict=True):
             (format,) = builder.load(U32, Address(words))
             size = builder.load(I32, Address(sizes, images.SIZES_HEADER.size), 2)
             is_bound = builder.apply(Op.NE, format, const(U32, images.Storage.ABSENT))
             with builder.when(is_bound), builder.when(_inside(builder, self.window, size)):
-                channels = [builder.convert(part, scalar) for part in place.read(builder)]
-                channels += [const(scalar, value) for value in (0, 0, 0, 1)[len(channels) :]]
+                channels: list[Expr] = [const(scalar, value) for value in (0, 0, 0, 1)]
+                for first, place in places.items():
+                    for channel, part in enumerate(place.read(builder), first):
+                        channels[channel] = builder.convert(part, scalar)
                 index = _index(builder, self.window, size[0])
                 builder.call(texels.writer(scalar), (Region(values), format, index, *channels))
 

@@ -109,6 +109,9 @@ def _elements(port: Port, value: Any) -> Sequence[Any]:
                 elements = [element for inner in elements for element in inner]
         if len(elements) <= count if partial else len(elements) == count and all(e is not None for e in elements):
             return elements
+        if not partial and len(elements) == count:
+            first = np.unravel_index([element is None for element in elements].index(True), port.array)
+            raise mismatch(port, f"a list of {count}", f"nothing for element {''.join(f'[{n}]' for n in first)}")
     raise mismatch(port, f"a list of {'at most ' * partial}{count}", describe(value))
 
 

@@ -190,3 +190,14 @@ def test_diff_shows_where_the_results_part(driver, tmp_path, capsys, monkeypatch
     monkeypatch.setattr(residence.Buffer, "download", lambda buffer, *_: np.copyto(buffer.arrays[0], [2, 3, 9, 5]))
     assert main(words) == 1
     assert "1 of 4 values differ, by up to 5\n    values[2]: CPU 4.0, GPU 9.0" in capsys.readouterr().out
+
+
+def test_outputs_share_a_location_by_component(gpu):
+    kernel = gpu("""#version 450
+        layout(location = 0, component = 1) out vec3 rest; layout(location = 0) out float red;
+        void main() { rest = vec3(2, 3, 4); red = 1; }""")
+    colour = np.zeros((1, 1, 4), np.float32)
+    kernel(rest=colour, red=colour)
+    assert colour.ravel().tolist() == [1, 2, 3, 4]
+    with pytest.raises(shdr.BindingError, match="same array"):
+        kernel(rest=colour, red=colour.copy())

@@ -128,3 +128,15 @@ def test_es_indexes_arrays_of_textures_but_not_of_storage_blocks(validate):
     validate("glsl-es-310", (exported(text, "glsl-es-310", defines={"INDEX": 1}), "compute"))
     with pytest.raises(shdr.CompileError, match="index is not constant"):
         exported(text, "glsl-es-310", defines={"INDEX": "b[0].i"})
+
+
+@pytest.mark.parametrize(("item", "targets"), [("component", ("glsl-430", "glsl-vulkan")), ("index", TARGETS)])
+def test_outputs_that_share_a_location_still_do(item, targets, validate):
+    text = f"""#version 450
+        layout(location = 0, {item} = 1) out float b; layout(location = 0) out float a;
+        void main() {{ a = 1; b = 2; }}"""
+    for target in targets:
+        result = exported(text, target)
+        assert f"layout(location = 0, {item} = 1) out float b;" in result
+        assert "layout(location = 0) out float a;" in result
+        validate(target, (result, "fragment"))

@@ -71,6 +71,15 @@ def test_targets_of_each_type_and_width(shade):
     assert got == [[51, 255, 0, 255], [np.float16(0.2), 2, -1], [np.float32(0.2)], [-7, 300], [0.25]]
 
 
+def test_outputs_share_a_location_by_component(shade):
+    kernel = shade("""#version 450
+        layout(location = 1, component = 1) out vec2 middle; layout(location = 0) out float first[2];
+        void main() { middle = vec2(2, 3); first = float[](5, 6); }""")
+    alone, shared = canvas(1, 1), canvas(1, 1)
+    kernel(middle=shared, first=[alone, shared])
+    assert (alone.ravel().tolist(), shared.ravel().tolist()) == ([5, 0, 0, 1], [6, 2, 3, 1])
+
+
 def test_a_discarded_pixel_keeps_what_it_held(shade):
     kernel = shade("""void odd() { if (mod(gl_FragCoord.x, 2.0) > 1.0) discard; }
         void main() { gl_FragData[0] = vec4(1); odd(); }""")

@@ -216,3 +216,10 @@ def test_wrong_settings_are_refused(settings, message):
     kernel = shdr.compile("uniform sampler2D s; void main() { gl_FragColor = texture2D(s, vec2(0)); }", engine="python")
     with pytest.raises(shdr.BindingError, match=message):
         kernel(s=Texture(GRID, **settings), gl_FragColor=np.zeros((1, 1), np.float32))
+
+
+def test_a_gap_in_an_array_of_textures_is_named():
+    text = "uniform sampler2D s[2][2]; void main() { gl_FragColor = texture2D(s[1][1], vec2(0)); }"
+    texels = np.zeros((1, 1), np.float32)
+    with pytest.raises(shdr.BindingError, match=r"nothing for element \[1\]\[0\]"):
+        shdr.compile(text, engine="python")(s=[texels, texels, None, texels], gl_FragColor=texels.copy())

@@ -60,7 +60,7 @@ class Job:
         self._exported = compiled.exported
         self._fragment = program.kind == "fragment"
         self._input_places: list[tuple[int, int]] = []
-        self._colours: set[int] = set()
+        self._colours: dict[int, Use] = {}
         self._bindings = [*self._blocks(), *self._counters(), *self._pictures(), *self._inputs(), *self._outputs()]
         self._check_aliases()
 
@@ -184,8 +184,11 @@ class Job:
                     continue
                 if port not in self._exported.locations:
                     raise BindingError(f"the GPU engine has no depth buffer: leave out {port.name}")
-                self._colours.add(self._exported.locations[port] + index)
-                yield _bind_colour(use, self._exported.locations[port] + index)
+                location = self._exported.locations[port] + index
+                other = self._colours.setdefault(location, use).mirror
+                if other.key != use.mirror.key:
+                    raise BindingError(f"'{other.name}' and '{port.name}' share a location: give them the same array")
+                yield _bind_colour(use, location)
 
     def _check_aliases(self) -> None:
         for (one, _), (other, _) in itertools.combinations(self._bindings, 2):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import count
 
 from shdr.ir.program import Port
@@ -27,10 +27,11 @@ def vulkan_bindings(ports: Sequence[Port]) -> dict[Port, int]:
     return _number(list(filter(is_bound, ports)), lambda port: port.binding, lambda port: port.set or 0, lambda port: 1)
 
 
-def locations(ports: Sequence[Port]) -> dict[Port, int]:
-    """Those of a fragment shader's inputs and outputs."""
+def locations(ports: Sequence[Port], sharing: Collection[Port]) -> dict[Port, int]:
+    """Those of a fragment shader's inputs and outputs. The `sharing` ones have a location that others may have too."""
     staged = [port for port in ports if port.kind in ("input", "output") and port.name != "gl_FragDepth"]
-    return _number(staged, lambda port: port.location, lambda port: port.kind, _locations_taken)
+    staged.sort(key=lambda port: port in sharing)
+    return _number(staged, lambda port: port.location, lambda port: port.kind, _locations_taken, sharing)
 
 
 def _rows(port: Port) -> int:
@@ -46,12 +47,15 @@ def _number(
     wanted: Callable[[Port], int | None],
     namespace: Callable[[Port], Hashable],
     width: Callable[[Port], int],
+    sharing: Collection[Port] = (),
 ) -> dict[Port, int]:
     taken: dict[Hashable, set[int]] = defaultdict(set)
     numbers: dict[Hashable, int] = {}
 
     def claim(port: Port, first: int | None) -> bool:
-        if first is None or not taken[namespace(port)].isdisjoint(range(first, first + width(port))):
+        if first is None:
+            return False
+        if port not in sharing and not taken[namespace(port)].isdisjoint(range(first, first + width(port))):
             return False
         taken[namespace(port)].update(range(first, first + width(port)))
         numbers[_identity(port)] = first

@@ -29,14 +29,23 @@ POSITION, VIEWPORT, INPUT_PLACES = "shdr_position", "shdr_viewport", "shdr_input
 _CENTRE = f"((floor({POSITION} * vec2({VIEWPORT})) + 0.5) / vec2({VIEWPORT}))"
 _PIXEL = f"int({POSITION}.y * float({VIEWPORT}.y)) * {VIEWPORT}.x + int({POSITION}.x * float({VIEWPORT}.x))"
 _FROM_WORD = {F32: "uintBitsToFloat", I32: "int", U32: "uint"}
+_WITHIN_LOCATION = {
+    "component": Needs(440, None, ("GL_ARB_enhanced_layouts",)),
+    "index": Needs(330, None, ("GL_EXT_blend_func_extended",)),
+}
 _KEPT_BUILT_INS = ("gl_FragDepth", "gl_ClipDistance", "gl_CullDistance")
 
 
 class Pixels:
-    def __init__(self, out: Statements, ports: Sequence[Port], usage: Usage, for_launch: bool) -> None:
+    def __init__(
+        self, out: Statements, tree: Sequence[s.Node], ports: Sequence[Port], usage: Usage, for_launch: bool
+    ) -> None:
         self._out, self._usage, self._for_launch = out, usage, for_launch
         self._ports = [port for port in ports if port.kind in ("input", "output")]
-        self.locations = bindings.locations([port for port in self._ports if usage.uses(port) or _is_own(port)])
+        # With no blending, a launch has to give an output of index 1 a target of its own.
+        self._within_location = _items(tree, self._ports, ("component",) if for_launch else ("component", "index"))
+        placed = [port for port in self._ports if usage.uses(port) or _is_own(port)]
+        self.locations = bindings.locations(placed, self._within_location)
         self.inputs = [port for port in self._ports if port.kind == "input" and for_launch and usage.uses(port)]
         if for_launch:
             out.replacements["gl_PointCoord"] = _CENTRE
@@ -126,11 +135,27 @@ class Pixels:
             words = [word for word in words if word != "invariant"]
         # Outside Vulkan an input is matched by name, unless the shader says otherwise.
         placed = port.kind == "output" or port.location is not None or self._out.target.api == "vulkan"
-        where = layout(f"location = {self.locations[port]}") if placed and port in self.locations else []
+        within = [self._item(item) for item in self._within_location.get(port, ())]
+        where = layout(f"location = {self.locations[port]}", *within) if placed and port in self.locations else []
         flat = port.kind == "input" and isinstance(port.shape, Vector) and port.shape.scalar is not F32
         if flat and qualifiers.INTERPOLATION.isdisjoint(words):
             words = ["flat", *words]
         return [*where, *words]
+
+    def _item(self, item: s.LayoutItem) -> str:
+        assert item.value
+        self._out.require(_WITHIN_LOCATION[item.name], item.span, f"layout({item.name})")
+        return f"{item.name} = {self._out.text(item.value)}"
+
+
+def _items(tree: Sequence[s.Node], ports: Sequence[Port], names: Sequence[str]) -> dict[Port, list[s.LayoutItem]]:
+    """The layout qualifiers of some names, for each port that has any."""
+    found: dict[str, list[s.LayoutItem]] = {}
+    for node in tree:
+        if isinstance(node, s.Declaration):
+            items = [item for qualifier in node.qualifiers for item in qualifier.items if item.name in names]
+            found |= {declarator.name: items for declarator in node.declarators if items}
+    return {port: found[port.name] for port in ports if port.name in found}
 
 
 def _is_own(port: Port) -> bool:

@@ -87,7 +87,7 @@ class _Exporter:
         ports = [port for port in self.program.ports if not launch or self._is_needed(port)]
         usage = usage_of(self.program)
         self.resources = Resources(out, ports, usage, launch)
-        self.pixels = Pixels(out, self.program.ports, usage, for_launch=bool(launch))
+        self.pixels = Pixels(out, translation.tree, self.program.ports, usage, for_launch=bool(launch))
         self.initialisers: list[Line] = []
 
     def run(self) -> Exported:
