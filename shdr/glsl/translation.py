@@ -64,9 +64,13 @@ class Translation:
 def translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
     source = preprocess(file, settings, "glsl", _PREDEFINED[kind])
     if kind == "fragment":
-        from shdr.glsl.fragment_shadertoy import wrap
+        from shdr.glsl.fragment_shadertoy import translated
 
-        source = wrap(source)
+        return translated(source, lambda whole: _translate(file, whole, settings, kind))
+    return _translate(file, source, settings, kind)
+
+
+def _translate(file: SourceFile, source: Preprocessed, settings: Settings, kind: Kind) -> Translation:
     with limits.deep_recursion(), limits.without_collection():
         tree = parser.parse(source)
         hindsight: dict[Hashable, int] = {}

@@ -159,6 +159,22 @@ def test_shadertoy_sources_run_as_they_are(shade):
     assert set(kernel.interface) == {"fragColor", "iTime", "iResolution", "iChannelResolution", "iMouse", "iChannel1"}
 
 
+def test_shadertoy_channels_may_be_cube_maps(shade):
+    kernel = shade("""float sky(samplerCube s) { return texture(s, vec3(0, 1, 0)).r; }
+        void mainImage(out vec4 o, vec2 p) {
+            o.x = texture(iChannel2, vec3(-1, 0, 0)).r + texture(iChannel0, p).r;
+            o.y = sky(iChannel1);
+        }""")
+    colour, faces = canvas(1, 1, 2), np.arange(6, dtype=np.float32).repeat(16).reshape(6, 4, 4)
+    kernel(fragColor=colour, iChannel0=np.float32([[10]]), iChannel1=faces, iChannel2=faces)
+    assert colour.ravel().tolist() == [11, 2]
+
+
+def test_a_shadertoy_channel_has_one_type():
+    with pytest.raises(shdr.CompileError, match=r"texture\(sampler2D, vec3\)"):
+        shdr.compile("void mainImage(out vec4 o, vec2 p) { o = texture(iChannel0, p) + texture(iChannel0, p.xyx); }")
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
