@@ -24,7 +24,8 @@ class Job:
     def run(self, stop: Stop) -> None:
         frame = bytearray(self.dispatch.frame)
         struct.pack_into("=Q", frame, frames.STOP_FLAG, stop.address)
-        self.prepared.run(ctypes.addressof(ctypes.c_char.from_buffer(frame)))
+        with limits.deep_recursion():
+            self.prepared.run(ctypes.addressof(ctypes.c_char.from_buffer(frame)))
 
 
 class PythonEngine:

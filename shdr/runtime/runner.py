@@ -11,6 +11,7 @@ from shdr.engines.stopping import Stop, untimed
 from shdr.engines.variants import Variants
 from shdr.errors import BindingError
 from shdr.ir.program import Program
+from shdr.ir.size import require_bounded
 from shdr.ir.usage import usage_of
 from shdr.runtime import grids
 from shdr.runtime.binder import Binder
@@ -36,6 +37,8 @@ class Runner:
         self._probes = probes
         self._translation = translation  # which the GPU engine works from; a single function has none
         with limits.deep_recursion():
+            if program.entry:
+                require_bounded(program.entry)
             self.usage = usage_of(program)
 
     def sibling(self, program: Program) -> Runner:

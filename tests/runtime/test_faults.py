@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr import limits
 from shdr.engines.numba import compiler, driver, engine, jobs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
@@ -185,6 +186,22 @@ def test_a_handler_that_does_not_raise_cuts_nothing_short():
 def test_a_failing_program_does_not_wait_for_submitted_work():
     code, _, errors = run_script(f"shdr.compile({ENDLESS!r})[1].bind(np.zeros(2, np.int32)).submit(); 1 / 0")
     assert (code, errors.split()[-4]) == (1, "ZeroDivisionError:")
+
+
+def test_calls_that_would_outlast_any_timeout_without_a_loop_are_refused(build):
+    doubling = "".join(f"int f{n + 1}(int a) {{ return f{n}(f{n}(a)); }}" for n in range(60))
+    with pytest.raises(shdr.CompileError, match="statements once its calls are inlined"):
+        build(f"buffer B {{ int x; }}; int f0(int a) {{ return a * a + 1; }} {doubling} void main() {{ x = f60(x); }}")
+
+
+def test_calls_may_nest_deeper_than_python_s_own_but_not_without_limit(monkeypatch):
+    chain = "".join(f"void f{n + 1}() {{ f{n}(); }}" for n in range(1100))
+    source = f"buffer B {{ int x; }}; void f0() {{ barrier(); x = 7; }} {chain} void main() {{ f1100(); }}"
+    shdr.compile(source, engine="python")[1](x := np.zeros(1, np.int32))
+    assert x[0] == 7
+    monkeypatch.setattr(limits, "CALL_DEPTH", 1100)
+    with pytest.raises(shdr.CompileError, match="calls are nested deeper"):
+        shdr.compile(source)
 
 
 def test_machine_code_is_freed_with_its_kernel():

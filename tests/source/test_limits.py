@@ -84,5 +84,5 @@ def test_a_long_sum_and_a_long_chain_run(wrap, build):
 
 def test_calls_that_double_are_refused_before_they_are_inlined():
     functions = doubling("void f0() { x[0]++; }", "void f{0}() {{ f{1}(); f{1}(); }}")
-    with pytest.raises(shdr.CompileError, match="once its calls are inlined"):
-        shdr.compile(glsl("f60();", functions))[1](np.int32([0]))
+    with pytest.raises(shdr.CompileError, match="operations once its calls are inlined"):
+        shdr.compile(glsl("f20();", functions))[1](np.int32([0]))
