@@ -20,6 +20,7 @@ from shdr.library import InvalidArgument, Overload
 from shdr.source.span import Span
 
 _MOST_LISTED = 3  # overloads in a hint
+_CHOOSING_A_LEVEL = ("texture", "textureOffset", "textureProj", "textureProjOffset")
 
 
 def library_function(name: str, parameters: Sequence[str]) -> Function:
@@ -43,6 +44,8 @@ def choose(
         if not matches and not promised_only:
             matches = conversions.best_matches(usual, types) or conversions.best_matches(possible, types)
         chosen = matches[0] if matches else None
+    if chosen and unit.stage.has_derivative_groups and name in _CHOOSING_A_LEVEL:
+        raise Unsupported(span, name, "derivatives in compute shaders, with which it would choose a level")
     if chosen and chosen.target.row.needs.fragment and unit.stage.kind != "fragment" and not unit.is_library:
         if any(unit.source.enabled(f"GL_{vendor}_compute_shader_derivatives") for vendor in ("NV", "KHR")):
             raise Unsupported(span, name, "derivatives in compute shaders")

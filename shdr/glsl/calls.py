@@ -24,9 +24,11 @@ from shdr.glsl.scope import Broken, Parameter, Routine, Routines
 from shdr.glsl.types import NAMED, VOID, Opaque, Type, contains
 from shdr.glsl.unit import Unit
 from shdr.glsl.values import NOTHING, TEMPORARY, Operand, Parts, Value
-from shdr.library import Overload
+from shdr.library import Needs, Overload
+from shdr.library.versions import INTEGER_FUNCTIONS
 
 _MOST_LISTED = 6  # overloads in a message
+_INT_BECOMES_UINT = Needs(400, None, INTEGER_FUNCTIONS)
 
 
 def call(unit: Unit, node: s.Call) -> Operand:
@@ -119,7 +121,7 @@ def _choose(
     builtin = builtins.choose(unit, name, types, node.span, promised_only=bool(matches))
     if builtin and (not matches or builtin.types == types):
         return builtin
-    if len(matches) > 1 and not unit.dialect.since(400, None):  # before 4.00, no int became a uint
+    if len(matches) > 1 and not unit.dialect.has(_INT_BECOMES_UINT):
         matches = [each for each in matches if not _changes_sign(types, each.types)] or matches
     if len(matches) == 1:
         return matches[0]

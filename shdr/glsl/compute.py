@@ -49,6 +49,7 @@ class ComputeStage(Stage):
             if not name.startswith(("local_size", "derivative_group")):
                 raise CompileError(span, f"'{name}' is not a layout qualifier of compute shaders")
             if value is None:
+                self.has_derivative_groups |= name.startswith("derivative_group")
                 continue
             if name in LOCAL_SIZES and value < 1:
                 raise CompileError(span, f"'{name}' must be at least 1")

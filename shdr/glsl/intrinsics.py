@@ -13,10 +13,10 @@ from shdr.glsl.unit import Unit
 from shdr.glsl.unsupported import Unsupported
 from shdr.glsl.values import NOTHING, Operand, Value, scalar_value
 from shdr.glsl.variables import SCOPES
-from shdr.ir.builder import const
-from shdr.ir.nodes import Address, Atomic, Barrier, Const, Expr, Fence, Print, Region, Require, Var
+from shdr.ir.builder import Builder, const
+from shdr.ir.nodes import Address, Atomic, Barrier, Break, Const, Expr, Fence, Label, Loop, Print, Region, Require, Var
 from shdr.ir.ops import Op, Update
-from shdr.ir.types import F16, U32, U64
+from shdr.ir.types import F16, U32, U64, UNSIGNED
 
 Intrinsic = Callable[[Unit, s.Call, str], Operand]
 
@@ -72,11 +72,28 @@ def _atomic(unit: Unit, node: s.Call, name: str) -> Operand:
     unit.effects += 1
     if any(semantics):
         builder.emit(Fence())
-    result = Var(type.scalar, fixed=isinstance(place, Stored))
+    swaps_floats = count == 2 and type.scalar.is_float
+    result = Var(type.scalar, fixed=isinstance(place, Stored) and not swaps_floats)
     for each in place.alternatives(builder):
         assert isinstance(each, Stored)
-        builder.emit(Atomic(result, update, each.address(), operands[-1], operands[0] if count == 2 else None))
+        if swaps_floats:
+            _swap_floats(builder, result, each.address(), *operands)
+        else:
+            builder.emit(Atomic(result, update, each.address(), operands[-1], operands[0] if count == 2 else None))
     return NOTHING if kind == "Store" else scalar_value(result)
+
+
+def _swap_floats(builder: Builder, old: Var, address: Address, expected: Expr, new: Expr) -> None:
+    """The primitive compares bits. As floats, the two zeros are equal and a NaN equals nothing."""
+    builder.assign(guess := Var(old.type), expected)
+    new = builder.keep(builder.apply(Op.SELECT, builder.apply(Op.EQ, guess, guess), new, guess))
+    loop = builder.emit(Loop(Label(), []))
+    with builder.into(loop.body):
+        builder.emit(Atomic(old, Update.COMPARE_EXCHANGE, address, new, guess))
+        same_bits = builder.apply(Op.EQ, *(builder.bitcast(each, UNSIGNED[old.type.bits]) for each in (old, guess)))
+        with builder.when(builder.apply(Op.OR, same_bits, builder.apply(Op.NE, old, guess))):
+            builder.emit(Break(loop.label))
+        builder.assign(guess, old)
 
 
 def _atomic_type(place: Operand, update: Update, node: s.Call, name: str) -> Numeric:

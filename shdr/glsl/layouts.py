@@ -26,6 +26,10 @@ def packed(type: Type) -> Shape:
 def block_shape(block: StructType, qualifiers: Qualifiers) -> Struct:
     """`qualifiers` name a packing; `shared` and `packed`, which leave the choice to us, mean std140."""
     packing = qualifiers.option(PACKINGS)
+    if packing in ("shared", "packed"):
+        for member in block.members:
+            if placed := {"offset", "align"} & {*qualifiers.layout, *member.qualifiers.layout}:
+                raise CompileError(member.span, f"'{min(placed)}' needs the layout std140, std430 or scalar")
     packing = packing if packing in ("std430", "scalar") else "std140"
     row_major = qualifiers.option(MATRIX_ORDERS) == "row_major"
     return _struct(block, packing, row_major, qualifiers.layout.get("align") or 1)[0]

@@ -7,6 +7,7 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import lark
 
 from shdr.errors import CompileError
 from shdr.files import cache_folder, write_atomically
-from shdr.glsl import syntax, syntax_errors
+from shdr.glsl import syntax, syntax_errors, unsupported
 from shdr.glsl.tree import TreeBuilder
 from shdr.glsl.words import END, Word, words
 from shdr.source.tokens import Preprocessed
@@ -43,7 +44,10 @@ def parse(source: Preprocessed) -> list[syntax.Node]:
             tree = feed(word, word.type == END)
             read.append(word)
     except lark.UnexpectedToken:
-        raise syntax_errors.explain(read, word, _is_viable) from None
+        error = syntax_errors.explain(read, word, _is_viable)
+        (fault,) = error.diagnostics
+        error.diagnostics = [replace(fault, notes=(*fault.notes, *unsupported.extension_notes(source)))]
+        raise error from None
     return tree
 
 

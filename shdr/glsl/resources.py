@@ -101,12 +101,23 @@ def _counters(unit: Unit, declared: Declared, access: Access) -> Operand:
     if (declared.qualifiers.layout.get("offset") or 0) % U32.size:
         raise CompileError(declared.span, f"the offset of an atomic counter must be a multiple of {U32.size}")
     port = _port(unit, declared, "atomic_counter", Vector(U32), _resource_lengths(unit, declared))
+    _claim_counter_offsets(unit, declared, math.prod(port.array))
 
     def create(element: Access) -> Operand:
         port.memories.append((memory := Memory(element.name, Space.BUFFER, span=declared.span),))
         return Value(ATOMIC_COUNTER, (Region(memory),), element)
 
     return _each_element(declared.type, access, create)
+
+
+def _claim_counter_offsets(unit: Unit, declared: Declared, count: int) -> None:
+    """Only explicit offsets are compared: here each counter is an array of its own."""
+    binding, start = (declared.qualifiers.layout.get(name) for name in ("binding", "offset"))
+    if start is None:
+        return
+    for offset in range(start, start + count * U32.size, U32.size):
+        if (other := unit.counter_offsets.setdefault((binding, offset), declared.name)) != declared.name:
+            raise CompileError(declared.span, f"at offset {offset}, '{declared.name}' overlaps '{other}'")
 
 
 def over_defaults(unit: Unit, qualifiers: Qualifiers) -> Qualifiers:

@@ -42,6 +42,7 @@ class Declared:
 class Stage(ABC):
     kind: Kind
     local_size: Size | None = None  # final once `entry` has run
+    has_derivative_groups = False  # a compute shader asks for derivatives, which shdr cannot give it
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit

@@ -181,14 +181,18 @@ def _arms(unit: Unit, block: s.Compound, selector: Expr) -> list[Arm]:
             with unit.builder.into(arms[-1][1].then):
                 statement(unit, node)
             continue
-        label = _label(unit, node.value, selector) if node.value else None
-        if earlier := seen.get(label and label.value):
-            raise CompileError(node.span, "the switch already has this label", notes=[(earlier.span, "here")])
-        seen[label and label.value] = node
         if not isinstance(previous, s.Case):
             unit.at(node.span)
             arms.append(([], If(selector, [], span=unit.builder.span)))
-        arms[-1][0].append(label)
+        try:
+            label = _label(unit, node.value, selector) if node.value else None
+        except CompileError as error:
+            unit.report(error)
+            continue
+        if (earlier := seen.setdefault(label and label.value, node)) is node:
+            arms[-1][0].append(label)
+        else:
+            unit.report(CompileError(node.span, "the switch already has this label", notes=[(earlier.span, "here")]))
     return arms
 
 

@@ -68,6 +68,7 @@ class Unit:
         self.routines_by_signature: dict[tuple[str, tuple[Type, ...]], Routine] = {}
         self.block_defaults: dict[str, Qualifiers] = {}  # by storage
         self.block_names: dict[tuple[str | None, str], Span] = {}  # by storage and name
+        self.counter_offsets: dict[tuple[int | None, int], str] = {}  # the counter at each binding and offset
         self.bytes_used = dict.fromkeys((Space.PRIVATE, Space.SHARED), 0)
         self.shared_blocks = Memory("shared blocks", Space.SHARED, 0)
         self.locations: dict[Hashable, str] = {}  # the input or output in each component of each

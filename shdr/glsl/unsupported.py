@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from shdr.errors import CompileError
 from shdr.source.span import Span
+from shdr.source.tokens import Preprocessed
+from shdr.source.versions import EXTENSIONS
 
 _RAYS, _MATRICES, _MESHES = "ray tracing", "cooperative matrices", "mesh shading"
 
@@ -19,6 +21,7 @@ TYPES = {
     **dict.fromkeys(("accelerationStructureEXT", "accelerationStructureNV", "rayQueryEXT", "hitObjectNV"), _RAYS),
     **dict.fromkeys(("coopmat", "fcoopmatNV", "icoopmatNV", "ucoopmatNV", "coopvecNV"), _MATRICES),
     **dict.fromkeys(("tensorLayoutNV", "tensorViewNV"), _MATRICES),
+    "tensorARM": "tensors",
     **dict.fromkeys(("bfloat16_t", "bf16vec2", "bf16vec3", "bf16vec4"), "bfloat16"),
     **dict.fromkeys(("floate4m3_t", "floate5m2_t"), "8-bit floats"),
 }
@@ -34,6 +37,11 @@ _PREFIXES = {
     **dict.fromkeys(
         ("floate", "fe4m3vec", "fe5m2vec", "intBitsToFloate", "uintBitsToFloate", "saturatedConvert"), "8-bit floats"
     ),
+    **dict.fromkeys(("floatmx", "floatue8m0", "fmxint8vec", "fue8m0vec"), "8-bit floats"),
+    **dict.fromkeys(("descriptor_heap", "descriptor_stride", "heap_offset"), "descriptor heaps"),
+    **dict.fromkeys(("controlBarrierArrive", "controlBarrierWait"), "split barriers"),
+    **dict.fromkeys(("beginInvocationInterlock", "endInvocationInterlock"), "fragment interlocks"),
+    "abortEXT": "GL_EXT_abort",
     **dict.fromkeys(("bindless_sampler", "bindless_image"), "bindless textures"),
     "gl_ViewID": "multiview",
     "spirv_": "SPIR-V intrinsics",
@@ -48,11 +56,20 @@ class Unsupported(CompileError):
         super().__init__(span, f"'{name}' is not supported: shdr has no {feature}")
 
 
-def refuse_if_known(name: str, span: Span, extensions: Iterable[str] = ()) -> None:
+def extension_notes(source: Preprocessed) -> list[tuple[Span, str]]:
+    """For a syntax error, which an extension that shdr does not know may explain."""
+    unknown = (each for each in source.extensions.values() if each.name not in EXTENSIONS)
+    enabled = (each for each in unknown if each.behaviour in ("require", "enable"))
+    return [(each.span, f"{each.name} is not supported") for each in enabled]
+
+
+def refuse_if_known(name: str, span: Span, extensions: Collection[str] = ()) -> None:
     """For a name that is not declared. It may also end in the name of a vendor, whose extension the shader names."""
     feature = TYPES.get(name) or next((what for prefix, what in _PREFIXES.items() if name.startswith(prefix)), None)
     vendor = next((each for each in _VENDORS if name.endswith(each)), None)
     if not feature and (suspects := [each for each in extensions if each.startswith(f"GL_{vendor}_")]):
         feature = " or ".join(suspects)
+    if name == "vector" and "GL_EXT_long_vector" in extensions:
+        feature = "long vectors"
     if feature:
         raise Unsupported(span, name, feature)

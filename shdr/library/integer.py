@@ -3,11 +3,11 @@
 from itertools import product
 
 from shdr.ir.ops import Op
-from shdr.ir.types import I32, I64, SIGNED, U32, U64, UNSIGNED, Scalar
+from shdr.ir.types import I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, UNSIGNED, Scalar
 from shdr.library.table import INTEGERS, SIGNED_INTEGERS, UNSIGNED_INTEGERS, VECTORS, Builtin, extension, type_name
 from shdr.library.versions import BIT_FIELDS
 
-_WIDE = (I32, U32, I64, U64)  # narrower arguments are promoted
+_WIDE, _NARROW = (I32, U32, I64, U64), (I8, U8, I16, U16)
 
 _CARRIES = [
     Builtin(signature, T=types, needs=BIT_FIELDS, body=body)
@@ -39,6 +39,31 @@ _BITS = [
     Builtin("I findLSB(T x)", T=_WIDE, needs=BIT_FIELDS, body="return x == T(0) ? -1 : int(_trailingZeros(x));"),
     Builtin("I findMSB(T x)", T=(U32, U64), needs=BIT_FIELDS, body="return BITS - 1 - int(_leadingZeros(x));"),
     Builtin("I findMSB(T x)", T=(I32, I64), needs=BIT_FIELDS, body="return findMSB(TU(x ^ (x >> (BITS - 1))));"),
+]
+
+# A field's place must be as narrow as `x`. Given as an `int`, it promotes `x` too.
+_NARROW_BITS = [
+    Builtin(
+        signature,
+        T=_NARROW,
+        constants={type: {"PLACE": type_name(SIGNED[type.bits])} for type in _NARROW},
+        needs=BIT_FIELDS,
+        body=f"return {result};",
+    )
+    for signature, result in (
+        (
+            "T bitfieldExtract(T x, PLACE offset, PLACE bits)",
+            "bits == 0 ? T(0) : (x << (BITS - offset - bits)) >> (BITS - bits)",
+        ),
+        (
+            "T bitfieldInsert(T base, T insert, PLACE offset, PLACE bits)",
+            "T(bitfieldInsert(int(base), int(insert), int(offset), int(bits)))",
+        ),
+        ("T bitfieldReverse(T x)", "T(bitfieldReverse(uint(x)) >> (32 - BITS))"),
+        ("TI bitCount(T x)", "TI(bitCount(uint(TU(x))))"),
+        ("TI findLSB(T x)", "TI(findLSB(int(x)))"),
+        ("TI findMSB(T x)", "TI(findMSB(int(x)))"),
+    )
 ]
 
 # A signed sum overflows towards the sign of its first term.
@@ -108,4 +133,4 @@ _DOT_PRODUCTS = [
     *(row for a, b in product((I32, U32), repeat=2) for row in _packed_dot_product(a, b)),
 ]
 
-BUILTINS = [*_CARRIES, *_BITS, *_INTEL, *_DOT_PRODUCTS]
+BUILTINS = [*_CARRIES, *_BITS, *_NARROW_BITS, *_INTEL, *_DOT_PRODUCTS]

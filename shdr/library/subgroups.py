@@ -118,6 +118,14 @@ _SHUFFLES = [
     ),
 ]
 
+_QUAD_VOTES = _family(
+    extension("GL_EXT_shader_quad_control"),
+    {
+        "bool subgroupQuadAny(bool value)": "return (_ballot(value) >> (_lane() & ~3u) & 15ul) != 0ul;",
+        "bool subgroupQuadAll(bool value)": "return !subgroupQuadAny(!value);",
+    },
+)
+
 _COMBINATIONS = {
     **dict.fromkeys((Op.ADD, Op.MUL, Op.MIN, Op.MAX), NUMBERS),
     **dict.fromkeys((Op.AND, Op.OR, Op.XOR), INTEGERS + BOOLS),
@@ -165,4 +173,7 @@ _OLDER_BALLOTS = _family(
     },
 )
 
-BUILTINS = [*_PRIVATE, *_BASIC, *_VOTE, *_BALLOT, *_SHUFFLES, *_ARITHMETIC, *_CLUSTERED, *_OLDER_VOTES, *_OLDER_BALLOTS]
+BUILTINS = [
+    *(*_PRIVATE, *_BASIC, *_VOTE, *_BALLOT, *_SHUFFLES, *_QUAD_VOTES),
+    *(*_ARITHMETIC, *_CLUSTERED, *_OLDER_VOTES, *_OLDER_BALLOTS),
+]

@@ -14,7 +14,7 @@ _BEHAVIOURS = ("require", "enable", "warn", "disable")
 
 # A shader may test for these with `#ifdef`. It may enable any other too, and is refused only where it uses one.
 _SUPPORTED = {
-    "AMD": "gpu_shader_half_float gpu_shader_int16 gpu_shader_int64 shader_trinary_minmax",
+    "AMD": "conservative_depth gpu_shader_half_float gpu_shader_int16 gpu_shader_int64 shader_trinary_minmax",
     "ARB": """arrays_of_arrays compute_shader compute_variable_group_size conservative_depth derivative_control
         draw_buffers enhanced_layouts explicit_attrib_location explicit_uniform_location fragment_coord_conventions
         gpu_shader5 gpu_shader_fp64 gpu_shader_int64 separate_shader_objects shader_atomic_counter_ops
@@ -22,22 +22,23 @@ _SUPPORTED = {
         shader_image_load_store shader_image_size shader_storage_buffer_object shader_texture_lod
         shading_language_420pack shading_language_include shading_language_packing texture_cube_map_array
         texture_gather texture_query_levels texture_query_lod texture_rectangle uniform_buffer_object""",
-    "EXT": """buffer_reference buffer_reference2 buffer_reference_uvec2 control_flow_attributes debug_printf
-        demote_to_helper_invocation draw_buffers frag_depth gpu_shader4 gpu_shader5 integer_dot_product
-        nonuniform_qualifier samplerless_texture_functions scalar_block_layout shader_16bit_storage
-        shader_8bit_storage shader_atomic_float shader_atomic_float2 shader_atomic_int64
-        shader_explicit_arithmetic_types shader_explicit_arithmetic_types_float16
+    "EXT": """buffer_reference buffer_reference2 buffer_reference_uvec2 control_flow_attributes control_flow_attributes2
+        debug_printf demote_to_helper_invocation draw_buffers expect_assume frag_depth gpu_shader4 gpu_shader5
+        integer_dot_product nontemporal_keyword nonuniform_qualifier null_initializer samplerless_texture_functions
+        scalar_block_layout shader_16bit_storage shader_8bit_storage shader_atomic_float shader_atomic_float2
+        shader_atomic_int64 shader_explicit_arithmetic_types shader_explicit_arithmetic_types_float16
         shader_explicit_arithmetic_types_float32 shader_explicit_arithmetic_types_float64
         shader_explicit_arithmetic_types_int16 shader_explicit_arithmetic_types_int32
-        shader_explicit_arithmetic_types_int64 shader_explicit_arithmetic_types_int8 shader_image_load_formatted
-        shader_integer_mix shader_subgroup_extended_types_float16 shader_subgroup_extended_types_int16
-        shader_subgroup_extended_types_int64 shader_subgroup_extended_types_int8 shader_texture_lod texture_array
-        texture_buffer texture_cube_map_array""",
+        shader_explicit_arithmetic_types_int64 shader_explicit_arithmetic_types_int8 shader_group_vote
+        shader_image_load_formatted shader_integer_mix shader_realtime_clock shader_subgroup_extended_types_float16
+        shader_subgroup_extended_types_int16 shader_subgroup_extended_types_int64 shader_subgroup_extended_types_int8
+        shader_texture_lod shared_memory_block terminate_invocation texture_array texture_buffer
+        texture_cube_map_array""",
     "GOOGLE": "cpp_style_line_directive include_directive",
-    "INTEL": "shader_atomic_float_minmax",
+    "INTEL": "shader_atomic_float_minmax shader_integer_functions2",
     "KHR": """memory_scope_semantics shader_subgroup_arithmetic shader_subgroup_ballot shader_subgroup_basic
-        shader_subgroup_clustered shader_subgroup_quad shader_subgroup_shuffle shader_subgroup_shuffle_relative
-        shader_subgroup_vote""",
+        shader_subgroup_clustered shader_subgroup_quad shader_subgroup_rotate shader_subgroup_shuffle
+        shader_subgroup_shuffle_relative shader_subgroup_vote""",
     "MESA": "shader_integer_functions",
     "NV": "shader_atomic_float shader_atomic_int64",
     "OES": "gpu_shader5 shader_image_atomic standard_derivatives texture_3D texture_buffer texture_cube_map_array",

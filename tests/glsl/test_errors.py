@@ -68,6 +68,7 @@ STATEMENTS = {
     "if (true); ; else;": "follows no 'if'",
     "goto end;": "reserved word",
     "gl_ModelViewMatrix;": "shdr has no fixed-function state",
+    "controlBarrierArrive();": "shdr has no split barriers",
     "rayQueryEXT query;": "shdr has no ray tracing",
     "coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> m;": "shdr has no cooperative matrices",
 }
@@ -91,6 +92,12 @@ DECLARATIONS = {
     "buffer In { float other; };": "already a block",
     "buffer B { layout(offset = 4) vec2 v; };": "multiple of 8",
     "buffer B { vec2 v; layout(offset = 4) float f; };": "overlaps 'v'",
+    "layout(packed) buffer B { layout(offset = 16) float f; };": "'offset' needs the layout std140",
+    "layout(shared, align = 16) uniform U { float f; };": "'align' needs the layout std140",
+    "layout(offset = 0) uniform atomic_uint a[2]; layout(offset = 4) uniform atomic_uint b;": "'b' overlaps 'a'",
+    "layout(descriptor_heap) buffer B { int x; }; void main() { x = 1; }": "shdr has no descriptor heaps",
+    "uniform tensorARM<float, 4> t; void main() { t; }": "shdr has no tensors",
+    "layout(derivative_group_linearNV) in; uniform sampler2D s; void main() { texture(s, vec2(0)); }": "derivatives",
     "layout(std430) uniform U { float u; };": "GL_EXT_scalar_block_layout",
     "layout(bindng = 0) buffer B { float b; };": "did you mean 'binding'?",
     "layout(binding = 0) uniform float u;": "cannot qualify",
@@ -130,6 +137,32 @@ def test_several_errors_are_reported_without_their_consequences(refusal):
         return 2;
     }""")
     assert [each.span.line for each in error.diagnostics] == [2, 4, 4, 6]
+
+
+def test_a_faulty_label_does_not_hide_the_rest_of_its_switch(refusal):
+    error = refusal("""void main() { switch (1) {
+        case 0.5: break;
+        case 1: case 1:
+        default: unknown++;
+    } }""")
+    assert [each.span.line for each in error.diagnostics] == [2, 3, 4]
+
+
+def test_an_int_prefers_float_to_uint_only_where_it_cannot_become_one(refusal):
+    source = "int f(uint x) { return 1; } int f(float x) { return 2; } int g() { return f(0); }"
+    assert shdr.compile("#version 150\n" + source, engine="python").functions.g() == 2
+    assert "ambiguous" in str(refusal("#version 150\n#extension GL_ARB_gpu_shader5 : enable\n" + source))
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("buffer B { vector<int, 9> v; };", "GL_EXT_long_vector is not"),
+        ("void main() { vector<int, 9> v; }", "no long"),
+    ],
+)
+def test_the_syntax_of_an_absent_extension_is_traced_to_it(refusal, code, words):
+    assert words in str(refusal("#extension GL_EXT_long_vector : enable\n" + code))
 
 
 def test_unsupported_features_matter_only_where_they_are_reached():

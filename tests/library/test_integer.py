@@ -70,8 +70,9 @@ def test_integer_functions(build, dtype):
         "average(x, y)": ((a + b) // 2).astype(dtype),
         "averageRounded(x, y)": ((a + b + 1) // 2).astype(dtype),
     }
-    if width >= 32:
-        expected |= on_bits(x, y, offset, bits)
+    if width < 32:
+        offset, bits = offset.astype(f"int{width}"), bits.astype(f"int{width}")
+    expected |= on_bits(x, y, offset, bits)
     if width == 32:
         expected |= on_words(x, y)
     check(build, expected, prelude=f"{dtype}_t high, low; uint carry, borrow;", x=x, y=y, offset=offset, bits=bits)

@@ -79,11 +79,16 @@ def test_votes_and_ballots(build):
     def ballot(lanes):
         return np.uint32(np.outer(lanes @ (1 << LANE), [1, 0, 0, 0]))
 
+    def older(name):
+        return [f"{name}{suffix}(yes)" for suffix in ("", "ARB", "EXT")]
+
     expected = {
         "subgroupElect()": MATES.argmax(1) == INDEX,
-        **dict.fromkeys(["subgroupAll(yes)", "allInvocations(yes)", "allInvocationsARB(yes)"], everyone),
-        **dict.fromkeys(["subgroupAny(yes)", "anyInvocation(yes)", "anyInvocationARB(yes)"], anyone),
-        **dict.fromkeys(["subgroupAllEqual(vec2(1, yes))", "allInvocationsEqual(yes)"], everyone),
+        **dict.fromkeys(["subgroupAll(yes)", *older("allInvocations")], everyone),
+        **dict.fromkeys(["subgroupAny(yes)", *older("anyInvocation")], anyone),
+        **dict.fromkeys(["subgroupAllEqual(vec2(1, yes))", *older("allInvocationsEqual")], everyone),
+        "subgroupQuadAll(yes)": np.repeat([True, True, False, False], 4),
+        "subgroupQuadAny(!yes)": np.repeat([False, False, True, True], 4),
         "subgroupAny(!yes)": ~everyone,
         "votes = subgroupBallot(yes)": ballot(votes),
         "ballotARB(yes)": np.uint64(ballot(votes)[:, 0]),
