@@ -121,7 +121,8 @@ class _Finder:
             return True
         if other.update or member.key != cluster.first.key:
             return False
-        cluster.passed += [] if mine.values else [member]
+        if not mine.values:  # the write takes the earlier ones of its own cluster down with it
+            cluster.passed += self.clusters[other].members if other in self.clusters else [member]
         return not mine.values or not _any_meets(cluster.members, member)
 
     def _access(self, access: Access) -> None:
