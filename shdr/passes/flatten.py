@@ -29,7 +29,7 @@ class Choices:
 
     gang: Gang
     cells: dict[n.Memory, Cells] = field(default_factory=dict)  # the private memories to keep in variables
-    repeats: dict[object, int] = field(default_factory=dict)  # the loops to run several trips of in each cycle
+    repeats: dict[object, loops.Repeat] = field(default_factory=dict)  # the loops to run several trips of in each cycle
 
 
 class Flattener:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from shdr.ir.ops import Op
-from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED
+from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
 from shdr.passes.algebra import bit_fields
 from shdr.passes.flow import Access, Cycle, Join, Jump, walk
 from shdr.passes.graph import Graph
@@ -28,13 +28,13 @@ class Form:
         return all(term.op is Node.PATTERN for term in self.terms)
 
 
-def _is_opaque(value: Value) -> bool:
-    """Whether a value has no linear parts to look at."""
-    if not value.varies or value.op not in (Op.ADD, Op.SUB, Op.MUL, Op.CONVERT):
-        return True
-    if value.op is Op.CONVERT:
-        return not value.args[0].type.is_integer or value.args[0].type.bits > value.type.bits
-    return value.op is Op.MUL and all(arg.varies for arg in value.args)
+@dataclass(frozen=True, slots=True)
+class Ends:
+    """The lanes' values lie from `lowest` to `reach` above it, if `in_order` says that none has wrapped."""
+
+    lowest: Value
+    reach: int
+    in_order: Value
 
 
 class Splitter:
@@ -53,10 +53,10 @@ class Splitter:
         self._forms: dict[Value, Form] = {}
 
     def split(self, root: Value) -> Form:
-        for value in operands_first([root], lambda value: value in self._forms or _is_opaque(value)):
-            form = self._combine(value)
+        for value in operands_first([root], lambda value: value in self._forms or self.is_opaque(value)):
+            form = self.combine(value)
             self._forms[value] = form if form and len(form.terms) <= MOST_TERMS else self._whole(value)
-        return self._form(root)
+        return self.form(root)
 
     def varying(self, form: Form) -> Value:
         g, type = self.g, form.uniform.type
@@ -115,8 +115,27 @@ class Splitter:
                 pending += self._sources.get(value, value.args)
         return False
 
-    def _form(self, value: Value) -> Form:
+    def form(self, value: Value) -> Form:
         return self._forms.get(value) or self._whole(value)
+
+    def is_opaque(self, value: Value) -> bool:
+        """Whether a value has no linear parts to look at."""
+        if not value.varies or value.op not in (Op.ADD, Op.SUB, Op.MUL, Op.CONVERT):
+            return True
+        if value.op is Op.CONVERT:
+            return not value.args[0].type.is_integer or value.args[0].type.bits > value.type.bits
+        return value.op is Op.MUL and all(arg.varies for arg in value.args)
+
+    def ends(self, form: Form, type: Scalar) -> Ends | None:
+        """Of a uniform plus a pattern, taken as a `type`."""
+        if not form.is_static or any(weight.op is not Node.CONST for weight in form.terms.values()):
+            return None
+        g, steps = self.g, self.steps(form)
+        reach = max(steps) - min(steps)
+        if reach > type.highest:
+            return None
+        lowest = g.convert(g.apply(Op.ADD, form.uniform, min(steps)), type)
+        return Ends(lowest, reach, g.apply(Op.LE, lowest, type.highest - reach))
 
     def _whole(self, value: Value) -> Form:
         g, type = self.g, UNSIGNED[value.type.bits]
@@ -125,8 +144,8 @@ class Splitter:
             return Form(first, {g.apply(Op.SUB, g.convert(value, type), first): g.const(type, 1)})
         return Form(g.const(type, 0), {value: g.const(type, 1)}) if value.varies else Form(g.convert(value, type))
 
-    def _combine(self, value: Value) -> Form | None:
-        forms = [self._form(arg) for arg in value.args]
+    def combine(self, value: Value) -> Form | None:
+        forms = [self.form(arg) for arg in value.args]
         if value.op is Op.CONVERT:
             return forms[0] if value.args[0].type.bits == value.type.bits else self._widened(value, forms[0])
         if value.op is Op.MUL:
@@ -147,15 +166,9 @@ class Splitter:
 
     def _widened(self, value: Value, form: Form) -> Form | None:
         """A uniform plus a pattern stays one when widened, on the condition that no lane has wrapped."""
-        g, narrow = self.g, value.args[0].type
-        if value.type.bits < 64 or not form.is_static or any(w.op is not Node.CONST for w in form.terms.values()):
+        if value.type.bits < 64 or not (ends := self.ends(form, value.args[0].type)):
             return None
-        steps = self.steps(form)
-        least, reach = min(steps), max(steps) - min(steps)
-        if reach > narrow.highest:
-            return None
-        lowest = g.convert(g.apply(Op.ADD, form.uniform, least), narrow)
-        pattern = g.pattern(U64, [step - least for step in steps])
-        whole = g.apply(Op.LE, lowest, narrow.highest - reach)
+        g, steps = self.g, self.steps(form)
+        pattern = g.pattern(U64, [step - min(steps) for step in steps])
         terms = {pattern: g.const(U64, 1)} if pattern.varies else {}
-        return Form(g.convert(g.convert(lowest, I64), U64), terms, (*form.conditions, whole))
+        return Form(g.convert(g.convert(ends.lowest, I64), U64), terms, (*form.conditions, ends.in_order))

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from shdr.ir import nodes as n
 from shdr.ir import walk
+from shdr.ir.ops import Op
 from shdr.passes.paths import Exit, Variables
+from shdr.passes.values import Value
 
 if TYPE_CHECKING:
     from shdr.passes.flatten import Flattener
@@ -18,6 +23,14 @@ UNROLL_BUDGET = 900  # in the weights of `Graph.work`
 ARRAY_UNROLL_BUDGET = 5000  # where unrolling may move a private array into registers
 EARLY_EXIT_BUDGET = 150  # where lanes may leave before the count is reached
 CROWDED = 12_000  # past this much work in all, budgets shrink
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """Several trips to each cycle, so that their accesses can be merged."""
+
+    times: int = 1
+    unbroken: bool = False  # with no test between them, as writes need; the last trips are a loop of their own
 
 
 @dataclass(slots=True)
@@ -49,7 +62,7 @@ def _is_replayable(statement: n.Statement) -> bool:
 
 
 class Loops:
-    def __init__(self, flattener: Flattener, repeats: dict[object, int]) -> None:
+    def __init__(self, flattener: Flattener, repeats: dict[object, Repeat]) -> None:
         self._repeats = repeats
         self.flattener, self.paths, self.g = flattener, flattener.paths, flattener.g
         self._facts: dict[n.Loop, _Facts] = {}
@@ -59,33 +72,49 @@ class Loops:
             self._facts[loop] = self._study(loop)
         facts = self._facts[loop]
         self.flattener.breaks[loop.label] = end = Exit()
-        trips, times = self._count_trips(facts), self._repeats.get(loop, 1)
+        trips, repeat = self._count_trips(facts), self._repeats.get(loop, Repeat())
 
-        def repeat() -> None:
-            if (
-                trips is None
-                or trips >= facts.too_large_at
-                or not self.paths.attempt(partial(self._unroll, loop, trips))
-            ):
-                self.paths.cycle(facts.carried, some_trips, trips and -(-trips // times), loop)
+        def cycle(times: int, trips: int | None) -> None:
+            self.paths.cycle(facts.carried, partial(self._trips, loop, times), trips and -(-trips // times), loop)
 
-        def some_trips() -> None:
-            for _ in range(times):
+        def build() -> None:
+            may_unroll = trips is not None and trips < facts.too_large_at
+            if may_unroll and self.paths.attempt(partial(self._unroll, loop, trips or 0)):
+                return
+            if not repeat.unbroken:
+                cycle(repeat.times, trips)
+            elif facts.test is None or facts.unknown:
+                cycle(1, trips)
+            else:
+                self._unbroken(loop, repeat.times, trips)
                 if self.paths.reachable:
-                    self._trip(loop)
+                    cycle(1, repeat.times)
 
-        self.paths.region(end, [repeat])
+        self.paths.region(end, [build])
 
-    def _trip(self, loop: n.Loop) -> None:
-        self.flattener.continues[loop.label] = end = Exit()
-        self.paths.region(end, self.flattener.parts(loop.body))
-        self.flattener.run(loop.step)
+    def _trips(self, loop: n.Loop, times: int, without: n.Statement | None = None) -> None:
+        for _ in range(times):
+            if self.paths.reachable:
+                self.flattener.continues[loop.label] = end = Exit()
+                self.paths.region(end, self.flattener.parts([s for s in loop.body if s is not without]))
+                self.flattener.run([s for s in loop.step if s is not without])
+
+    def _unbroken(self, loop: n.Loop, times: int, trips: int | None) -> None:
+        """Cycles while the loop's test would let all of the next trips run."""
+        paths, facts, too_few = self.paths, self._facts[loop], Exit()
+
+        def once() -> None:
+            with self._replaying(facts) as outcomes:
+                enough = self.g.all_of([self.g.apply(Op.NOT, leaves) for leaves in islice(outcomes, times)])
+            paths.branch(enough, partial(self._trips, loop, times, facts.test), partial(paths.jump, too_few))
+
+        paths.region(too_few, [partial(paths.cycle, facts.carried, once, trips and trips // times + 1, loop)])
 
     def _unroll(self, loop: n.Loop, trips: int) -> bool:
         memories, end = self.flattener.memories, self.flattener.breaks[loop.label]
         start, private_accesses = self.g.work, memories.private_accesses
         for done in range(1, trips + 2):
-            self._trip(loop)
+            self._trips(loop, 1)
             if not self.paths.reachable:
                 return True
             budget = EARLY_EXIT_BUDGET if len(end.arrivals) >= done else UNROLL_BUDGET
@@ -122,24 +151,35 @@ class Loops:
             needed = needed.union(*map(_variables_read, feeding))
         return _Facts(carried, test, [s for s in certain if s in control], unknown & needed)
 
+    @contextmanager
+    def _replaying(self, facts: _Facts) -> Iterator[Iterator[Value]]:
+        """Runs the loop's control alone, and gives for each coming trip whether its test leaves the loop."""
+
+        def outcomes() -> Iterator[Value]:
+            while True:
+                for statement in facts.control:
+                    if statement is facts.test:
+                        yield self.flattener.value(statement.condition)
+                    else:
+                        self.flattener.statement(statement)
+
+        variables, work = self.paths.variables, self.g.work
+        self.paths.variables = dict(variables)
+        try:
+            yield outcomes()
+        finally:
+            self.paths.variables, self.g.work = variables, work
+
     def _count_trips(self, facts: _Facts) -> int | None:
-        """Replays the loop's control alone, to see how often the test passes at most."""
+        """How often the loop's test passes at most."""
         if facts.test is None or facts.unknown:
             return None
-        g, paths = self.g, self.paths
-        variables, work = paths.variables, g.work
-        paths.variables, undecided = dict(variables), 0
-        try:
-            for trips in range(MOST_TRIPS + 1):
-                for statement in facts.control:
-                    if statement is not facts.test:
-                        self.flattener.statement(statement)
-                    elif (leaves := self.flattener.value(facts.test.condition)) is g.true:
-                        return trips
-                    elif leaves is not g.false:
-                        undecided += 1  # as in `for (i = local_id; i < 1000; i += 256)`
+        undecided = 0
+        with self._replaying(facts) as outcomes:
+            for trips, leaves in enumerate(islice(outcomes, MOST_TRIPS + 1)):
+                if leaves is self.g.true:
+                    return trips
+                undecided += leaves is not self.g.false  # as in `for (i = local_id; i < 1000; i += 256)`
                 if undecided > 2:
                     break
-            return None
-        finally:
-            paths.variables, g.work = variables, work
+        return None

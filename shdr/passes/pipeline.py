@@ -18,8 +18,10 @@ from shdr.passes.floats import simplify_floats
 from shdr.passes.flow import Join, Machine, Steps, walk
 from shdr.passes.gang import Gang, Vectors
 from shdr.passes.hoisting import hoist_reads
+from shdr.passes.interior import InteriorSplitter
 from shdr.passes.linear import Splitter
 from shdr.passes.memories import NeedsMemory
+from shdr.passes.prefetching import Prefetcher
 from shdr.passes.private import spread_private_memories
 from shdr.passes.prune import prune
 from shdr.passes.remarks import Remark, divergent_branches
@@ -84,8 +86,12 @@ def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: V
     storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)
     spread_private_memories(g, root, storage)
     tallies = find_tallies(g, root, storage) if variant.apart else {}
-    lower_accesses(Context(g, storage, vectors, Splitter(g, root), tallies, program.remarks), root)
+    prefetcher = Prefetcher(g, root, program.gangs) if variant.apart else None
+    interior = InteriorSplitter(g, root) if variant.long_rows else None
+    lower_accesses(Context(g, storage, vectors, Splitter(g, root), tallies, program.remarks, interior), root)
     prune(root)
+    if prefetcher:
+        prefetcher.add(flattener.ids.tile_position(0))
     classify(g, root)
     simplify_floats(g, root)
     replace_divisions(g, root)

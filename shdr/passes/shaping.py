@@ -13,13 +13,17 @@ from shdr.passes.coalescing import lanes_are_far_apart
 from shdr.passes.flatten import Choices, Flattener
 from shdr.passes.flow import Access, Active, Cycle, Join, Jump, Sync, crossed, parents, walk
 from shdr.passes.gang import Gang, Vectors
+from shdr.passes.interior import InteriorSplitter
 from shdr.passes.linear import Splitter
+from shdr.passes.loops import Repeat
 from shdr.passes.memories import ACCESS_WEIGHT
+from shdr.passes.positions import expanded
 from shdr.passes.survey import Survey
 from shdr.passes.values import Node, Value
 
 FEWEST_LANES = 4
 REPEAT_BUDGET = 480  # the size of a loop's body, once repeated
+SAME_SET = 2048  # rows that are a multiple of these bytes apart compete for two sets of the first cache
 LARGE = 2000  # a program of this size has work enough to overlap, and would take long to compile twice over
 
 
@@ -50,6 +54,7 @@ class _Study:
     def __init__(self, flattener: Flattener, root: Join) -> None:
         self.root, self.ids = root, flattener.ids
         self.splitter = Splitter(flattener.g, root)
+        self.interior = InteriorSplitter(flattener.g, root) if self.ids.variant.long_rows else None
         self.frequencies = estimates.frequencies(root)
         self.cycles = [step for step in self.frequencies if isinstance(step, Cycle)]
         self.accesses = [
@@ -82,42 +87,65 @@ class _Study:
         """Several registers to a value hide latency, and share the uniform work."""
         size = estimates.size(self.root)
         carried = max([sum(result.varies for result in cycle.results) for cycle in self.cycles], default=0)
-        tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access))
-        if (
-            size > LARGE
-            or 3 * carried > vectors.registers
-            or 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root)
-        ):
+        tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access, vectors))
+        if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
             return 1  # a test of the addresses would have to hold in all the registers at once
+        if size > LARGE or 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.cycles)):
+            return 1
         is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
         return 4 if is_serial and 4 * size <= LARGE and not self.leaves_loops_early else 2
 
-    def _is_tested(self, access: Access) -> bool:
-        forms = [self.splitter.split(term.index) for term in access.place.terms]
-        splitter = self.splitter
+    def _is_tested(self, access: Access, vectors: Vectors) -> bool:
+        if vectors.lanes < 16 and vectors.permutes and not access.values and access.size <= 4:
+            return False  # each register has windows of its own, which nearly always serve
+        splitter = self.interior or self.splitter
+        forms = [splitter.split(term.index) for term in access.place.terms]
         return not all(form.is_static or splitter.is_loaded(form) or splitter.unswapped(form) for form in forms)
 
-    def repeats(self, cycle: Cycle) -> int:
-        """Where each lane walks along memory of its own, the trips whose reads can be made one."""
+    def _walks(self, cycle: Cycle) -> list[Access]:
+        """The accesses of an innermost loop by which each lane goes along memory of its own."""
         steps = list(walk(cycle.body))
-        if any(isinstance(step, Cycle | Sync) or (isinstance(step, Access) and step.values) for step in steps):
-            return 1
+        if any(isinstance(step, Cycle | Sync) or (isinstance(step, Access) and step.update) for step in steps):
+            return []
         counters: dict[Value, float] = {
             result: following.args[1].data
             for result, following in zip(cycle.results, cycle.following, strict=True)
             if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
         }
         moves = estimates.slopes(cycle.body, counters)
-        reads = [step for step in steps if isinstance(step, Access)]
-        walking = [read for read in reads if 0 < estimates.bytes_moved(read, moves) <= read.size <= 8]
-        if not any(lanes_are_far_apart(self.splitter, read.place, read.size) for read in walking):
-            return 1
-        return next((times for times in (8, 4) if times * estimates.size(cycle) <= REPEAT_BUDGET), 1)
+        return [
+            access
+            for access in steps
+            if isinstance(access, Access)
+            and 0 < estimates.bytes_moved(access, moves) <= access.size
+            and lanes_are_far_apart(self.splitter, access.place, access.size)
+        ]
+
+    def _crowds_the_cache(self, cycle: Cycle) -> bool:
+        """Whether more lanes would be more streams than the CPU follows, or more lines than a cache's set holds."""
+        walks = self._walks(cycle)
+        gaps = [
+            (self.splitter.usual_step(self.splitter.split(term.index)) or 0) * term.stride
+            for access in walks
+            for term in expanded(access.place)
+        ]
+        return len({access.place.memory for access in walks}) > 1 or any(gap and gap % SAME_SET == 0 for gap in gaps)
+
+    def repeat(self, cycle: Cycle) -> Repeat:
+        """The trips whose accesses can be made one."""
+        steps = list(walk(cycle.body))
+        writes = any(isinstance(step, Access) and step.values for step in steps)
+        if writes and any(isinstance(step, Jump) and step.target.diverges for step in steps):
+            return Repeat()
+        if not any(access.size <= 8 for access in self._walks(cycle)):
+            return Repeat()
+        times = next((times for times in (8, 4) if times * estimates.size(cycle) <= REPEAT_BUDGET), 1)
+        return Repeat(times, unbroken=writes)
 
 
 def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
-    repeats = {cycle.source: times for cycle in study.cycles if (times := study.repeats(cycle)) > 1}
+    repeats = {cycle.source: repeat for cycle in study.cycles if (repeat := study.repeat(cycle)).times > 1}
     width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
     if guess.gang.shape is None:
         return Choices(_in_workgroups(survey, variant, width), guess.cells, repeats)

@@ -7,6 +7,8 @@ import sys
 import tempfile
 from collections import Counter
 
+from shdr.engines.numba import engine
+
 from .cases import Case
 from .dialects import DIALECTS
 from .shrinking import shrink
@@ -19,6 +21,7 @@ def parse_arguments():
     parser.add_argument("--language", choices=DIALECTS)
     parser.add_argument("--engine", choices=("numba", "python"), default="numba", help="the engine under test")
     parser.add_argument("--check", action="store_true", help="run it under the checker")
+    parser.add_argument("--large", action="store_true", help="compile it as for a large launch with long rows")
     parser.add_argument("--shrink", action="store_true", help="print each failing shader, made as small as it gets")
     parser.add_argument("--show", action="store_true", help="print the shaders, and run nothing")
     parser.add_argument("--most-failures", type=int, default=10, metavar="N", help="stop after so many")
@@ -47,6 +50,8 @@ def outcome(case, arguments):
 def main():
     arguments = parse_arguments()
     faulthandler.enable()
+    if arguments.large:
+        engine._is_large, engine._LONG_ROW = lambda dispatch: True, 0
     languages = [arguments.language] if arguments.language else DIALECTS
     seeds = range(arguments.first, arguments.first + arguments.count)
     tally = Counter()

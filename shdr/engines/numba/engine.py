@@ -30,6 +30,7 @@ Place = tuple[int, int]  # an offset in the frame, and a size
 # A large launch gets code for the values of the uniforms that steer it, and for buffers that do not overlap.
 _MANY_INVOCATIONS = 50_000
 _MANY_BYTES = 1 << 20
+_LONG_ROW = 512
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
 _MOST_REMEMBERED = 1024
 
@@ -73,7 +74,8 @@ class NumbaEngine:
         variant, few = self._variants.variant(dispatch), dispatch.grid.invocations <= _FEW_INVOCATIONS
         with llvm_lock():
             if _is_large(dispatch):
-                return self._steered(replace(variant, apart=self._variants.are_apart(dispatch)), dispatch.frame)
+                apart, long_rows = self._variants.are_apart(dispatch), dispatch.grid.size[0] >= _LONG_ROW
+                return self._steered(replace(variant, apart=apart, long_rows=long_rows), dispatch.frame)
             serving = (each for each in self._compiled if few and _serves(each, variant))
             return next(serving, variant)
 

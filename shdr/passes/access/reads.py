@@ -75,6 +75,9 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
     if small := windows.read_small(site, type):
         site.remark("vector", "{} is small enough to be picked from registers")
         yield small
+    elif found := runs.away_from_ends(site, type.size):
+        site.remark("tested", "{} is read with vector loads, and gathered at the ends of a row")
+        yield from_runs(found)
     elif runs.is_worth_testing(site):
         site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
         if near := windows.read(site, type):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.passes.access.site import Site
 from shdr.passes.linear import Form
@@ -26,7 +28,7 @@ def _padded(length: int, register: int) -> int:
     return 1 << (length - 1).bit_length() if length <= register else -(-length // register) * register
 
 
-def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditions: list[Value]) -> Runs | None:
+def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditions: Sequence[Value]) -> Runs | None:
     """Lane n is at `steps[n]` past the start of its piece. Scalars have `unit` bytes."""
     g, position, count = site.g, site.position, site.size // unit
     size = g.width // len(starts)
@@ -55,7 +57,7 @@ def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditio
             {},
             [_kept_near(site, g.apply(Op.ADD, *pair), padded * unit) for pair in zip(starts, least, strict=True)],
         )
-    return Runs(g.all_of([*conditions, *site.form.conditions, *tests.values()]), addresses, places, padded)
+    return Runs(g.all_of([*conditions, *tests.values()]), addresses, places, padded)
 
 
 def _kept_near(site: Site, index: Value, size: int) -> Value:
@@ -92,10 +94,18 @@ def proved(site: Site, unit: int, form: Form) -> Runs | None:
                 )
                 for first in firsts
             ]
-            if runs := _runs(site, unit, starts, steps, []):
+            if runs := _runs(site, unit, starts, steps, form.conditions):
                 return runs
         size //= 2
     return None
+
+
+def away_from_ends(site: Site, unit: int) -> Runs | None:
+    """The runs of a clamped or wrapped index, in the gangs where it is neither."""
+    interior = site.context.interior
+    if interior is None or site.space is not Space.BUFFER:
+        return None
+    return proved(site, unit, interior.split(site.position.index))
 
 
 def tested(site: Site, unit: int, step: int) -> Runs | None:
@@ -105,7 +115,7 @@ def tested(site: Site, unit: int, step: int) -> Runs | None:
     firsts = [g.pick(varying, lane) for lane in range(0, g.width, site.lanes)]
     expected = g.apply(Op.ADD, g.node(Node.PIECES, varying.type, tuple(firsts)), g.pattern(varying.type, steps))
     starts = [g.apply(Op.ADD, site.form.uniform, first) for first in firsts]
-    return _runs(site, unit, starts, steps, [g.in_all_lanes(g.apply(Op.EQ, varying, expected))])
+    return _runs(site, unit, starts, steps, [g.in_all_lanes(g.apply(Op.EQ, varying, expected)), *site.form.conditions])
 
 
 def natural_step(site: Site) -> int:

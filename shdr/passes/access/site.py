@@ -12,6 +12,7 @@ from shdr.ir.types import BOOL, I32, U64, Scalar
 from shdr.passes.flow import Access, Active, Guard, Join, Jump, Machine, Steps
 from shdr.passes.gang import Vectors
 from shdr.passes.graph import Graph
+from shdr.passes.interior import InteriorSplitter
 from shdr.passes.linear import Splitter
 from shdr.passes.positions import Position, locate
 from shdr.passes.remarks import Remark
@@ -28,6 +29,7 @@ class Context:
     splitter: Splitter
     tallies: dict[Memory | Value, Tally]
     remarks: list[Remark]
+    interior: InteriorSplitter | None  # if rows are long
 
 
 @dataclass(slots=True)

@@ -76,7 +76,10 @@ def _whole_vectors(site: Site) -> Iterator[Way]:
         site.remark("vector", "the lanes trade places, and {} is written with vector stores")
         yield _in_runs(site, butterfly[0], values, butterfly[1])
         return
-    if runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
+    if found := runs.away_from_ends(site, unit):
+        site.remark("tested", "{} is written with vector stores, and scattered at the ends of a row")
+        yield _in_runs(site, found, values)
+    elif runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
         site.remark("tested", "{} is written with vector stores when the lanes are consecutive, else scattered")
         yield _in_runs(site, found, values)
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from shdr.engines.numba.codegen import arithmetic, lane_loops
+from shdr.engines.numba.codegen import arithmetic, lane_loops, transposes
 from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
 from shdr.engines.numba.codegen.registers import SCRATCH, Held, Registers
 from shdr.ir.types import I32, U32, UNSIGNED, Scalar
@@ -23,10 +23,30 @@ def store(r: Registers, address: Held, *values: Held) -> None:
         r.out.store(value.scalar, r.out.offset(pointer, at, value.type.size))
 
 
+def _load_fours(out: Assembly, pointer: Operand, type: Scalar, count: int) -> Iterator[Operand]:
+    """The loads are volatile to keep them as they are: LLVM would merge or reorder them, and run out of registers."""
+    for first in range(0, count, 4):
+        length = min(count - first, 4)
+        row = out.load(vector_of(llvm_type(type), length), out.offset(pointer, first, type.size), volatile=True)
+        yield out.shuffle(row, None, [*range(length), *[None] * (4 - length)])
+
+
+def _transposes(r: Registers, type: Scalar) -> bool:
+    """Whether a transpose beats the shuffles that LLVM finds, which cross the halves of registers."""
+    return type.size == 4 and not r.target.avx512
+
+
 def load_runs(
     r: Registers, *addresses: Held, type: Scalar, count: int, places: Sequence[int], length: int
 ) -> list[Held]:
     out, size = r.out, r.width // len(addresses)
+
+    def fours(lane: int) -> Iterator[Operand]:
+        start = out.offset(out.pointer(addresses[lane // size].scalar), places[lane], type.size)
+        return _load_fours(out, start, type, min(count + -count % 4, length - places[lane]))
+
+    if count > 2 and _transposes(r, type):
+        return transposes.to_columns(r, type, count, fours)
     runs = [out.load(vector_of(llvm_type(type), length), out.pointer(address.scalar)) for address in addresses]
 
     def component(number: int) -> Held:
@@ -45,12 +65,18 @@ def store_runs(
     out, addresses, values = r.out, args[:-count], args[-count:]
     size, type = r.width // len(addresses), values[0].type
     columns = [r.pieces(value, len(addresses)) for value in values]
+    fours = transposes.to_fours(r, values) if count % 4 == 0 and _transposes(r, type) else None
     runs, owners = [], []
     for piece, address in enumerate(addresses):
         starts = enumerate(places[piece * size : (piece + 1) * size])
         source = {place + number: number * size + lane for lane, place in starts for number in range(count)}
         owners.append([source.get(at) for at in range(length)])
-        run = out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1])
+        if fours and None not in owners[-1]:
+            lanes = sorted(range(piece * size, (piece + 1) * size), key=places.__getitem__)
+            run = out.concatenate([transposes.four_of(r, fours, lane, n) for lane in lanes for n in range(count // 4)])
+            run = out.shuffle(run, None, range(length))
+        else:
+            run = out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1])
         runs.append((run, out.pointer(address.scalar)))
 
     def whole() -> None:
@@ -129,15 +155,8 @@ def gather(r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, s
     return lane_loops.gather(r, mask, base, index, type, scale)
 
 
-def _transposed(out: Assembly, a: Operand, b: Operand, c: Operand, d: Operand) -> list[Operand]:
-    """Transposes each four lanes of four vectors, which needs only the cheapest shuffles."""
-
-    def mixed(low: Operand, high: Operand, picks: Sequence[int]) -> Operand:
-        lanes = [start + pick % 4 + low.lanes * (pick // 4) for start in range(0, low.lanes, 4) for pick in picks]
-        return out.shuffle(low, high, lanes)
-
-    pairs = [(mixed(a, b, picks), mixed(c, d, picks)) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
-    return [mixed(low, high, picks) for low, high in pairs for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]
+def _prefetch(out: Assembly, pointer: Operand, write: bool = False) -> None:
+    out.call("void", "llvm.prefetch.p0", pointer, *[integer(n, "i32") for n in (int(write), 3, 1)])
 
 
 def _distance_to_next_gang(r: Registers, index: Held, scale: int) -> Operand:
@@ -153,29 +172,20 @@ def gather_rows(
 ) -> list[Held]:
     """Loads each lane's scalars four at a time, and transposes. Index 0 must be in bounds.
 
-    The indices go through memory, which costs less than extracting them. The loads are volatile to keep them in
-    this order: LLVM would load all the indices first, and run out of registers.
+    The indices go through memory, which costs less than extracting them.
     """
     out, pointer, staging = r.out, r.out.pointer(base.scalar), r.staging()
     r.write(arithmetic.select(r, mask, index, r.literal(index.type, 0)), staging)
     ahead = out.offset(pointer, _distance_to_next_gang(r, index, scale), scale) if count * type.size >= 32 else None
 
-    def quads(lane: int) -> Iterator[Operand]:
+    def fours(lane: int) -> Iterator[Operand]:
         at = out.load(llvm_type(index.type), out.offset(staging, lane, index.type.size), volatile=True)
         if ahead:
-            out.call("void", "llvm.prefetch.p0", out.offset(ahead, at, scale), *[integer(n, "i32") for n in (0, 3, 1)])
-        for first in range(0, count, 4):
-            length, start = min(count - first, 4), out.offset(out.offset(pointer, at, scale), first, type.size)
-            row = out.load(vector_of(llvm_type(type), length), start, volatile=True)
-            yield out.shuffle(row, None, [*range(length), *[None] * (4 - length)])
+            _prefetch(out, out.offset(ahead, at, scale))
+        return _load_fours(out, out.offset(pointer, at, scale), type, count)
 
-    def columns(lanes: range) -> list[Operand]:
-        rows = [[list(quads(lane)) for lane in lanes[first::4]] for first in range(4)]
-        registers = [[out.concatenate(quad) for quad in zip(*group, strict=True)] for group in rows]
-        return [column for four in zip(*registers, strict=True) for column in _transposed(out, *four)][:count]
-
-    parts = [columns(range(first, first + r.lanes)) for first in range(0, r.width, r.lanes)]
-    return [arithmetic.select(r, mask, Held(type, column), r.literal(type, 0)) for column in zip(*parts, strict=True)]
+    columns = transposes.to_columns(r, type, count, fours)
+    return [arithmetic.select(r, mask, column, r.literal(type, 0)) for column in columns]
 
 
 def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, scale: int) -> None:
@@ -211,6 +221,10 @@ def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: 
         with out.counting(integer(0), integer(rows)) as row:
             cells = out.offset(pointer, row, granule * r.width)
             r.write(arithmetic.select(r, mask, r.literal(type, 0), r.read(type, cells)), cells)
+
+
+def prefetch(r: Registers, address: Held, *, write: bool) -> None:
+    _prefetch(r.out, r.out.pointer(address.scalar), write)
 
 
 def fence(r: Registers) -> None:
