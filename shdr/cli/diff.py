@@ -11,7 +11,7 @@ from shdr.cli.arguments import add_launch_arguments, job_from
 from shdr.cli.console import FAULT, SUCCESS, UsageError, notify, say
 from shdr.cli.outputs import destinations, save_outputs
 from shdr.data import ignore
-from shdr.data.conversion import index_text, leaves
+from shdr.data.conversion import element_text, leaves
 from shdr.jobs.preparing import prepare
 from shdr.testing.comparison import Tolerance, distances, misfits
 
@@ -68,6 +68,5 @@ def _compare(name: str, cpu: np.ndarray, gpu: np.ndarray, tolerance: Tolerance) 
         say(f"{name}{path}: {places.size:,} of {apart.size:,} values differ, by up to {largest:.3g}")
         for place in dict.fromkeys((*places[: _MOST_SHOWN - 1], apart.argmax())):
             at = np.unravel_index(place, apart.shape)
-            element = f"{name}{index_text(at[: cpu.ndim])}{path}{index_text(at[cpu.ndim :])}"
-            say(f"    {element}: CPU {ours[at]!s}, GPU {theirs[at]!s}")
+            say(f"    {element_text(name, cpu.ndim, path, at)}: CPU {ours[at]!s}, GPU {theirs[at]!s}")
     return agrees

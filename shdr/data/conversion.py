@@ -29,6 +29,11 @@ def index_text(index: tuple[Any, ...]) -> str:
     return f"[{', '.join(map(str, index))}]" if index else ""
 
 
+def element_text(name: str, axes: int, path: str, index: tuple[Any, ...]) -> str:
+    """`lights[2].color[0]`, for an index into one of the `leaves` of an array that has so many axes."""
+    return f"{name}{index_text(index[:axes])}{path}{index_text(index[axes:])}"
+
+
 def from_values(values: Any, dtype: np.dtype | None = None) -> np.ndarray:
     """An array of numbers that have no type of their own: nested lists, and dicts for structs."""
     records = [values] if isinstance(values, dict) else values

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shdr.data.conversion import index_text, leaves
+from shdr.data.conversion import element_text, leaves
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ def difference(name: str, got: np.ndarray, expected: np.ndarray, tolerance: Tole
         count, total = count + int(np.count_nonzero(apart)), total + apart.size
         if apart.max(initial=0) > worst:
             at = np.unravel_index(apart.argmax(), apart.shape)
-            worst, place = apart[at], f"{name}{index_text(at[: got.ndim])}{path}{index_text(at[got.ndim :])}"
+            worst, place = apart[at], element_text(name, got.ndim, path, at)
             worst_text = f"{place} = {mine[at]!s}, expected {theirs[at]!s} (off by {worst:.3g})"
     if not count:
         return None
