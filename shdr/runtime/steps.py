@@ -203,10 +203,17 @@ class Step(_Runnable):
         return runner.variants.program, variant_for(dispatch)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        _require_picklable([self])
         return _rebound, (self._launch, [(slot.name, value) for slot, value in self._bound.binding.values.items()])
 
     def __repr__(self) -> str:
         return repr(self._launch).replace("launch", "step", 1)
+
+
+def _require_picklable(steps: Iterable[Step]) -> None:
+    from shdr.runtime.pickling import require_separable
+
+    require_separable(step._bound.binding for step in steps)
 
 
 def _rebound(launch: Launch, values: list[tuple[str, object]]) -> Step:
@@ -243,6 +250,7 @@ class Pipeline(_Runnable):
         return planned.plan
 
     def __reduce__(self) -> tuple[Any, ...]:
+        _require_picklable(self._steps)
         return _pipeline, (self._nodes,)
 
     def __repr__(self) -> str:

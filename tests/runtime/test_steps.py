@@ -121,6 +121,14 @@ def test_steps_pickle_with_the_arrays_that_they_share(affine):
     assert (copy.tolist(), data.tolist()) == ([8, 16], [1, 2])
 
 
+def test_views_that_pickling_would_part_are_refused(affine):
+    rows, knobs = np.int32([[1, 2], [0, 0], [0, 0]]), {"times": 2, "plus": 0}
+    first = affine.bind(rows[0], rows[1], knobs=knobs)
+    pickle.dumps(first >> affine.bind(rows[0], rows[2], knobs=knobs))  # these share only what is read
+    with pytest.raises(shdr.BindingError, match="different views of one memory"):
+        pickle.dumps(first >> affine.bind(shdr.Raw(rows[1]), rows[2], knobs=knobs))
+
+
 def test_a_timeout_stops_calls_pipelines_and_submitted_work(engine):
     kernel, data = shdr.compile(ENDLESS, engine=engine, timeout=0.05), np.zeros(2, np.int32)
     step, ending = kernel[4].bind(data), kernel[1].bind(np.int32([1, 0]))
