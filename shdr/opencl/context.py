@@ -66,6 +66,7 @@ class Context(Builder):
         self.switch: Switch | None = None
         self.marks: dict[str, Mark] = {}  # the function's labels
         self.has_jumps = False
+        self.addressing = False  # in the operand of `&`, which is not accessed
         self.copies: list[Copy] = []
         self.refusal: CompileError | None = None
 

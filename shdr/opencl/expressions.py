@@ -73,13 +73,18 @@ def _dereference(cx: Context, pointer: Value, symbol: str) -> Stored:
     return places.pointed_at(pointer.type.target, pointer.address)
 
 
-def _subscript(cx: Context, node: Node) -> Operand:
+def _subscript(cx: Context, node: Node, *, is_row: bool = False) -> Operand:
+    """`is_row` says that another subscript follows."""
     inner = ungrouped(node.name)
     if isinstance(inner, c_ast.CompoundLiteral) and isinstance(inner.type.type, c_ast.ArrayDecl):
         base = _compound_literal(cx, inner, is_const=True)
+    elif isinstance(inner, c_ast.ArrayRef):
+        with cx.at(inner.coord):
+            base = _subscript(cx, inner, is_row=True)
     else:
         base = cx.visit(node.name)
-    index = cx.value(node.subscript)
+    with cx.changing(addressing=False):
+        index = cx.value(node.subscript)
     if is_integer(base.type) and isinstance(index.type, Pointer):
         base, index = index, cx.read(base)
     if not is_integer(index.type):
@@ -92,7 +97,21 @@ def _subscript(cx: Context, node: Node) -> Operand:
         return places.chosen_component(cx, vector, index.scalar)
     if not isinstance(base.type, Pointer | Array):
         raise fault(cx, f"'{base.type}' cannot be subscripted")
-    return _dereference(cx, operators.binary(cx, "+", cx.read(base), index), "[]")
+    element = _dereference(cx, operators.binary(cx, "+", cx.read(base), index), "[]")
+    # A pointer may be taken to the end of an array, with `&` or as a row decays.
+    if isinstance(base, Stored) and not cx.addressing and (is_row or not isinstance(element.type, Array)):
+        places.require_within(cx, base, element, _spelling(inner))
+    return element
+
+
+def _spelling(node: Node) -> str:
+    """An array's name without its subscripts."""
+    node = ungrouped(node)
+    if isinstance(node, c_ast.StructRef):
+        return f"{_spelling(node.name)}{node.type}{node.field.name}"
+    if isinstance(node, c_ast.ArrayRef):
+        return _spelling(node.name)
+    return node.name if isinstance(node, c_ast.ID) else "(...)"
 
 
 def _member(cx: Context, node: Node) -> Operand:
@@ -104,7 +123,8 @@ def _member(cx: Context, node: Node) -> Operand:
 def _address_of(cx: Context, node: Node) -> Value:
     inner = ungrouped(node)
     is_literal = isinstance(inner, c_ast.CompoundLiteral)
-    place = _compound_literal(cx, inner, addressed=True) if is_literal else cx.visit(node)
+    with cx.changing(addressing=not is_literal):
+        place = _compound_literal(cx, inner, addressed=True) if is_literal else cx.visit(node)
     if not isinstance(place, Stored):
         raise fault(cx, "this has no address")
     return place.pointer()

@@ -12,7 +12,7 @@ from shdr.errors import CompileError, did_you_mean
 from shdr.ir.nodes import Const
 from shdr.opencl import literals
 from shdr.opencl.faults import Unsupported
-from shdr.opencl.predefined import REFUSED_TYPES, TYPES
+from shdr.opencl.predefined import REFUSED_TYPES, types_for
 from shdr.opencl.tokens import PUNCTUATORS, TokenStream
 from shdr.source.span import Span
 from shdr.source.tokens import Preprocessed
@@ -77,7 +77,7 @@ class Parser(c_parser.CParser):
     def __init__(self, source: Preprocessed) -> None:
         super().__init__()
         self._tokens: Any = TokenStream(source.tokens)
-        self._scope_stack = [dict.fromkeys([*TYPES, *REFUSED_TYPES], True), {}]
+        self._scope_stack = [dict.fromkeys([*types_for(source), *REFUSED_TYPES], True), {}]
         self._end = source.end
         self._bodies: dict[Node, tuple[int, dict[str, bool]]] = {}
 

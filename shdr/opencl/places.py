@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from shdr.errors import did_you_mean
 from shdr.ir import walk
 from shdr.ir.builder import Builder, const
-from shdr.ir.nodes import Address, Atomic, Expr, Require, Var
+from shdr.ir.nodes import Address, Atomic, Const, Expr, Memory, Require, SizeOf, Var
 from shdr.ir.ops import Op, Update
-from shdr.ir.types import U32, U64
+from shdr.ir.types import I64, U32, U64
 from shdr.opencl import pointers, values
 from shdr.opencl.faults import fault
 from shdr.opencl.types import VECTOR_SIZES, Array, Numeric, Pointer, Qualified, Record, Type, numeric
@@ -198,8 +198,8 @@ def _lanes(b: Builder, type: Numeric, name: str) -> list[int]:
     halves = {"lo": padded[:middle], "hi": padded[middle:], "even": padded[::2], "odd": padded[1::2]}
     if name in halves:
         return halves[name]
-    if re.fullmatch("[sS][0-9a-fA-F]+", name):
-        lanes = [int(digit, 16) for digit in name[1:]]
+    if re.fullmatch("[sS][0-9a-vA-V]+", name):
+        lanes = [int(digit, 32) for digit in name[1:]]
     else:
         letters = "rgba" if name[0] in "rgba" else "xyzw"
         lanes = [letters.find(letter) for letter in name]
@@ -225,6 +225,26 @@ def components(b: Builder, place: Place, lanes: list[int]) -> Place:
     if len(lanes) == 1:
         return Stored(type, is_const, pointers.shifted(place.address, lanes[0] * scalar.size), place.space)
     return StoredLanes(type, is_const, pointers.shared(b, place.address), lanes)
+
+
+def require_within(b: Builder, array: Stored, element: Stored, name: str) -> None:
+    """Has the checker test a subscript of a row or a member, which may leave its array and yet stay in its memory."""
+    type, memory = array.type, array.address.memory
+    size = memory.size if isinstance(memory, Memory) else None
+    # A member of one element often stands for as many as follow.
+    if not isinstance(type, Array) or (type.length or 0) < 2 or not type.stride or type.size == size:
+        return
+    if len(element.address.subscripts) > len(array.address.subscripts):
+        element.address = pointers.shared(b, element.address)
+        index = element.address.subscripts[-1].index
+    else:
+        index = const(I64, (element.address.offset - array.address.offset) // type.stride)
+    within = b.apply(Op.LT, b.convert(index, U64), Const(U64, type.length or 0))
+    if isinstance(within, Const) and within.value:
+        return
+    offset = b.convert(pointers.offset(b, element.address), U64)
+    reported_anyway = b.apply(Op.LE, SizeOf(memory) if size is None else Const(U64, size), offset)
+    b.emit(Require("bounds", b.apply(Op.OR, within, reported_anyway), name, (index,)))
 
 
 def chosen_component(b: Builder, place: Place, index: Expr) -> Place:

@@ -7,6 +7,7 @@ import math
 from shdr.ir.program import ImageType
 from shdr.ir.types import BOOL
 from shdr.opencl.types import BOOLEAN, SAMPLER, SCALAR_NAMES, VECTOR_SIZES, Handle, Type, numeric
+from shdr.source.tokens import Preprocessed
 
 _EXTENSIONS = """
     cl_khr_fp16 cl_khr_fp64 cl_khr_byte_addressable_store cl_khr_3d_image_writes cl_khr_depth_images
@@ -131,6 +132,15 @@ _ALIASES = {
     "double": "atomic_double",
 }
 TYPES |= {alias: TYPES[name] for name, aliases in _ALIASES.items() for alias in aliases.split()}
+
+_WIDE_VECTORS = {str(type): type for type in (numeric(each, 32) for each in SCALAR_NAMES)}
+
+
+def types_for(source: Preprocessed) -> dict[str, Type]:
+    """Qualcomm's vectors of 32 exist only on request, as programs have their own uses for a name like `float32`."""
+    words = (token.text for pragma in source.pragmas for token in pragma.tokens)
+    return TYPES | _WIDE_VECTORS if "cl_qcom_extra_vector_types" in words else TYPES
+
 
 # Types of features that shdr lacks, with the feature's name.
 REFUSED_TYPES = {

@@ -38,7 +38,7 @@ class Translation:
     def __init__(self, file: SourceFile, settings: Settings) -> None:
         source = preprocess(file, settings, "opencl", predefined.MACROS)
         self._start = Span(file, 1, 1)
-        self._unit = unit = Unit(Parser(source), _RULES, Scope(_built_in_scope()), fuse=_may_fuse(source))
+        self._unit = unit = Unit(Parser(source), _RULES, Scope(_built_in_scope(source)), fuse=_may_fuse(source))
         outside = Context(unit)
         for declaration in unit.parser.declarations():
             statements.execute(outside, declaration)
@@ -114,9 +114,9 @@ class Translation:
         return Program(name, "opencl", entry, internal=buffers + unit.buffers)
 
 
-def _built_in_scope() -> Scope:
+def _built_in_scope(source: Preprocessed) -> Scope:
     scope = Scope()
-    scope.names |= {name: Qualified(type) for name, type in predefined.TYPES.items()}
+    scope.names |= {name: Qualified(type) for name, type in predefined.types_for(source).items()}
     scope.names |= {name: number(Const(I32, value)) for name, value in predefined.CONSTANTS.items()}
     scope.names |= {"false": number(Const(BOOL, False)), "true": number(Const(BOOL, True))}
     return scope

@@ -25,6 +25,7 @@ SCALAR_NAMES = {
     F64: "double",
 }
 VECTOR_SIZES = (2, 3, 4, 8, 16)
+_DIGITS = "0123456789abcdefghijklmnopqrstuv"
 MOST_REGISTERS = 64  # a struct of more scalars than this lives in memory
 
 
@@ -78,7 +79,7 @@ class Numeric(Type):
     def __init__(self, scalar: Scalar, count: int) -> None:
         self.scalar, self.count = scalar, count
         self.size = self.align = scalar.size << (count - 1).bit_length()
-        suffixes = [f".{'xyzw'[lane]}" if count <= 4 else f".s{lane:x}" for lane in range(count)]
+        suffixes = [f".{'xyzw'[lane]}" if count <= 4 else f".s{_DIGITS[lane]}" for lane in range(count)]
         self.leaves = tuple(Leaf(name * (count > 1), scalar, lane * scalar.size) for lane, name in enumerate(suffixes))
 
     def __str__(self) -> str:

@@ -1,5 +1,7 @@
 import numpy as np
 
+import shdr
+
 
 def summary(findings):
     return [(each.kind, each.line, each.resource, each.index, each.invocation[0], each.count) for each in findings]
@@ -105,3 +107,23 @@ def test_the_launch_stops_where_a_nan_first_arises(check):
 def test_an_infinity_from_a_built_in_is_blamed_on_its_call(check):
     (finding,) = check("void main() {\n data[ID] = int(exp(float(ID) * 20.0));\n}", options={"check": "nan"})
     assert (finding.line, finding.message) == (2, "invocation (5, 0, 0) gets an infinity from exp(100)")
+
+
+def test_a_subscript_must_stay_in_its_row_or_member(check):
+    source = """typedef struct { int head[2], rest[6]; } Parts;
+        __kernel void k(__global int *seen, __global Parts *parts) {
+            int i = get_local_id(0), grid[2][4] = {{1, 2, 3, i}};
+            seen[i] = grid[0][i];
+            seen[i] += grid[1][i];
+            seen[i] += parts->head[i];
+            seen[i] += parts[0].head[2];
+            int *end = &grid[0][4], *after = grid[2];
+            seen[i] += (&grid[0][0])[i] + end[-1] + after[-1];
+        }"""
+    arguments = {"seen": np.zeros(6, np.int32), "parts": shdr.Raw(np.zeros(8, np.int32))}
+    assert summary(check(source, 6, local_size=6, **arguments)) == [
+        ("bounds", 4, "grid", 4, 4, 2),
+        ("bounds", 5, "grid", 8, 4, 2),
+        ("bounds", 6, "parts->head", 2, 2, 4),
+        ("bounds", 7, "parts.head", 2, 0, 6),
+    ]

@@ -154,3 +154,17 @@ def test_generated_code_may_be_long_and_deep(statement, expected):
     x = np.zeros(1, np.int32)
     shdr.compile(f"kernel void k(global int *x, int n) {{ {statement} }}", engine="python").over(1)(x, 499)
     assert x[0] == expected
+
+
+def test_vectors_of_32_exist_only_on_request(build):
+    source = "kernel void k(global float *x) { float32 v = x[0]; v.hi.lo += 1.0f; x[0] = v.sf; x[1] = v.sg + v.sv; }"
+    x = np.float32([3, 0])
+    build("#pragma OPENCL EXTENSION cl_qcom_extra_vector_types : enable\n" + source).over(1)(x)
+    assert x.tolist() == [3, 7]
+    with pytest.raises(shdr.CompileError, match="'float32' is not a type"):
+        build(source)
+
+
+def test_printf_takes_a_null_string(build, capsys):
+    build('kernel void k() { printf("%s %p", NULL, NULL); }').over(1)()
+    assert capsys.readouterr().out == "(null) 0x0"

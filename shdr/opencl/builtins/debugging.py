@@ -22,6 +22,8 @@ _CONVERSION = re.compile(r"%[-+ #.\dvhlz]*[a-zA-Z%]")
 def _text(value: Value) -> str | None:
     """The string that a value points to, if it is known now."""
     memory = value.address.memory
+    if isinstance(value.type, Pointer) and pointers.is_literal_null(value.address):
+        return "(null)"
     if not isinstance(value.type, Pointer) or value.type.target.type is not CHAR or value.address.subscripts:
         return None
     if not isinstance(memory, Memory) or memory.space is not Space.CONSTANT:
@@ -29,9 +31,9 @@ def _text(value: Value) -> str | None:
     return memory.data[value.address.offset :].partition(b"\0")[0].decode(errors="replace")
 
 
-def _printed(cx: Context, value: Value) -> tuple[Expr, ...] | str:
+def _printed(cx: Context, conversion: str, value: Value) -> tuple[Expr, ...] | str:
     if isinstance(value.type, Pointer):
-        text = _text(value)
+        text = _text(value) if conversion.endswith("s") else None
         return (pointers.pack(cx, value.address),) if text is None else text
     numeric_type(cx, value, "'printf'")
     return tuple(cx.convert(part, I32) if part.type is BOOL else part for part in value.parts)
@@ -51,7 +53,7 @@ def _printf(cx: Context, name: str, args: list[Value]) -> Value:
             _print_string(cx, support.target(cx, name, arg).address)
             start, pending = match.end(), []
         else:
-            pending.append(_printed(cx, arg))
+            pending.append(_printed(cx, match[0], arg))
     cx.emit(Print(format[start:], tuple(pending)))
     return number(Const(I32, 0))
 
