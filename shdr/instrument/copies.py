@@ -47,13 +47,21 @@ def outputs(code: Mapping[n.Function, Sequence[n.Statement]]) -> set[n.Expr]:
     return found
 
 
+def may_not_return(function: n.Function) -> bool:
+    """Whether one of the shader's functions may run off its end, though it has results."""
+    ends_well = function.body and isinstance(function.body[-1], n.Return)
+    return bool(function.span and function.results and not ends_well)
+
+
 def suspects(
     code: Mapping[n.Function, Sequence[n.Statement]], may_be_unset: Callable[[n.Address], bool]
 ) -> list[Holder]:
-    """Variables with no initialiser, those loaded from memory that may be unset, and whatever they are copied to."""
+    """Variables with no initialiser or loaded from unset memory, missing results, and whatever they are copied to."""
     heirs: dict[Holder, list[Holder]] = defaultdict(list)
     found: list[Holder] = []
     for function, statements in code.items():
+        if may_not_return(function):
+            found += [(function, index) for index in range(len(function.results))]
         for statement in statements:
             for holder, value in transfers(function, statement):
                 for source in copied(value):

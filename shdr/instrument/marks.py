@@ -43,16 +43,17 @@ class Marks:
                 address = access.shadow(self.private[memory], 4)
                 yield is_memory(code, place, memory) & access.inside, address, code.constant(U32, 1)
 
-    def unset(self, access: Access) -> list[Term]:
-        """For each scalar, whether any of it is."""
+    def unset(self, access: Access, *, wholly: bool) -> list[Term]:
+        """For each scalar, whether any of it is, or all of it."""
         code = self._code
+        combine = code.all if wholly else code.any
         results = [code.variable(BOOL, False) for _ in range(access.count)]
         for applies, address, mark in self._places(access):
             with code.when(applies):
                 words = code.load(U32, address, access.granules)
                 for index, result in enumerate(results):
                     own = words[overlap(index, access.type.size, access.granule)]
-                    code.assign(result, code.any(word.differs(mark) for word in own))
+                    code.assign(result, combine(word.differs(mark) for word in own))
         return results
 
     def record(self, access: Access, are_set: list[Term]) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 
 from shdr.instrument.access import Access
 from shdr.instrument.code import Guards, Term
-from shdr.instrument.copies import Holder, copied, outputs, suspects, transfers
+from shdr.instrument.copies import Holder, copied, may_not_return, outputs, suspects, transfers
 from shdr.instrument.findings import Account, element
 from shdr.instrument.launch import Launch
 from shdr.instrument.marks import Marks
@@ -41,6 +41,7 @@ class Unset(Check):
         self._results: set[n.Var] = set()  # temporaries that hold what a call handed back
         self._spans: dict[n.Var, Span | None] = {}  # of the loads that temporaries come from
         self._used: dict[Span | None, list[Term]] = {}  # the flags that the current statement must find at zero
+        self._parts = {value for store in self.rewriter.every(n.Store) if store.part for value in store.values}
         self._outputs = outputs(code := self.rewriter.statements)
         self._parameters = {each: function for function in code for each in function.parameters}
         self._crossing = {*self._parameters, *self.rewriter.source.globals}
@@ -51,6 +52,14 @@ class Unset(Check):
         if isinstance(holder, n.Var) and holder not in self._crossing:
             return self.code(n.Var(U64))
         return self.rewriter.new_global(U64)
+
+    def enter(self, function: n.Function) -> None:
+        """Each `return` clears these flags again."""
+        if may_not_return(function):
+            account = Account(f"uses the result of {function.name}(), which ended without returning one")
+            check = self.reports.check("uninitialised", lambda *_: account).to(U64)
+            for index in range(len(function.results)):
+                self.code.assign(self._flags[function, index], check)
 
     def before(self, statement: n.Statement) -> None:
         self._used = defaultdict(list)
@@ -166,8 +175,10 @@ class Unset(Check):
         statement, subscripts = access.statement, access.address.subscripts
         check = self.reports.check("uninitialised", partial(self._explain, access.subject()))
         origin = access.offset().bits() << _OFFSET_SHIFT | access.number().to(U64) << _NUMBER_SHIFT | check.to(U64)
-        flags = [unset.choose(origin, 0) for unset in self._marks.unset(access)]
         targets = walk.targets(statement)
+        # A union is copied in words, of which its members may have set only a part.
+        is_copied = all(not target.name and target in self._parts for target in targets)
+        flags = [unset.choose(origin, 0) for unset in self._marks.unset(access, wholly=is_copied)]
         if isinstance(statement, n.Atomic):
             if statement.update is not Update.EXCHANGE:
                 self._used[None].append(flags[0])

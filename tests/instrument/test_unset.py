@@ -99,3 +99,26 @@ def test_a_broadcast_reads_only_the_lane_that_it_comes_from(check):
             data[ID] += subgroupBroadcast(x, 1u);
         }""")
     assert places(findings) == [(6, "x", None)]
+
+
+def test_a_function_that_ends_without_its_result_is_reported_where_that_is_used(check):
+    (finding,) = check("""int positive(int x) { if (x > 2) return 1; }
+        int either(int x) { if (x > 2) return 1; else return 0; }
+        void main() {
+            data[ID] = either(ID); positive(ID);
+            data[ID] += positive(ID);
+        }""")
+    assert (finding.kind, finding.line, finding.count) == ("uninitialised", 5, 3)
+    assert "the result of positive()" in finding.message
+
+
+def test_a_partly_set_union_may_be_copied(check):
+    source = """__kernel void k(__global int *seen) {
+            union { int word; char bytes[4]; } a[2], b;
+            int i = get_global_id(0);
+            a[i].bytes[0] = 1;
+            b = a[i];
+            seen[i] = b.bytes[0];
+            seen[i] += a[i].word;
+        }"""
+    assert [each.line for each in check(source, 2, seen=np.zeros(2, np.int32))] == [7]
