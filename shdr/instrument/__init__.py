@@ -17,6 +17,7 @@ from shdr.instrument.clock import Clock
 from shdr.instrument.launch import Contents, Launch
 from shdr.instrument.memories import Memories
 from shdr.instrument.printing import Printing
+from shdr.instrument.publication import Publication
 from shdr.instrument.races import Races
 from shdr.instrument.reports import Reports
 from shdr.instrument.rewriter import Observer, Rewriter
@@ -86,12 +87,14 @@ class Instrumented:
 
 def _checks(rewriter: Rewriter, memories: Memories, reports: Reports) -> list[Observer]:
     shadows, clock = Shadows(rewriter, memories), Clock(rewriter)
+    publication = Publication(rewriter, clock)
     return [
         shadows,
         Unset(reports, shadows),
         Divisions(reports),
         Bounds(reports),
-        Races(reports, shadows, clock),
+        Races(reports, shadows, clock, publication),
         clock,
+        publication,
         Barriers(reports, clock),
     ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shdr.ir import nodes as n
 from shdr.ir.builder import Builder, const
-from shdr.ir.ops import Id, Op, Update
+from shdr.ir.ops import Id, Op, Share, Update
 from shdr.ir.types import BOOL, U64, UNSIGNED, Number, Scalar
 
 
@@ -158,6 +158,11 @@ class Code:
 
     def atomic(self, update: Update, address: n.Address, value: Term) -> Term:
         return self(self.builder.emit(n.Atomic(n.Var(value.node.type, fixed=True), update, address, value.node)).target)
+
+    def across_subgroup(self, combine: Op, value: Term) -> Term:
+        return self(
+            self.builder.emit(n.Collective(n.Var(value.node.type), Share.REDUCE, (value.node,), combine)).target
+        )
 
     @contextmanager
     def when(self, condition: Term) -> Iterator[None]:

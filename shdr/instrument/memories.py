@@ -27,6 +27,7 @@ class Use(IntFlag):
     WRITTEN = 2
     ATOMIC = 4
     SHARED = 8
+    WATCHED = 16  # read atomically
 
 
 def scalars(statement: AccessStatement) -> tuple[n.Expr, ...]:
@@ -35,7 +36,7 @@ def scalars(statement: AccessStatement) -> tuple[n.Expr, ...]:
 
 def use_of(statement: AccessStatement) -> Use:
     if isinstance(statement, n.Atomic):
-        return Use(0) if statement.update is Update.LOAD else Use.ATOMIC
+        return Use.WATCHED if statement.update is Update.LOAD else Use.ATOMIC
     return Use.READ if isinstance(statement, n.Load) else Use.WRITTEN
 
 

@@ -1,7 +1,7 @@
 """Races in shared memory and buffers.
 
-Each granule remembers the stamp of its last write, of two reads and of two atomics. Two are enough: whoever comes next
-can be only one of them. The lanes of a gang store their stamps at once, and each reads back whether another won.
+Each granule remembers the stamps of two accesses of each kind. Two are enough: whoever comes next can be only one of
+them. The lanes of a gang store their stamps at once, and each reads back whether another won.
 """
 
 from __future__ import annotations
@@ -16,25 +16,25 @@ from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, element
 from shdr.instrument.launch import Launch
 from shdr.instrument.memories import Subject, Use, overlap, use_of
+from shdr.instrument.publication import Publication
 from shdr.instrument.reports import Check, Reports
 from shdr.instrument.shadows import CHANGED, Plane, Shadows
 from shdr.ir import nodes as n
 from shdr.ir.types import BOOL, U32, U64
 
-_VERBS = {Use.READ: "reads", Use.WRITTEN: "writes", Use.ATOMIC: "atomically updates"}
+_VERBS = {Use.READ: "reads", Use.WRITTEN: "writes", Use.ATOMIC: "atomically updates", Use.WATCHED: "reads"}
 
 
 class Races(Check):
-    def __init__(self, reports: Reports, shadows: Shadows, clock: Clock) -> None:
+    def __init__(self, reports: Reports, shadows: Shadows, clock: Clock, publication: Publication) -> None:
         super().__init__(reports)
-        self.shadows, self.clock = shadows, clock
+        self.shadows, self.clock, self.publication = shadows, clock, publication
         present = Use(0)
         for memory, use in shadows.memories.uses.items():
             present |= use if memory.space in (n.Space.BUFFER, n.Space.SHARED) else 0
-        counts = {Use.WRITTEN: 1, Use.READ: 2, Use.ATOMIC: 2}
         self.planes = {
-            use: [shadows.new_plane(f"{use.name}.{index}".lower(), U64, use) for index in range(count)]
-            for use, count in counts.items()
+            use: [shadows.new_plane(f"{use.name}.{index}".lower(), U64, use) for index in range(2)]
+            for use in _VERBS
             if use & present and present & CHANGED
         }
         self._store: _Test | None = None
@@ -98,15 +98,17 @@ class _Test:
         """Looks for a concurrent access of one kind."""
         if use in self.races.planes:
             with self.code.when(self.has(use)):
-                for plane in reversed(self.races.planes[use]):
+                # A second writer wrote what the last one did, so it matters only to that one's next write.
+                for plane in reversed(self.races.planes[use][: 1 if use is Use.WRITTEN else 2]):
                     stamps = self.load(plane)
                     rival.note(use, stamps, self.concurrent(stamps))
 
     def read_or_update(self) -> None:
         use = use_of(self.access.statement)
         self.look(self.writer, Use.WRITTEN)
-        if use:
+        if use is not Use.WATCHED:
             self.look(self.writer, Use.ATOMIC if use is Use.READ else Use.READ)
+        with self.code.when(self.has(Use.WRITTEN) if use is Use.WATCHED else self.code.constant(BOOL, True)):
             self.remember(*self.races.planes[use])
         self.writer.report()
 
@@ -124,20 +126,24 @@ class _Test:
     def before_store(self) -> None:
         reader = _Rival(self)
         self.look(reader, Use.READ)
+        self.look(reader, Use.WATCHED)
         reader.report()
         self.look(self.writer, Use.ATOMIC)
-        (plane,) = self.races.planes[Use.WRITTEN]
-        stamps = self.load(plane)
-        self.note_other_values(stamps, self.concurrent(stamps))
-        self.store(plane, [self.stamp] * len(stamps))
+        last, second = self.races.planes[Use.WRITTEN]
+        code, stamps = self.code, [self.code.variable(U64, stamp) for stamp in self.load(last)]
+        with code.when(code.any(map(self.clock.is_own, stamps))):
+            for stamp, older in zip(stamps, self.load(second), strict=True):
+                code.assign(stamp, self.clock.is_own(stamp).choose(older, stamp))
+        self.note_other_values(stamps, self.concurrent(stamps), stamps)
+        self.store(last, [self.stamp] * len(stamps))
 
     def after_store(self) -> None:
         stamps = self.load(self.races.planes[Use.WRITTEN][0])
-        self.note_other_values(stamps, [stamp.differs(self.stamp) for stamp in stamps])
+        self.note_other_values(stamps, [stamp.differs(self.stamp) for stamp in stamps], [self.stamp] * len(stamps))
         self.writer.report()
 
-    def note_other_values(self, stamps: list[Term], concurrent: list[Term]) -> None:
-        """Concurrent writes race only if memory holds another value than this one's."""
+    def note_other_values(self, stamps: list[Term], concurrent: list[Term], displaced: list[Term]) -> None:
+        """Concurrent writes race only if memory holds another value than this one's. If not, both are remembered."""
         code, access, size = self.code, self.access, self.access.type.size
         assert isinstance(access.statement, n.Store)
         with code.when(code.any(concurrent)):
@@ -146,6 +152,8 @@ class _Test:
             differ = [old.bits().differs(code(new).bits()) for old, new in pairs]
             changes = [code.any(differ[overlap(index, access.granule, size)]) for index in range(len(stamps))]
             self.writer.note(Use.WRITTEN, stamps, [a & b for a, b in zip(concurrent, changes, strict=True)])
+            with code.when(~code.any(changes)):
+                self.store(self.races.planes[Use.WRITTEN][1], displaced)
 
 
 class _Rival:
@@ -165,11 +173,11 @@ class _Rival:
     def report(self) -> None:
         if not self.possible:
             return
-        code, access, races, clock = self.code, self.test.access, self.test.races, self.test.clock
+        code, access, races = self.code, self.test.access, self.test.races
         explain = partial(races.explain, VERBS[type(access.statement)], access.subject())
         with (
             code.when(self.use.differs(0)),
-            code.when(clock.is_unpublished(self.stamp, self.use.equals(int(Use.ATOMIC)))),
+            code.when(races.publication.still_races(self.stamp, self.use.equals(int(Use.ATOMIC)))),
         ):
             check = code.constant(U32, 0)
             for use in sorted(self.possible):

@@ -141,3 +141,41 @@ def test_arrays_reached_by_address_are_checked_too(check):
     findings = check(source, 4, numbers=np.arange(4, dtype=np.int32))
     assert [(each.kind, each.line, each.invocation[0]) for each in findings[:1]] == [("bounds", 6, 3)]
     assert pairs(findings[1:]) == {(6, 6)}
+
+
+def test_a_write_races_with_the_others_that_agreed_with_the_one_before(check):
+    for who in 0, 7:
+        findings = check(f"shared int flag;\nvoid main() {{ flag = 0;\n if (ME == {who}) flag = 1;\n}}")
+        assert pairs(findings) == {(2, 3)}
+
+
+def test_a_volatile_read_races_with_a_later_write(check):
+    source = """__kernel void k(volatile __global int *x, __global int *seen) {
+            int i = get_global_id(0);
+            seen[i] = x[(i + 1) % 8];
+            x[i] = i + 1;
+        }"""
+    assert pairs(check(source, 8, local_size=8, x=np.zeros(8, np.int32), seen=np.zeros(8, np.int32))) == {(3, 4)}
+
+
+@pytest.mark.parametrize("count", ["atomic_inc(&total);", "seen[i] = atomic_inc(&total);"])
+def test_a_fence_ahead_of_a_barrier_does_not_stand_in_for_the_next_barrier(check, count):
+    source = f"""__kernel void k(__global int *seen) {{
+            __local int total; int i = get_global_id(0);
+            total = 0; barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+            {count}
+            seen[i] = total;
+        }}"""
+    assert pairs(check(source, 8, local_size=8, seen=np.zeros(8, np.int32))) == {(4, 5)}
+
+
+@pytest.mark.parametrize("count", ["atomicAdd(done, 1u);", "ticket = atomicAdd(here, 1u);"])
+def test_an_atomic_that_is_ignored_or_in_shared_memory_orders_no_workgroups(check, count):
+    source = f"""layout(std430, binding = 1) coherent buffer State {{ uint done; }}; shared uint here;
+        void main() {{
+            uint ticket = here = 0u; barrier();
+            if (ID < 8) data[ID] = -1;
+            memoryBarrier(); {count}
+            if (ID >= 8) data[ID] = data[ID - 8] + int(ticket);
+        }}"""
+    assert pairs(check(source, 16, done=np.zeros(1, np.uint32))) == {(4, 6)}
