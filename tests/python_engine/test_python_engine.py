@@ -41,10 +41,12 @@ def test_the_listing_reads_like_the_shader():
 def test_pdb_stops_on_a_shader_line_and_shows_its_variables(tmp_path):
     (path := tmp_path / "sums.comp").write_text(HEAD + SUMS)
     step = shdr.load(path, engine="python")[1].bind(data=np.zeros(4, np.uint32), count=4)
-    commands = f"break {path}:11, total > 6\ncontinue\np total, count, data\nclear 1\ncontinue\n"
+    commands = "continue\np total, count, data\nclear 1\ncontinue\n"
     tracer, output = sys.gettrace(), io.StringIO()
+    debugger = pdb.Pdb(stdin=io.StringIO(commands), stdout=output, nosigint=True, readrc=False)
+    debugger.set_break(str(path), 11, cond="total > 6")
     try:
-        pdb.Pdb(stdin=io.StringIO(commands), stdout=output, nosigint=True, readrc=False).runcall(step)
+        debugger.runcall(step)
     finally:
         sys.settrace(tracer)
     assert f"{path}(11)main()\n-> data[ME] = total;" in output.getvalue()
