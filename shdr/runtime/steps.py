@@ -17,6 +17,7 @@ from shdr.ir.program import Program
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding import Binding
 from shdr.runtime.runner import Runner
+from shdr.runtime.slots import Slot
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -168,6 +169,7 @@ class Step(_Runnable):
 
     def __init__(self, launch: Launch, binding: Binding) -> None:
         self._launch = launch
+        binding.values = _kept(binding)
         self._adopt(binding)
 
     def _adopt(self, binding: Binding) -> None:
@@ -184,7 +186,7 @@ class Step(_Runnable):
     def update(self, /, *args: object, **kwargs: object) -> None:
         """Changes some arguments, also for the pipelines that hold this step. If it raises, nothing has changed."""
         binder = self._bound.runner.binder
-        changes = binder.start(args, kwargs).values
+        changes = _kept(binder.start(args, kwargs))
         kept = [(slot, value) for slot, value in self._bound.binding.values.items() if slot not in changes]
         self._adopt(binder.restart([*kept, *changes.items()]))
 
@@ -208,6 +210,10 @@ class Step(_Runnable):
 
     def __repr__(self) -> str:
         return repr(self._launch).replace("launch", "step", 1)
+
+
+def _kept(binding: Binding) -> dict[Slot, object]:
+    return {slot: slot.kept(value) for slot, value in binding.values.items()}
 
 
 def _require_picklable(steps: Iterable[Step]) -> None:

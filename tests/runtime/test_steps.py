@@ -1,6 +1,7 @@
 """Bound steps, pipelines and submitted work."""
 
 import concurrent.futures
+import copy
 import functools
 import pickle
 import sys
@@ -100,6 +101,17 @@ def test_copied_arguments_are_copied_again_for_each_run(affine, build):
     )
     net()
     assert (y.tolist(), seen[0]) == ([1, 21], 22)
+
+
+@pytest.mark.parametrize("held", [[1, 2], np.int32([1, 2]), bytearray([1, 0, 0, 0, 2, 0, 0, 0])], ids=type)
+def test_a_loose_uniform_keeps_the_value_that_it_was_bound_with(build, held):
+    source = "buffer B { int x[]; }; uniform ivec2 v; uniform int n; void main() { x[0] = v.x + v.y + n; }"
+    x, held = np.zeros(1, np.int32), copy.copy(held)
+    step = build(source).bind(x, v=held, n=0)
+    held[0] = 100
+    step.update(n=10)
+    step()
+    assert x[0] == 13
 
 
 def test_submitted_work_runs_in_order_with_the_arguments_it_had(affine):

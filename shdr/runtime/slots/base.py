@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,10 @@ class Slot:
 
     def put(self, binding: Binding, value: Any) -> None:
         raise NotImplementedError
+
+    def kept(self, value: Any) -> object:
+        """What a step remembers of a value, to bind it again. Only memory that it is to watch stays the caller's."""
+        return copy.deepcopy(value) if isinstance(value, list | tuple) else value
 
     def part(self, key: str | int) -> Slot:
         """The slot of a member, an element or a path."""

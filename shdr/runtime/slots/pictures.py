@@ -29,6 +29,9 @@ class PictureSlot(Slot):
         binding.values[self] = value
         self.place(binding, value)
 
+    def kept(self, value: Any) -> object:
+        return list(value) if isinstance(value, list) else value
+
     def place(self, binding: Binding, value: object) -> None:
         port = self.target.port
         if port.array and isinstance(value, list | tuple):

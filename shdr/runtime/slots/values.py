@@ -15,7 +15,7 @@ from shdr.ir.points_to import HostPointer
 from shdr.ir.shapes import Array, Struct, Vector
 from shdr.ir.types import Scalar
 from shdr.runtime import arrays
-from shdr.runtime.arrays import as_array, contiguous, is_array, is_raw
+from shdr.runtime.arrays import Raw, as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding import Binding, Staged, mask_of, span_mask
 from shdr.runtime.dtypes import extent
 from shdr.runtime.fitting import check_fit
@@ -149,6 +149,13 @@ class UniformSlot(ValueSlot):
                 return
         super().put(binding, value)
         binding.volatile |= self.in_block and is_array(value) and not isinstance(value, bytes)
+
+    def kept(self, value: Any) -> object:
+        if self.in_block or self.is_pointer or not (is_array(value) or isinstance(value, Raw | np.void)):
+            return super().kept(value)
+        if is_raw(value):
+            return arrays.raw_bytes(value, self.name, written=False).tobytes()
+        return as_array(value, self.name).copy()
 
 
 def _packer(vector: Vector) -> Callable[..., None]:
