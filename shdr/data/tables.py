@@ -18,6 +18,7 @@ _GROUPED_BY = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{
 _OTHER_MARK = {".": ",", ",": "."}
 _ONE_NUMBER = re.compile(r"[+-]?\d+(?:,\d+(?:[eE][+-]?\d+)?)?|[+-]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
 _WORD = re.compile(r"(?<![\w.])(?!inf|nan|true|false)[^\W\d]", re.IGNORECASE)
+_BLANK = re.compile(r"[\s,;|\"\[\]{}]*|\s*(#(?!N/A|[A-Z/0]+[!?])|//|```).*|\"?sep=.\"?")
 _MISSING = {"na", "n/a", "#n/a", "null", "none", "-", "?"}
 _FIRST_LINES = 100
 _BRACKETS = str.maketrans("[]{}", "    ")
@@ -36,20 +37,23 @@ class Row(NamedTuple):
 def read_table(text: str, dtype: np.dtype | None, wrapped: bool, notify: Notify) -> np.ndarray:
     """The numbers in `text`: flat for one row or one column. `wrapped` lets rows differ in length, and joins them."""
     lines = text.split("\n")
-    floats = dtype is None or dtype.kind == "f"
-    if (array := _long_plain_table(lines, floats, notify)) is not None:
-        array = array.astype(np.float64) if floats else array
+    if (array := _long_plain_table(lines, dtype, notify)) is not None:
+        array = array.astype(np.float64) if _takes_floats(dtype) else array
         return array if dtype is None else convert(array, dtype)
-    return from_values(_values(lines, floats, wrapped, notify), dtype)
+    return from_values(_values(lines, dtype, wrapped, notify), dtype)
 
 
-def _long_plain_table(lines: list[str], floats: bool, notify: Notify) -> np.ndarray | None:
+def _takes_floats(dtype: np.dtype | None) -> bool:
+    return dtype is None or dtype.kind == "f"
+
+
+def _long_plain_table(lines: list[str], dtype: np.dtype | None, notify: Notify) -> np.ndarray | None:
     """NumPy's reader is far faster. It gets all but the first lines, if it agrees with ours on the last of those."""
     if len(lines) <= _FIRST_LINES or _is_blank(shared_line := lines[_FIRST_LINES - 1]):
         return None
     rest, notices = lines[_FIRST_LINES - 1 :], list[str]()
     try:
-        first = from_values(_values(lines[:_FIRST_LINES], floats, False, notices.append))
+        first = from_values(_values(lines[:_FIRST_LINES], dtype, False, notices.append))
         others = np.loadtxt(rest, first.dtype, comments=None, delimiter="," if "," in shared_line else None, ndmin=2)
     except (DataError, ValueError):
         return None
@@ -61,12 +65,15 @@ def _long_plain_table(lines: list[str], floats: bool, notify: Notify) -> np.ndar
     return np.concatenate([first, others[1:]])
 
 
-def _values(texts: list[str], floats: bool, wrapped: bool, notify: Notify) -> list[Number] | list[list[Number]]:
-    """`floats` says that fractions are welcome."""
+def _values(
+    texts: list[str], dtype: np.dtype | None, wrapped: bool, notify: Notify
+) -> list[Number] | list[list[Number]]:
     lines = [Line(at, line.translate(_BRACKETS)) for at, line in enumerate(texts, 1) if not _is_blank(line)]
-    delimiter = _delimiter(lines, floats, notify)
-    rows = _trimmed(_without_headers([Row(at, _cells(line, delimiter)) for at, line in lines], notify))
-    mark = _decimal_mark(rows, delimiter)
+    delimiter = _delimiter(lines, _takes_floats(dtype), notify)
+    header, rows = _split_header([Row(at, _cells(line, delimiter)) for at, line in lines], notify)
+    _check_header(header, rows, dtype.names or () if dtype is not None else ())
+    rows = _trimmed(rows)
+    mark = _decimal_mark(rows, delimiter, notify)
     table = [[_number(cell, mark, row.line, column) for column, cell in enumerate(row.cells, 1)] for row in rows]
     odd = next((row for row in rows if len(row.cells) != len(rows[0].cells)), None)
     if odd and not wrapped:
@@ -75,8 +82,8 @@ def _values(texts: list[str], floats: bool, wrapped: bool, notify: Notify) -> li
 
 
 def _is_blank(line: str) -> bool:
-    """Comments count as blank, but not a spreadsheet's `#N/A` or `#DIV/0!`."""
-    return bool(re.fullmatch(r"[\s,;|\"\[\]{}]*|\s*(#(?!N/A|[A-Z/0]+[!?])|//|```).*|\"?sep=.\"?", line))
+    """Comments count as blank, but not a spreadsheet's `#N/A` or `#DIV/0!`, nor the `""` that pandas writes for NaN."""
+    return line != '""' and bool(_BLANK.fullmatch(line))
 
 
 def _delimiter(lines: list[Line], floats: bool, notify: Notify) -> str:
@@ -124,8 +131,8 @@ def _is_word(cell: str) -> bool:
     return number(cell) is None and cell.lower() not in _MISSING and not re.match(r"[+\-\u2212$€£#(]?[.,]?\d|#|$", cell)
 
 
-def _without_headers(rows: list[Row], notify: Notify) -> list[Row]:
-    """Drops the titles and the header above the first row of numbers, and a column that only numbers the rows."""
+def _split_header(rows: list[Row], notify: Notify) -> tuple[list[str], list[Row]]:
+    """The header and the rows of numbers. Titles are dropped, and so is a column that only numbers the rows."""
     if not rows:
         raise DataError("it is empty")
     start = next((at for at, row in enumerate(rows) if not any(map(_is_word, row.cells))), None)
@@ -133,13 +140,24 @@ def _without_headers(rows: list[Row], notify: Notify) -> list[Row]:
         word = next(filter(_is_word, rows[-1].cells))
         raise DataError(f"every row has text, such as '{word}' on line {rows[-1].line}; keep only columns of numbers")
     if not start or _is_damaged_data(rows[start - 1], rows[start]):
-        return rows[max(start - 1, 0) :]
+        return [], rows[max(start - 1, 0) :]
     (line, header), rows = rows[start - 1], rows[start:]
     notify(f"skipped the header, up to line {line}: '{' '.join(header).strip()[:60]}'")
     if len(header) > 1 and not header[0] and all(row.cells[0].isdigit() for row in rows):
         notify("skipped the first column, which has no name and numbers the rows")
-        return [Row(line, cells[1:]) for line, cells in rows]
-    return rows
+        return header[1:], [Row(line, cells[1:]) for line, cells in rows]
+    return header, rows
+
+
+def _check_header(header: list[str], rows: list[Row], members: tuple[str, ...]) -> None:
+    """Columns go by their places, so a header must not show that those are wrong."""
+    named = [name for name in header if name in members]
+    if named != sorted(named, key=members.index):
+        raise DataError(f"its columns are {', '.join(named)}; put them in the shader's order, {', '.join(members)}")
+    if all(header) and all(len(row.cells) == len(header) for row in rows):
+        for at, name in enumerate(header):
+            if not any(row.cells[at] for row in rows):
+                raise DataError(f"the column '{name}' has no values")
 
 
 def _is_damaged_data(row: Row, next_row: Row) -> bool:
@@ -155,10 +173,13 @@ def _trimmed(rows: list[Row]) -> list[Row]:
     return [Row(line, cells[first : last + 1]) for line, cells in rows]
 
 
-def _decimal_mark(rows: list[Row], delimiter: str) -> str:
+def _decimal_mark(rows: list[Row], delimiter: str, notify: Notify) -> str:
     """A point or a comma: whichever some cell uses in a way that cannot group thousands."""
     with_commas = [(line, cell) for line, cells in rows for cell in cells if "," in cell]
     if not with_commas:
+        pointed = [cell for _, cells in rows for cell in cells if "." in cell] if delimiter == ";" else []
+        if pointed and all(map(_GROUPED_BY["."].fullmatch, pointed)):
+            notify(f"read '{pointed[0]}' as a fraction; if its point marks thousands, remove it")
         return "."
     for mark in ",.":
         if any(mark in cell and not _GROUPED_BY[mark].fullmatch(cell) for _, cells in rows for cell in cells):

@@ -86,6 +86,19 @@ def test_a_long_table_reads_like_a_short_one(read, row, last, values):
         read(header + f"{row}\n" * 300 + last + "e999")
 
 
+def test_a_point_that_may_mark_thousands_is_named(read):
+    assert (read("1;2.125\n3;4.5\n"), read.notices) == ([[1, 2.125], [3, 4.5]], [])
+    assert read("1;2.125\n") == [1, 2.125]
+    assert "thousands" in read.notices[0]
+
+
+def test_columns_must_come_in_the_order_of_the_members_that_they_name(read):
+    body = [("x", "float32"), ("mass", "float32")]
+    assert read("x,mass\n1,2\n", body) == read("a,b\n1,2\n", body) == [(1, 2)]
+    with pytest.raises(DataError, match="the shader's order, x, mass"):
+        read("mass,x\n1,2\n", body)
+
+
 def test_plain_text_may_wrap_its_lines(read):
     assert read("1 2 3\n4 5\n", name="data.TXT") == [1, 2, 3, 4, 5]
 
@@ -102,6 +115,8 @@ def test_large_integers_keep_every_digit(read):
         ("1,2,3\n4,,6\n", "line 2, column 2: a value is missing"),
         ("NA\n1\n2\n", "line 1, column 1: 'NA' is not a number"),
         ("1\n#N/A\n2\n", "line 2, column 1: '#N/A' is not a number"),
+        ('1\n""\n2\n', "line 2, column 1: a value is missing"),
+        ("x,y,z\n1,2,\n4,5,\n", "the column 'z' has no values"),
         ("1,2,3\n4,5\n", "line 2 has 2 values, but line 1 has 3"),
         ("1,234\t5\n", "may mark decimals or thousands"),
         ("1,5;2.5\n", "decimal mark"),
