@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import shdr
-from shdr.cli.console import FAULT, INTERRUPTED, USAGE, UsageError, report
+from shdr.cli.console import FAULT, INTERRUPTED, SUCCESS, USAGE, UsageError, report
 from shdr.errors import ShdrError, did_you_mean, printable
 
 COMMANDS = {
@@ -26,6 +26,7 @@ COMMANDS = {
     "diff": "run a launch on the CPU and on the GPU, and show where the results part",
     "cache": "show or clear the cache of compiled kernels",
 }
+_ONLY_PRINTING = ("info", "emit", "trace", "bench")  # cut short, the others may lack a verdict or a file
 
 EXAMPLES = """
 shdr info blur.comp
@@ -54,13 +55,14 @@ def main(words: Sequence[str] | None = None) -> int:
     """Runs a command line and gives its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    words = list(sys.argv[1:] if words is None else words)
     try:
-        status = _dispatch(list(sys.argv[1:] if words is None else words))
+        status = _dispatch(words)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, `head` for one, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return SUCCESS if words and words[0] in _ONLY_PRINTING else FAULT
     except (ShdrError, OSError, MemoryError) as error:
         report(error)
         return FAULT

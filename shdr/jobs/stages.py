@@ -81,6 +81,8 @@ def load_kernels(launch: Launch) -> list[Kernel]:
 
 def only_stage(job: Job, kernel: Kernel) -> tuple[Stage, dict[str, str]]:
     """Also gives the outputs that are other names for inputs: a block's, say, for its only member."""
+    if kernel.program.entry is None:
+        raise DataError(f"{job.shader}: it has no main function and no kernel, so there is nothing to run")
     slots = {name: slot_of(kernel, name) for name in job.inputs}
     aliases = {}
     for name in job.outputs:

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -39,6 +40,15 @@ def test_light_commands_never_import_numba(write):
 def test_python_dash_m_gives_the_exit_status(write):
     done = subprocess.run([sys.executable, "-m", "shdr", "info", "absent.comp"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "shdr: error: absent.comp: No such file or directory\n")
+
+
+@pytest.mark.parametrize(("command", "status"), [("info", 0), ("check", 1)])
+def test_a_closed_pipe_is_quiet_but_passes_no_check(write, command, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-m", "shdr", command, "scale.comp"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (status, b"")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no SIGINT can be sent to one process there")

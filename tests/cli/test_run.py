@@ -156,6 +156,11 @@ def test_a_mistake_gets_a_message_and_its_status(run, line, status, message):
     assert message in run(line, status=status).err
 
 
+def test_a_source_with_no_entry_point_says_so(run, write):
+    write("empty.comp", "")
+    assert "nothing to run" in run("empty.comp --buffer x=1", status=1).err
+
+
 def test_an_endless_shader_is_stopped_and_saves_nothing(run, write):
     write("spin.comp", "buffer B { int n[]; }; void main() { while (n[0] == 0) n[1]++; }")
     assert "error" in run("spin.comp --groups 1 --timeout 0.05 --out n=n.npy:2", status=1).err
