@@ -72,6 +72,8 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
+    if len(words) == 2 and words[0] == "help":
+        words = [words[1], "--help"]
     if not words or words[0] not in COMMANDS:
         _answer_without_command(words)
     command = importlib.import_module(f"shdr.cli.{words[0]}")

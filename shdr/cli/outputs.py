@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -25,8 +26,9 @@ _SHOWN_WHOLE = 64  # values
 def destinations(outs: Sequence[Out] | None) -> dict[Path, list[str]]:
     """The names that go in each file. Faults that would otherwise show only after a long run are raised now."""
     files: dict[Path, list[str]] = {}
+    spellings: dict[str, Path] = {}
     for out in outs or ():
-        files.setdefault(out.file, []).append(out.name)
+        files.setdefault(spellings.setdefault(os.path.realpath(out.file), out.file), []).append(out.name)
     for file, names in files.items():
         if file == STANDARD_OUTPUT:
             continue

@@ -82,7 +82,7 @@ def convert(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
         misfits = _misfits(array, converted)
     if misfits.any():
         index = np.unravel_index(misfits.argmax(), array.shape)
-        raise DataError(f"the value {array[index]} at {index_text(index)} does not fit in {dtype}")
+        raise DataError(f"the value {array[index]} at {index_text(index or (0,))} does not fit in {dtype}")
     return converted
 
 

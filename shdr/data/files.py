@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import codecs
+import functools
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
 from typing import BinaryIO, Literal
 
 import numpy as np
@@ -32,9 +32,23 @@ _SUFFIXES: dict[Format, Iterable[str]] = {
     "picture": pictures.FORMATS,
 }
 _FORMATS = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_PLAIN_TEXT = re.compile(rb"[\t\r\n -~]*")
+_PLAIN_TEXT = re.compile(r"[^\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]*\ufffd?")  # its last character may be cut
 _NPY_MAGIC, _ZIP_MAGIC = b"\x93NUMPY", b"PK"
-_DAMAGE = (ValueError, EOFError, SyntaxError, TokenError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+# Files with headers, which would otherwise pass for raw memory.
+_CONTAINERS = {
+    b"PK\3\4": "a zip archive or a spreadsheet",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"\x1f\x8b\x08": "compressed with gzip",
+    b"\x89HDF": "an HDF5 file",
+    b"MATLAB": "a MATLAB file",
+    b"PAR1": "a Parquet file",
+    b"RIFF": "a sound or picture file",
+    b"\x89PNG": "a PNG picture",
+    b"v/1\1": "an OpenEXR picture",
+    b"#?RADIANCE": "a Radiance picture",
+    b"DDS ": "a DDS texture",
+    b"\xabKTX": "a KTX texture",
+}
 
 
 def suffix_of(path: Path) -> str:
@@ -48,9 +62,26 @@ def format_of(path: Path) -> Format:
     """How to read a file: by its suffix, or if that says nothing, by its first bytes."""
     if format := _FORMATS.get(path.suffix.lower()):
         return format
+    start = _content(path, 4096)
+    if start.startswith(_NPY_MAGIC):
+        return "numpy"
+    if container := next((name for magic, name in _CONTAINERS.items() if start.startswith(magic)), None):
+        raise DataError(f"it is {container}; give a file that ends in one of {', '.join(_FORMATS)}")
+    encoding = "utf-16" if start.startswith(codecs.BOM_UTF16_LE) and b"\n\0" in start else "utf-8"
+    return "table" if _PLAIN_TEXT.fullmatch(start.decode(encoding, errors="replace")) else "raw"
+
+
+def _content(path: Path, most: int | None = None) -> bytes:
+    if not path.is_file():
+        return _piped(path, path.stat().st_ino)[:most]
     with path.open("rb") as stream:
-        start = stream.read(4096)
-    return "numpy" if start.startswith(_NPY_MAGIC) else "table" if _PLAIN_TEXT.fullmatch(start) else "raw"
+        return stream.read(most)
+
+
+@functools.cache
+def _piped(path: Path, inode: int) -> bytes:
+    """A pipe gives its bytes only once."""
+    return path.read_bytes()
 
 
 def is_picture(path: Path) -> bool:
@@ -71,7 +102,7 @@ def about(subject: object) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    return re.sub(r"\r\n?", "\n", decode(path.read_bytes())).rstrip("\x1a")  # DOS files end so
+    return re.sub(r"\r\n?", "\n", decode(_content(path))).rstrip("\x1a")  # DOS files end so
 
 
 def read_array(path: Path, dtype: np.dtype | None, notify: Notify, members: tuple[str, ...] = ()) -> np.ndarray:
@@ -97,7 +128,7 @@ def read_array(path: Path, dtype: np.dtype | None, notify: Notify, members: tupl
 
 
 def _read_raw(path: Path, dtype: np.dtype | None) -> np.ndarray:
-    content = bytearray(path.read_bytes())
+    content = bytearray(_content(path))
     dtype = np.dtype(np.uint8) if dtype is None else dtype
     if content.startswith(_NPY_MAGIC):
         raise DataError("it is a NumPy file, not raw memory; rename it to end in .npy")
@@ -115,13 +146,15 @@ def _read_table(path: Path, dtype: np.dtype | None, notify: Notify) -> np.ndarra
 
 def read_numpy(path: Path) -> dict[str, np.ndarray]:
     """The arrays of a .npz file by name, or the one of a .npy file under the name ''."""
-    content = path.read_bytes()
+    content = _content(path)
     if not content.startswith((_NPY_MAGIC, _ZIP_MAGIC)):
         raise DataError("it is a pickle, which is never loaded" if content[:1] == b"\x80" else "it is not a NumPy file")
     try:
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except _DAMAGE as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # NumPy and zipfile let a dozen kinds through
         if "allow_pickle" in str(error):
             raise DataError("it holds pickled Python objects, which are never loaded; save plain numbers") from None
         raise DataError(f"the file is damaged: {error}") from None

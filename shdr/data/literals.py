@@ -92,6 +92,8 @@ def _construct(name: str, parts: list[Number]) -> Any:
     elif match := _VECTOR.fullmatch(name):
         count = min(int(match[1] or match[2] or 1), 16)
         filled = parts[:1] * count
+        if not name.startswith(("vec", "f", "d", "half")) and any(part % 1 for part in parts):
+            raise DataError(f"{name} takes whole numbers")
     else:
         raise DataError(f"'{name}' is not a scalar, vector or matrix type")
     if len(parts) not in (1, count):

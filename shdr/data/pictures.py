@@ -112,6 +112,8 @@ def rescaled(pixels: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The same brightness in another dtype, where floats run from 0 to 1 and small integers over their range."""
     if pixels.dtype == dtype:
         return pixels
+    if pixels.dtype.kind in "iu" and pixels.itemsize > 2:  # wide integers are counts, not brightness
+        return convert(pixels, dtype)
     scaled = pixels.astype(np.float64) * _white(dtype) / _white(pixels.dtype)
     return convert(scaled if dtype.kind == "f" else np.nan_to_num(scaled).clip(0, _white(dtype)).round(), dtype)
 
@@ -140,8 +142,7 @@ def _picture(array: np.ndarray, format: str) -> Image:
         return Image.fromarray(pixels[..., 0].astype(np.float32))
     if grey and pixels.dtype == np.uint16 and format in ("PNG", "TIFF", "PPM"):
         return Image.fromarray(pixels[..., 0])
-    counts = pixels.dtype.kind in "iu" and pixels.itemsize > 2  # wide integers are counts, not brightness
-    pixels = (convert if counts else rescaled)(pixels, np.dtype(np.uint8))
+    pixels = rescaled(pixels, np.dtype(np.uint8))
     if pixels.shape[-1] == 2:
         pixels = np.dstack([pixels, np.zeros_like(pixels[..., :1])])
     return Image.fromarray(pixels[..., 0] if grey else pixels[..., : 3 if format in ("JPEG", "PPM") else 4])

@@ -65,6 +65,8 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
     upside_down = job.origin == "bottom" or (job.origin is None and fragment)
     arrays = _make_arrays(stages, sources, upside_down, notify)
     steps = [_bind(stage, sources, arrays, job.defaults) for stage in stages]
+    for grid in {step.grid for step in steps if not step.grid.invocations}:
+        notify(f"a launch of {' by '.join(map(str, grid.size))} invocations runs nothing")
 
     if local := next((name for name in job.outputs if aliases.get(name, name) not in arrays), None):
         raise DataError(f"'{local}' is local memory, which ends with its workgroup, so it cannot be an output")

@@ -14,6 +14,7 @@ from shdr.cli import COMMANDS
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_has_examples(shdr, command):
     assert f"examples:\n  shdr {command}" in shdr(f"{command} --help").out
+    assert shdr(f"help {command}") == shdr(f"{command} --help")
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,24 @@ def test_a_file_with_another_suffix_is_known_by_its_content(run, write):
     np.float32([1, 2]).tofile("x.f32")
     assert run("scale.comp --buffer x=text.dat --out y=-").out == "2.0\n4.0\n"
     assert run("scale.comp --buffer x=x.f32 --out y=-")[1:] == ("2.0\n4.0\n", "shdr: note: x.f32: read as raw memory\n")
+    for encoding in ("utf-8-sig", "utf-16"):
+        Path("text.dat").write_text("größe\n1\n2\n", encoding)
+        assert run("scale.comp --buffer x=text.dat --out y=-").out == "2.0\n4.0\n"
+    Path("x.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
+    assert "HDF5" in run("scale.comp --buffer x=x.h5", status=1).err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_no_value_is_lost_from_a_pipe(run):
+    reader, writer = os.pipe()
+    os.write(writer, b"1.000000 " * 1000)
+    os.close(writer)
+    assert run(f"scale.comp --buffer x=/dev/fd/{reader} --out y=-").out == "2.0\n" * 1000
+    os.close(reader)
+
+
+def test_an_empty_launch_is_remarked_on(run):
+    assert "0 by 16 by 1 invocations runs nothing" in run("scale.comp --buffer x=1 --groups 0x16").err
 
 
 def test_a_dtype_serves_byte_pointers_and_buffer_references(run, write):
@@ -149,6 +168,7 @@ def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
         ("scale.comp --size 8y8", 2, "not a size"),
         ("scale.comp --size 1 --groups 1", 2, "not allowed with"),
         ("scale.comp --out x=a.npy --out y=a.npy", 2, "only a .npz file"),
+        ("scale.comp --out x=a.npy --out y=here/../a.npy", 2, "only a .npz file"),
         ("scale.comp --frames 0", 2, "above 0"),
     ],
 )

@@ -89,6 +89,13 @@ def test_every_truncated_file_is_refused(tmp_path, name):
             read_array(tmp_path / name, FLOAT, print)
 
 
+@pytest.mark.parametrize("header", ["{[1]: 2}", "{'descr': ('f4',), 'fortran_order': False, 'shape': (2,)}"])
+def test_a_garbled_header_is_refused(tmp_path, header):
+    (tmp_path / "a.npy").write_bytes(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header.encode())
+    with pytest.raises(DataError, match="damaged"):
+        read_array(tmp_path / "a.npy", FLOAT, print)
+
+
 def test_an_archive_gives_the_array_asked_for(tmp_path):
     save(tmp_path / "a.npz", {"file": np.int32([1]), "allow_pickle": np.int32([2])})
     assert read_array(tmp_path / "a.npz", INT, print, ("allow_pickle", "")).tolist() == [2]

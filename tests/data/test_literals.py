@@ -27,7 +27,9 @@ def test_a_literal(text, value):
     assert repr(literal(text)) == repr(value)
 
 
-@pytest.mark.parametrize("text", ["", "abc", "1,,2", "(1, 2", "1)", "vec3(1, 2)", "exit(1)", "1e999", "(" * 5000, "a="])
+@pytest.mark.parametrize(
+    "text", ["", "abc", "1,,2", "(1, 2", "1)", "vec3(1, 2)", "exit(1)", "ivec2(1.5)", "1e999", "(" * 5000, "a="]
+)
 def test_a_faulty_literal(text):
     with pytest.raises(DataError):
         literal(text)

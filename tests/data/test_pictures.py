@@ -61,6 +61,12 @@ def test_brightness_is_kept_across_dtypes():
     assert rescaled(np.uint8([0, 51, 255]), np.dtype(np.float64)).tolist() == [0, 0.2, 1]
 
 
+def test_wide_integers_are_counts_that_must_fit():
+    assert rescaled(np.int32([0, 40]), np.dtype(np.uint8)).tolist() == [0, 40]
+    with pytest.raises(DataError, match="does not fit"):
+        rescaled(np.int32([300]), np.dtype(np.uint8))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [(png(12000, 12000, 8, b""), "pixels at most"), (png(9, 9, 8, b"\0")[:-20], "damaged"), (b"text", "not a picture")],
