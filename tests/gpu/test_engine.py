@@ -201,3 +201,39 @@ def test_outputs_share_a_location_by_component(gpu):
     assert colour.ravel().tolist() == [1, 2, 3, 4]
     with pytest.raises(shdr.BindingError, match="same array"):
         kernel(rest=colour, red=colour.copy())
+
+
+def test_inputs_have_derivatives_up_to_the_edge_of_an_odd_viewport(gpu):
+    kernel = gpu("#version 430\nin float ramp; out vec2 slope; void main() { slope = vec2(dFdx(ramp), dFdy(ramp)); }")
+    y, x = np.indices((3, 5), np.float32)
+    slope = np.zeros((3, 5, 2), np.float32)
+    kernel(ramp=2 * x - 7 * y, slope=slope)
+    assert (slope == (2, -7)).all()
+
+
+@pytest.mark.parametrize(("layout", "rows"), [("", [1.5, 0.5, 0]), (", pixel_center_integer", [1, 0, 0])])
+def test_an_upper_left_origin_is_the_viewports(gpu, layout, rows):
+    kernel = gpu(f"""#version 430
+        layout(origin_upper_left{layout}) in vec4 gl_FragCoord; out float y;
+        void main() {{ y = gl_FragCoord.y; }}""")
+    y = np.zeros((3, 1), np.float32)
+    kernel.over(1, 2)(y=y)
+    assert y.ravel().tolist() == rows
+
+
+def test_a_subpass_input_is_read_at_the_pixel(gpu):
+    kernel = gpu(
+        "#version 450\nuniform isubpassInput before; out int after; void main() { after = subpassLoad(before).x; }"
+    )
+    before, after = np.int32([[1, 2, 3], [4, 5, 6]]), np.zeros((2, 3), np.int32)
+    kernel(before=before, after=after)
+    assert np.array_equal(after, before)
+
+
+def test_what_a_driver_would_silently_do_otherwise_is_refused(gpu):
+    kernel = gpu("#version 430\nuniform sampler2D t; out float a, b; void main() { a = b = texture(t, vec2(1)).x; }")
+    t, a, b = np.ones((3, 2, 2), np.float32)
+    with pytest.raises(shdr.BindingError, match="'t' must be normalised"):
+        kernel(t=shdr.Texture(t, normalised=False), a=a, b=b)
+    with pytest.raises(shdr.BindingError, match="'b' must cover the viewport, 2x2"):
+        kernel.over(2, 2)(t=t, a=a, b=b[:1])

@@ -140,3 +140,29 @@ def test_outputs_that_share_a_location_still_do(item, targets, validate):
         assert f"layout(location = 0, {item} = 1) out float b;" in result
         assert "layout(location = 0) out float a;" in result
         validate(target, (result, "fragment"))
+
+
+@every_target
+def test_offsets_may_be_far_apart_and_out_of_order(target, validate):
+    text = """#version 450
+        layout(std140) uniform U { layout(offset = 1000) vec2 far; layout(offset = 4) float near; };
+        buffer B { float sum; };
+        void main() { sum = far.y + near; }"""
+    result = exported(text, target)
+    validate(target, (result, "compute"))
+    fields = shdr.compile(result, engine="python").interface["U"].dtype.fields
+    assert (fields["near"][1], fields["far"][1]) == (4, 1000)
+
+
+@every_target
+def test_subpass_inputs_and_early_tests(target, validate):
+    text = """#version 450
+        layout(early_fragment_tests) in;
+        layout(input_attachment_index = 2, binding = 0) uniform subpassInput light;
+        uniform usubpassInput mask;
+        out vec4 colour;
+        void main() { colour = subpassLoad(light) * subpassLoad(mask); }"""
+    result = exported(text, target)
+    validate(target, (result, "fragment"))
+    assert "layout(early_fragment_tests) in;" in result
+    assert ("input_attachment_index = 2" in result) == (target == "glsl-vulkan")

@@ -58,6 +58,7 @@ def test_binaries_are_named(content, named):
         ("a.glsl", "kernel void f(global int *p) {}", "opencl"),
         ("a.glsl", "layout(local_size_x = 1) in;", "compute"),
         ("a.glsl", "layout(location = 0) out highp vec4 colour;", "fragment"),
+        ("a.glsl", "out float a[2], b;", "fragment"),
         ("a.txt", "void mainImage(out vec4 c, in vec2 p) {}", "fragment"),
         ("a.glsl", "// discard\nvoid f(in float a,\n out vec4 b) {}", "compute"),
         ("a.cpp", '#include "shdr.h"\nvoid main() { debugPrintfEXT("hello"); }', "compute"),

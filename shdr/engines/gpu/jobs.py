@@ -96,6 +96,7 @@ class Job:
         width, height = map(int, size)
         if not width or not height:
             return
+        self._check_coverage(width, height)
         for name, values in (pixels.VIEWPORT, [(width, height)]), (pixels.INPUT_PLACES, self._input_places):
             self._compiled.set_integers(device, name, "Uniform2iv", len(values), np.array(values, np.int32).tobytes())
         device.call("FramebufferParameteri", _FRAMEBUFFER, _DEFAULT_WIDTH, width)
@@ -107,6 +108,14 @@ class Job:
         device.call("Viewport", 0, 0, width, height)
         device.call("BindVertexArray", _temporary(device, "VertexArray", cleanup))
         device.call("DrawArrays", _TRIANGLES, 0, 3)
+
+    def _check_coverage(self, width: int, height: int) -> None:
+        """A driver shades only the pixels that every output has."""
+        for target, _ in self._colours.values():
+            assert isinstance(target, textures.Texture)
+            is_smaller = target.levels[0][0] < width or target.levels[0][1] < height
+            if is_smaller and any(use.written and use.mirror.key != target.key for use, _ in self._bindings):
+                raise BindingError(f"on a GPU, the output '{target.name}' must cover the viewport, {width}x{height}")
 
     def _rows(self, *kinds: str) -> Iterator[tuple[Port, tuple[Memory, ...], int]]:
         """Each resource of some kinds, with its binding."""

@@ -128,6 +128,8 @@ class Texture(Mirror):
         wrap = Wrap(state & images.WRAP_MASK)
         if self.target == _RECTANGLE and wrap in (Wrap.REPEAT, Wrap.MIRROR):
             raise BindingError(f"on a GPU, the rectangle texture '{self.name}' can neither repeat nor mirror")
+        if self.target != _RECTANGLE and state & images.UNNORMALISED:
+            raise BindingError(f"on a GPU, '{self.name}' must be normalised, or be declared as a sampler2DRect")
         parameters = {
             0x2800: 0x2600 + linear,  # MAG_FILTER: NEAREST or LINEAR
             0x2801: 0x2700 + 3 * linear if len(self.levels) > 1 else 0x2600 + linear,  # MIN_FILTER, between levels too

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from shdr.glsl import layouts
 from shdr.glsl import syntax as s
 from shdr.glsl.qualifiers import Qualifiers
-from shdr.glsl.types import FLOAT, Member, StructType
+from shdr.glsl.types import FLOAT, ArrayType, Member, StructType, Type, numeric
 from shdr.ir.shapes import Array, Field, Matrix, Shape, Struct
+from shdr.ir.types import F32
 
-_MOST_PADDING = 256  # bytes before one member
+_VEC4, _VEC4_BYTES = numeric(F32, 4), 16
 
 
 class Placed(NamedTuple):
@@ -20,34 +21,40 @@ class Placed(NamedTuple):
     declaration: s.Declaration
     declarator: s.Declarator
     row_major: bool
-    padding: int = 0  # how many unused floats come before it
+    padding: tuple[Type, ...] = ()  # the unused members that come before it
 
 
 def arrangement(block: s.Block, shape: Struct, packings: Sequence[str]) -> tuple[str, list[Placed]] | None:
     """The first packing that gives `shape`, with padding in place of `offset` and `align`; None if there is none."""
     declared = [(member, declarator) for member in block.members for declarator in member.declarators]
-    fields = zip(declared, shape.fields, strict=True)
-    plain = [Placed(member, declarator, _is_row_major(field.shape)) for (member, declarator), field in fields]
-    gaps = list(_gaps(shape.fields))
-    attempts = [plain]
-    if all(0 <= gap <= _MOST_PADDING for gap in gaps):
-        attempts.append([each._replace(padding=gap // 4) for each, gap in zip(plain, gaps, strict=True)])
-    matching = ((packing, each) for each in attempts for packing in packings if _fields(each, packing) == shape.fields)
+    in_order = sorted(zip(declared, shape.fields, strict=True), key=lambda pair: pair[1].offset)
+    fields = tuple(field for _, field in in_order)
+    plain = [Placed(member, declarator, _is_row_major(field.shape)) for (member, declarator), field in in_order]
+    padded = [each._replace(padding=gap) for each, gap in zip(plain, _gaps(fields), strict=True)]
+    matching = ((packing, each) for each in (plain, padded) for packing in packings if _fields(each, packing) == fields)
     return next(matching, None)
 
 
-def _gaps(fields: Sequence[Field]) -> Iterator[int]:
+def _gaps(fields: Sequence[Field]) -> Iterator[tuple[Type, ...]]:
     end = 0
     for field in fields:
-        yield field.offset - end
+        yield _filling(end, field.offset)
         end = field.offset + field.shape.size
+
+
+def _filling(start: int, end: int) -> tuple[Type, ...]:
+    """Floats, around an array of vec4: the only arrays that every packing lays out alike."""
+    first, last = layouts.round_up(start, _VEC4_BYTES), end - end % _VEC4_BYTES
+    if first >= last:
+        return (FLOAT,) * ((end - start) // F32.size)
+    return *_filling(start, first), ArrayType(_VEC4, (last - first) // _VEC4_BYTES), *_filling(last, end)
 
 
 def _fields(placed: Sequence[Placed], packing: str) -> tuple[Field, ...]:
     members = []
     for _, declarator, row_major, padding in placed:
         assert declarator.type
-        members += [Member("", FLOAT, Qualifiers(), declarator.span)] * padding
+        members += [Member("", type, Qualifiers(), declarator.span) for type in padding]
         order = Qualifiers(layout={"row_major": None} if row_major else {})
         members.append(Member(declarator.name, declarator.type, order, declarator.span))
     shape = layouts.block_shape(StructType("", tuple(members), is_block=True), Qualifiers(layout={packing: None}))

@@ -87,6 +87,8 @@ class Expressions:
                 return "int"  # a stand-in, since the texture is given the sampler's state
             case Opaque() if (separate := _SEPARATE_TEXTURE.fullmatch(type.name)) and not vulkan:
                 return self.word(f"{separate[1]}sampler{separate[2]}", span)
+            case Opaque() if type.name.endswith("subpassInput") and not vulkan:
+                return type.name.replace("subpassInput", "sampler2D")
             case Opaque():
                 self.word(type.name, span)
         return type.name
@@ -234,6 +236,8 @@ class Expressions:
     def _built_in(self, name: str, node: s.Call) -> str:
         if self.replacements.get(name) == "":  # the function gives its first argument back
             return self.text(node.arguments[0], POSTFIX)
+        if name == "subpassLoad" and self.target.api != "vulkan":
+            return f"texelFetch({self.text(node.arguments[0], ASSIGNMENT)}, ivec2(gl_FragCoord.xy), 0)"
         modern, spelled = self.replacements.get(name) or modern_name(name), tuple(map(str, node.parameters or ()))
         overloads = library.overloads(modern)
         overload = next((each for each in overloads if tuple(p.type for p in each.parameters) == spelled), None)

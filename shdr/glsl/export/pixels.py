@@ -27,8 +27,21 @@ from shdr.library import Needs
 POSITION, VIEWPORT, INPUT_PLACES = "shdr_position", "shdr_viewport", "shdr_input_places"
 
 _CENTRE = f"((floor({POSITION} * vec2({VIEWPORT})) + 0.5) / vec2({VIEWPORT}))"
-_PIXEL = f"int({POSITION}.y * float({VIEWPORT}.y)) * {VIEWPORT}.x + int({POSITION}.x * float({VIEWPORT}.x))"
-_FROM_WORD = {F32: "uintBitsToFloat", I32: "int", U32: "uint"}
+# As on the CPU, a float input goes on in a straight line to the helpers beyond an odd viewport.
+_READERS = f"""\
+uint shdr_word(int row, int word, ivec2 pixel) {{
+    ivec2 place = {INPUT_PLACES}[row], at = clamp(pixel, ivec2(0), {VIEWPORT} - 1);
+    return shdr_words[place.x + (at.y * {VIEWPORT}.x + at.x) * place.y + word];
+}}
+uint shdr_uint(int row, int word) {{ return shdr_word(row, word, ivec2(gl_FragCoord.xy)); }}
+int shdr_int(int row, int word) {{ return int(shdr_uint(row, word)); }}
+float shdr_float(int row, int word) {{
+    if ({INPUT_PLACES}[row].x < 0) return vec4({_CENTRE}, 0, 1)[word & 3];
+    ivec2 pixel = ivec2(gl_FragCoord.xy), edge = min(pixel, {VIEWPORT} - 1);
+    float value = uintBitsToFloat(shdr_uint(row, word));
+    return pixel == edge ? value : value + (value - uintBitsToFloat(shdr_word(row, word, 2 * edge - pixel)));
+}}"""
+_READER_OF = {F32: "shdr_float", I32: "shdr_int", U32: "shdr_uint"}
 _WITHIN_LOCATION = {
     "component": Needs(440, None, ("GL_ARB_enhanced_layouts",)),
     "index": Needs(330, None, ("GL_EXT_blend_func_extended",)),
@@ -52,6 +65,12 @@ class Pixels:
             out.replacements |= dict.fromkeys(("interpolateAtCentroid", "interpolateAtSample"), "")
         out.replacements["gl_FragDepthEXT"] = "gl_FragDepth"
 
+    def early_tests(self, tree: Sequence[s.Node]) -> None:
+        """They mean nothing in a full-screen pass, but do to the host of an export."""
+        defaults = (qualifier for node in tree if isinstance(node, s.Requalification) for qualifier in node.qualifiers)
+        if any(item.name == "early_fragment_tests" for qualifier in defaults for item in qualifier.items):
+            self._out.line("layout(early_fragment_tests) in;")
+
     def built_ins(self) -> None:
         """Declares variables in place of those that only the old versions have, such as `gl_FragColor`."""
         out = self._out
@@ -73,7 +92,9 @@ class Pixels:
         elif items := [item.name for qualifier in node.qualifiers for item in qualifier.items]:
             if declarator.name == "gl_FragCoord" and out.target.api != "gl":
                 raise out.refuse(declarator.span, f"layout({items[0]})")
-            if out.target.api != "es":
+            if declarator.name == "gl_FragCoord" and self._for_launch:
+                out.replacements["gl_FragCoord"] = _coordinate(items)
+            elif out.target.api != "es":
                 out.line(out.declarator([*layout(*items), *words_of(node)[-1:]], declarator) + ";", declarator.span)
 
     def block(self, node: s.Block) -> None:
@@ -103,23 +124,21 @@ class Pixels:
         if rows := sum(len(port.memories) for port in self.inputs):
             out.line(f"uniform ivec2 {INPUT_PLACES}[{rows}];")
             out.line(f"layout(std430, binding = {binding}) readonly buffer ShdrInputs {{ uint shdr_words[]; }};")
-            with out.braces("uint shdr_input(int row, int word)", None):
-                out.line(f"ivec2 place = {INPUT_PLACES}[row];")
-                out.line(f"if (place.x < 0) return floatBitsToUint(vec4({_CENTRE}, 0, 1)[word & 3]);")
-                out.line(f"return shdr_words[place.x + ({_PIXEL}) * place.y + word];")
+            for line in _READERS.splitlines():
+                out.line(line)
 
     def loads(self) -> Iterator[str]:
         rows = itertools.count()
         for port in self.inputs:
             shape = port.shape
             assert isinstance(shape, Vector | Matrix) and port.span
-            if shape.scalar not in _FROM_WORD:
+            if shape.scalar not in _READER_OF:
                 raise self._out.refuse(port.span, f"an input of {shape.scalar.value} in a full-screen pass")
             sizes = (shape.count,) if isinstance(shape, Vector) else (shape.rows, shape.columns)
             type: Numeric = types.numeric(shape.scalar, *sizes)
             for indices in itertools.product(*map(range, port.array)):
                 row, name = next(rows), self._out.survey.path(port.name) + "".join(f"[{index}]" for index in indices)
-                words = (f"{_FROM_WORD[shape.scalar]}(shdr_input({row}, {word}))" for word in range(type.count))
+                words = (f"{_READER_OF[shape.scalar]}({row}, {word})" for word in range(type.count))
                 yield f"{name} = {type}({', '.join(words)});"
 
     def _first_port(self, name: str) -> Port:
@@ -156,6 +175,12 @@ def _items(tree: Sequence[s.Node], ports: Sequence[Port], names: Sequence[str]) 
             items = [item for qualifier in node.qualifiers for item in qualifier.items if item.name in names]
             found |= {declarator.name: items for declarator in node.declarators if items}
     return {port: found[port.name] for port in ports if port.name in found}
+
+
+def _coordinate(items: Sequence[str]) -> str:
+    """`gl_FragCoord` under some layout qualifiers. A driver would count from the top of the whole target."""
+    y = f"float({VIEWPORT}.y) - gl_FragCoord.y" if "origin_upper_left" in items else "gl_FragCoord.y"
+    return f"vec4(vec2(gl_FragCoord.x, {y}) - {0.5 * ('pixel_center_integer' in items)}, gl_FragCoord.zw)"
 
 
 def _is_own(port: Port) -> bool:

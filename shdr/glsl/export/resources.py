@@ -62,8 +62,9 @@ class Resources:
         instance = f" {out.survey.name(port.instance)}{self._dimensions(port, node.span)}" if port.instance else ""
         with out.braces(head, node.span, f"{instance};"):
             for declaration, declarator, row_major, padding in members:
-                for _ in range(padding):
-                    out.line(f"float {out.survey.fresh('padding')};")
+                for type in padding:
+                    element, dimensions = out.split_type(type, declarator.span)
+                    out.line(f"{element} {out.survey.fresh('padding')}{dimensions};")
                 words = [*layout("row_major" * row_major), *self._member_words(declaration)]
                 out.line(out.declarator(words, declarator) + ";", declarator.span)
 
@@ -100,7 +101,8 @@ class Resources:
             return
         else:
             self._dimensions(port, span)
-            where = layout(self._format(port, words, span) if port.kind == "image" else None, self._binding(port))
+            format = self._format(port, words, span) if port.kind == "image" else None
+            where = layout(format, self._attachment(node, declarator, port), self._binding(port))
         out.line(out.declarator([*where, *words], declarator) + ";", span)
 
     def finish(self) -> None:
@@ -149,6 +151,14 @@ class Resources:
 
     def _binding(self, port: Port) -> str:
         return f"set = {port.set or 0}, " * self._vulkan + f"binding = {self.bindings[port]}"
+
+    def _attachment(self, node: s.Declaration, declarator: s.Declarator, port: Port) -> str | None:
+        """Vulkan demands an index of each subpass input. One that has none takes its binding."""
+        if not self._vulkan or "subpassInput" not in str(declarator.type):
+            return None
+        items = (item for qualifier in node.qualifiers for item in qualifier.items)
+        given = (self._out.text(item.value) for item in items if item.name == "input_attachment_index" and item.value)
+        return f"input_attachment_index = {next(given, self.bindings[port])}"
 
     def _dimensions(self, port: Port, span: Span) -> str:
         if 0 in port.array or (port.array and port.declaration.endswith("[]")):

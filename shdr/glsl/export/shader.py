@@ -147,6 +147,7 @@ class _Exporter:
     def _stage(self) -> None:
         out = self.out
         if self.program.kind == "fragment":
+            self.pixels.early_tests(self.translation.tree)
             self.pixels.built_ins()
             return
         size = self.launch.local_size if self.launch else self.program.local_size or (1, 1, 1)
