@@ -9,7 +9,7 @@ from collections import Counter
 
 from shdr.engines.numba import engine
 
-from .cases import Case
+from .cases import FAMILIES, Case
 from .dialects import DIALECTS
 from .shrinking import shrink
 
@@ -19,6 +19,7 @@ def parse_arguments():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1, help="how many seeds; each gives a shader in each language")
     parser.add_argument("--language", choices=DIALECTS)
+    parser.add_argument("--family", choices=FAMILIES, default="control", help="odd control flow, or array code")
     parser.add_argument("--engine", choices=("numba", "python"), default="numba", help="the engine under test")
     parser.add_argument("--check", action="store_true", help="run it under the checker")
     parser.add_argument("--large", action="store_true", help="compile it as for a large launch with long rows")
@@ -55,7 +56,7 @@ def main():
     languages = [arguments.language] if arguments.language else DIALECTS
     seeds = range(arguments.first, arguments.first + arguments.count)
     tally = Counter()
-    for case in (Case(language, seed) for seed in seeds for language in languages):
+    for case in (Case(language, seed, arguments.family) for seed in seeds for language in languages):
         if arguments.show:
             print(case)
             continue

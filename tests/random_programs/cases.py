@@ -7,17 +7,21 @@ import numpy as np
 
 import shdr
 
+from .array_kernels import ArrayStatements, ArrayWorld
 from .dialects import DIALECTS
 from .statements import Statements
 from .world import MARGIN, World
 
+FAMILIES = {"control": (World, Statements), "arrays": (ArrayWorld, ArrayStatements)}
+
 
 class Case:
-    def __init__(self, language, seed):
+    def __init__(self, language, seed, family="control"):
+        world, statements = FAMILIES[family]
         self.name = f"{language} seed {seed}"
-        self.world = World(random.Random(self.name), DIALECTS[language])
+        self.world = world(random.Random(self.name), DIALECTS[language])
         self.uniforms, self.buffers = self.world.data()
-        self.tree = Statements(self.world).shader()
+        self.tree = statements(self.world).shader()
 
     def __str__(self):
         lengths = {each.name: each.length for each in self.world.buffers}
@@ -30,6 +34,7 @@ class Case:
         kernel = shdr.compile(str(self), engine=engine, **options)
         buffers = {name: array.copy() for name, array in self.buffers.items()}
         arrays = {name: array[MARGIN:-MARGIN].reshape(-1) for name, array in buffers.items()}
+        arrays |= {alias: arrays[name] for alias, name in self.world.aliases.items()}
         try:
             kernel.over(*launch.size, local_size=launch.local_size)(**arrays, **self.uniforms)
         except shdr.CheckError as error:

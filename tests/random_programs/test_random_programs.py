@@ -11,6 +11,14 @@ def test_both_engines_give_the_same_bits(language, seed):
     assert Case(language, seed).fault() is None
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("language", DIALECTS)
+def test_array_code_compiled_for_a_large_launch_gives_the_same_bits(language, seed, monkeypatch):
+    monkeypatch.setattr("shdr.engines.numba.engine._is_large", lambda dispatch: True)
+    monkeypatch.setattr("shdr.engines.numba.engine._LONG_ROW", 0)
+    assert Case(language, seed, "arrays").fault() is None
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("language", DIALECTS)
 def test_the_checker_changes_no_result_and_makes_up_no_race(language, seed):

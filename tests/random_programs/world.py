@@ -82,6 +82,7 @@ class World:
         self.result = Memory("result", UINT, self.invocations, "global")
         self.memories = [*self.inputs, *self.owned, *self.counters, self.tickets, self.result]
         self.buffers = [each for each in self.memories if each.space == "global"]
+        self.aliases = {}  # buffers that are given another's array
         self.shared = [each for each in self.memories if each.space == "local"]
 
     def has(self, feature):
