@@ -19,6 +19,14 @@ def test_array_code_compiled_for_a_large_launch_gives_the_same_bits(language, se
     assert Case(language, seed, "arrays").fault() is None
 
 
+@pytest.mark.parametrize("seed", range(20, 23))
+@pytest.mark.parametrize("language", DIALECTS)
+def test_code_compiled_as_if_it_were_huge_gives_the_same_bits(language, seed, monkeypatch):
+    monkeypatch.setattr("shdr.engines.numba.codegen.huge.MANY_BRANCHES", 0)
+    monkeypatch.setattr("shdr.engines.numba.codegen.huge.FAR", 1)
+    assert Case(language, seed).fault() is None
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("language", DIALECTS)
 def test_the_checker_changes_no_result_and_makes_up_no_race(language, seed):

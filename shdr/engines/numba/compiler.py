@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal
 
 import llvmlite.binding as llvm
 
 from shdr import limits
 from shdr.emit.gang import gang_module
+from shdr.engines.numba.codegen import huge
 from shdr.engines.numba.codegen.translator import translate
 from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import Target, host
@@ -25,9 +27,8 @@ def _lowered(program: Program, variant: Variant, target: Target) -> GangProgram:
     return lower(program, variant, Vectors(target.lanes, registers, permutes=target.avx2))
 
 
-def _optimised(lowered: GangProgram, target: Target, machine: llvm.TargetMachine) -> tuple[llvm.ModuleRef, int]:
+def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     """The lane passes have done the usual optimisations, so LLVM only tidies up before it generates code."""
-    text, scratch_size = translate(gang_module(lowered), target, lowered.gang.width, lowered.scratch_size)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.data_layout = str(machine.target_data)
     module.verify()
@@ -40,25 +41,30 @@ def _optimised(lowered: GangProgram, target: Target, machine: llvm.TargetMachine
         passes.add_simplify_cfg_pass()
         passes.add_aggressive_dce_pass()
         passes.run(module, builder)
-    return module, scratch_size
+    return module
+
+
+def _passes_for(tree: ast.Module) -> AbstractContextManager[None]:
+    return huge.without_slow_passes() if huge.is_huge(tree) else nullcontext()
 
 
 @limits.without_collection()
 def compile_variant(program: Program, variant: Variant, target: Target | None = None) -> MachineCode:
     target = target or host()
     lowered = _lowered(program, variant, target)
-    with target.machine() as machine:
-        module, scratch_size = _optimised(lowered, target, machine)
-        with module:
-            return MachineCode(machine.emit_object(module), lowered.gang.tile(variant), scratch_size, lowered.cost)
+    tree = gang_module(lowered)
+    text, scratch_size = translate(tree, target, lowered.gang.width, lowered.scratch_size)
+    with target.machine() as machine, _optimised(text, machine) as module, _passes_for(tree):
+        return MachineCode(machine.emit_object(module), lowered.gang.tile(variant), scratch_size, lowered.cost)
 
 
 def listing(program: Program, variant: Variant, stage: Literal["gang", "llvm", "asm"]) -> str:
     lowered = _lowered(program, variant, host())
+    tree = gang_module(lowered)
     if stage == "gang":
-        return ast.unparse(gang_module(lowered)) + "\n"
-    with host().machine() as machine:
-        module, _ = _optimised(lowered, host(), machine)
+        return ast.unparse(tree) + "\n"
+    text, _ = translate(tree, host(), lowered.gang.width, lowered.scratch_size)
+    with host().machine() as machine, _optimised(text, machine) as module, _passes_for(tree):
         return str(module) if stage == "llvm" else str(machine.emit_assembly(module))
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from shdr.emit.gang.syntax import COMPARATORS, OPERATORS
-from shdr.engines.numba.codegen import arithmetic, atomics, conversions, crossing, memory
+from shdr.engines.numba.codegen import arithmetic, atomics, conversions, crossing, huge, memory
 from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
 from shdr.engines.numba.codegen.calls import Calls
 from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, STAGING_ROW, STAGING_ROWS, Held, Registers
@@ -39,12 +39,12 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 @dataclass(slots=True)
 class _Slot:
-    """Where a name is kept, part by part: in a variable, or at an offset in the scratch memory for each gang."""
+    """Where a name is kept, part by part: in a variable, or at an offset in the scratch memory."""
 
     type: Scalar
     part_type: str
     places: list[Operand | int]
-    size: int = 0
+    stride: int = 0  # from one gang's to the next one's
 
 
 def _name(node: ast.expr) -> str:
@@ -66,11 +66,14 @@ class Translator(ast.NodeVisitor):
         self.scratch_size = scratch_size + STAGING_ROW * STAGING_ROWS
         self.values: dict[str, Held] = {}
         self.declared: dict[str, str] = {}
+        self.in_memory: set[str] = set()
         self.slots: dict[str, _Slot] = {}
         self.stopped = self.out.label()
         self.stop_flag = self.out.load("ptr", self.out.offset(FRAME, frame.STOP_FLAG))
 
     def function(self, node: ast.FunctionDef) -> str:
+        if node.name == "work" and huge.is_huge(node):  # the others have no scratch memory of their own
+            self.in_memory = huge.long_lived_names(node)
         self.block(node.body)
         self.out.place(self.stopped)
         if node.name != "work":
@@ -86,24 +89,21 @@ class Translator(ast.NodeVisitor):
 
     def _new_slot(self, name: str, like: Held) -> _Slot:
         part = like.parts[0]
-        if self.declared[name] == "variables":
+        gangs = self.gangs if self.declared.get(name) == "per_gang" else 1
+        if self.declared.get(name) == "variables" and name not in self.in_memory:
             return _Slot(like.type, part.type, [self.out.variable(part.type) for _ in like.parts])
         size = max(part.lanes, 1) * (4 if part.element == "i32" else like.type.size)
-        places: list[Operand | int] = [self.scratch_size + at * size * self.gangs for at in range(len(like.parts))]
-        self.scratch_size += -(-size * self.gangs * len(places) // 64) * 64
-        return _Slot(like.type, part.type, places, size)
+        places: list[Operand | int] = [self.scratch_size + at * size * gangs for at in range(len(like.parts))]
+        self.scratch_size += -(-size * gangs * len(places) // 64) * 64
+        return _Slot(like.type, part.type, places, size * (gangs > 1))
 
     def _pointers(self, slot: _Slot) -> list[Operand]:
         out = self.out
-        return [
-            out.offset(out.offset(SCRATCH, place), self.values["gang"].scalar, slot.size)
-            if isinstance(place, int)
-            else place
-            for place in slot.places
-        ]
+        pointers = [out.offset(SCRATCH, place) if isinstance(place, int) else place for place in slot.places]
+        return [out.offset(each, self.values["gang"].scalar, slot.stride) if slot.stride else each for each in pointers]
 
     def _bind(self, name: str, value: Held) -> None:
-        if name not in self.declared:
+        if name not in self.declared and (name not in self.in_memory or value.constant is not None):
             self.values[name] = value
             return
         if name not in self.slots:

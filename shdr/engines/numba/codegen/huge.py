@@ -1,0 +1,61 @@
+"""Keeps the time that LLVM takes for a huge function in proportion to its size.
+
+The register allocator takes time for every block that a value lives through, and the SSA builder for every pair of a
+block and a variable. So values that would live long, and be spilled in any case, are kept in memory from the start.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import llvmlite.binding as llvm
+
+from shdr.engines.numba.locking import llvm_lock
+
+MANY_BRANCHES = 1500
+FAR = 100  # branches between a name's first mention and its last; a variable's first is its declaration, at the top
+
+# The first two make long-lived values of constants. The third is itself quadratic.
+_SLOW_PASSES = ("machine-licm", "machine-cse", "machine-sink")
+
+
+def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    pending = body[::-1]
+    while pending:
+        yield (statement := pending.pop())
+        pending += getattr(statement, "body", [])[::-1]
+
+
+def is_huge(code: ast.Module | ast.FunctionDef) -> bool:
+    return sum(isinstance(statement, ast.If) for statement in _statements(code.body)) >= MANY_BRANCHES
+
+
+def long_lived_names(function: ast.FunctionDef) -> set[str]:
+    first_seen: dict[str, int] = {}
+    names: set[str] = set()
+    branches = 0
+    for statement in _statements(function.body):
+        if isinstance(statement, ast.If | ast.Assign | ast.Expr):
+            branches += isinstance(statement, ast.If)
+            for node in ast.walk(statement.test if isinstance(statement, ast.If) else statement):
+                if isinstance(node, ast.Name) and branches - first_seen.setdefault(node.id, branches) > FAR:
+                    names.add(node.id)
+    return names
+
+
+@contextmanager
+def without_slow_passes() -> Iterator[None]:
+    """LLVM's options belong to the whole process, so they are put back before anyone else can compile."""
+    with llvm_lock():
+        _disable("true")
+        try:
+            yield
+        finally:
+            _disable("false")
+
+
+def _disable(value: str) -> None:
+    for name in _SLOW_PASSES:
+        llvm.set_option("shdr", f"-disable-{name}={value}")
