@@ -23,6 +23,7 @@ INLINED_OPERATIONS = 250_000  # in a kernel's machine code, where nearly every c
 CALLED_STATEMENTS = 20_000_000  # in a function, counting those of each call, inlined or not
 VALUE_SCALARS = 1 << 16  # in one value that is copied, compared or constructed whole
 PRIVATE_BYTES = 16 << 20  # the arrays of one invocation
+WAITING_BYTES = 512 << 20  # the arrays of all the invocations of a workgroup that has barriers
 SHARED_BYTES = 64 << 20  # the shared variables of one workgroup
 BLOCK_BYTES = 1 << 40  # the declared size of a block
 RESOURCES = 4096  # buffers, images and textures, counting each element of an array of them

@@ -27,13 +27,6 @@ def program_text(program: Program) -> str:
     return "\n".join([*head, *printer.declarations.values(), *printer.lines, ""])
 
 
-def function_text(function: n.Function) -> str:
-    """One function, without those that it calls."""
-    printer = _Printer()
-    printer.function(function)
-    return "\n".join([*printer.lines[1:], ""])
-
-
 def _literal(constant: n.Const) -> str:
     type, value = constant.type, constant.value
     return f"nan({semantics.to_bits(type, value):#x}):{type!r}" if value != value else f"{value!r}:{type!r}"

@@ -53,6 +53,10 @@ class Usage:
         return any(memory.space is n.Space.SHARED for memory in self.read | self.written)
 
     @property
+    def private_bytes(self) -> int:
+        return sum(memory.size or 0 for memory in self.read | self.written if memory.space is n.Space.PRIVATE)
+
+    @property
     def beyond_x(self) -> bool:
         """Whether an invocation asks where it is along y or z."""
         return any(id in _POSITIONS and axis > 0 for id, axis in self.ids)

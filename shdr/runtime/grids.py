@@ -40,6 +40,16 @@ def _checked(grid: Grid) -> Grid:
     return grid
 
 
+def require_room(grid: Grid, bytes_each: int) -> None:
+    """At a barrier, the arrays of a whole workgroup are alive at once."""
+    count = math.prod(grid.local_size)
+    if count * bytes_each > limits.WAITING_BYTES:
+        raise BindingError(
+            f"{count} invocations that wait at a barrier with {bytes_each:,} bytes of arrays each "
+            f"pass the limit of {limits.WAITING_BYTES >> 20} MiB for a workgroup"
+        )
+
+
 def chosen_local_size(size: Size, usage: Usage) -> Size:
     """A local size that divides the launch. If the shader cannot tell, it is 1, which serves launches of any size."""
     chosen: list[int] = []

@@ -40,6 +40,7 @@ class Runner:
             if program.entry:
                 require_bounded(program.entry)
             self.usage = usage_of(program)
+        self._waiting_bytes = self.usage.private_bytes if self.usage.barriers else 0
 
     def sibling(self, program: Program) -> Runner:
         """A runner with the same options for another program of the same source."""
@@ -100,6 +101,8 @@ class Runner:
             counts = grids.implied_counts(self.program, self.usage, binding)
             local_size = self.program.local_size or grids.chosen_local_size(padded(counts), self.usage)
             grid = grids.of_invocations(counts, local_size, (), whole_groups=False)
+        if self._waiting_bytes:
+            grids.require_room(grid, self._waiting_bytes)
         return self.binder.dispatch(binding, grid)
 
     def run(self, binding: Binding, dispatch: Dispatch, stop: Stop) -> None:

@@ -17,6 +17,7 @@ import pytest
 
 import shdr
 from shdr import limits
+from shdr.emit.python import source_text
 from shdr.engines.numba import compiler, driver, engine, jobs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
@@ -270,3 +271,24 @@ def test_a_buffer_over_4_gib(build):
     kernel[1](data, first=len(data) - 8)
     assert data[-9:].tolist() == [0, 108, 7, 6, 5, 4, 3, 2, 1]
     assert not data[(1 << 28) - 32 : (1 << 28) + 32].any()  # where a 32-bit offset would have landed
+
+
+def test_names_strings_and_paths_never_become_code(build, capsys):
+    """The names are Python's keywords and built-ins, and those that generated code uses."""
+    names = ["lambda", "None", "import", "range", "print", "np", "u32", "f32", "global_id_x", "memory"]
+    escape = "'''); raise SystemExit(); ('''{0}"
+    kernel = build(f"""#line 1 "{escape}"
+        kernel void def(global int *yield, {", ".join(f"int {name}" for name in names)}) {{
+            for (int pass = 0; pass < lambda; pass++) yield[get_global_id(0)] += (uint)(0.5f * ({"+".join(names)}));
+            printf("{escape}\\n");  // \"\"\" {escape}
+        }}""")
+    kernel[1](result := np.zeros(1, np.int32), **dict.fromkeys(names, 2))
+    assert (result[0], capsys.readouterr().out) == (20, escape + "\n")
+    compile(source_text(kernel.program), "emitted", "exec")
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_a_timeout_stops_a_launch_that_has_no_loop(build, check):
+    kernel = build("buffer B { uint n; }; void main() { atomicAdd(n, 1u); }", timeout=0.05, check=check)
+    with pytest.raises(shdr.Timeout):
+        kernel[65_535, 65_535](np.zeros(1, np.uint32))

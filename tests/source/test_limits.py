@@ -74,6 +74,13 @@ def test_the_front_ends_limits(wrap, body, message):
         shdr.compile(wrap(body))
 
 
+@pytest.mark.parametrize(("wrap", "barrier"), [(glsl, "barrier()"), (opencl, "barrier(CLK_LOCAL_MEM_FENCE)")])
+def test_arrays_that_wait_at_a_barrier_count_together(wrap, barrier):
+    kernel = shdr.compile(wrap(f"int a[200000]; a[x[0]] = 1; {barrier}; x[0] = a[x[1]];"), local_size=1024)
+    with pytest.raises(shdr.BindingError, match="limit of 512 MiB"):
+        kernel[1].bind(np.zeros(2, np.int32))
+
+
 @each_language
 def test_a_long_sum_and_a_long_chain_run(wrap, build):
     chain = " else ".join(f"if (x[1] == {n}) x[2] = {2 * n};" for n in range(500))
