@@ -46,12 +46,14 @@ def logical(cx: Context, node: Node) -> Value:
 
 
 def conditional(cx: Context, node: Node) -> Value:
-    mask = cx.value(node.cond)
+    mask = cx.value(node.cond) if node.iftrue else values.kept(cx, cx.value(node.cond))
     if isinstance(mask.type, Numeric) and mask.type.count > 1:
-        return _by_component(cx, mask.type, mask, cx.value(node.iftrue), cx.value(node.iffalse))
+        return _by_component(
+            cx, mask.type, mask, cx.value(node.iftrue) if node.iftrue else mask, cx.value(node.iffalse)
+        )
     condition = truth(cx, mask)
     with cx.into([]) as then:
-        first = cx.value(node.iftrue)
+        first = cx.value(node.iftrue) if node.iftrue else mask
     with cx.into([]) as otherwise:
         second = cx.value(node.iffalse)
     type = _result_type(cx, first, second)

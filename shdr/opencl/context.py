@@ -17,7 +17,7 @@ from shdr.opencl.conversions import convert, truth
 from shdr.opencl.copies import Copy
 from shdr.opencl.faults import Unsupported, fault, unsupported
 from shdr.opencl.jumps import Mark, Switch
-from shdr.opencl.parser import Node, Parser
+from shdr.opencl.parser import Node, Parser, Range
 from shdr.opencl.places import Operand, Place
 from shdr.opencl.scope import Routine, Scope, Symbol
 from shdr.opencl.survey import Survey
@@ -112,6 +112,13 @@ class Context(Builder):
             if not is_integer(value.type) or not isinstance(value.scalar, Const):
                 raise fault(self, f"{purpose} must be a constant integer")
         return int(value.scalar.value)
+
+    def bounds(self, node: Node, purpose: str) -> tuple[int, int]:
+        """The first and last of a range, or one integer twice."""
+        if isinstance(node, Range):
+            return self.integer(node.first, purpose), self.integer(node.last, purpose)
+        value = self.integer(node, purpose)
+        return value, value
 
     def declare(self, name: str, symbol: Symbol) -> None:
         if name in self.scope.names and not isinstance(self.scope.names[name], CompileError):

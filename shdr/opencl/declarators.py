@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pycparser import c_ast
 
 from shdr import limits
 from shdr.ir.nodes import Const
-from shdr.ir.types import I32, I64, U32, U64
+from shdr.ir.types import I32, I64, SIGNED, U32, U64, UNSIGNED, Scalar
 from shdr.opencl.context import Context
 from shdr.opencl.faults import fault, unsupported
-from shdr.opencl.parser import Node
+from shdr.opencl.parser import PACK, Node
 from shdr.opencl.predefined import REFUSED_TYPES, TYPES
 from shdr.opencl.types import (
     INT,
@@ -25,13 +25,13 @@ from shdr.opencl.types import (
     Qualified,
     Record,
     Signature,
-    Type,
     numeric,
 )
 from shdr.opencl.values import number
 from shdr.source.span import Span
 
 _SPACES = ("global", "local", "constant", "private")
+_VECTOR_ATTRIBUTES = ("ext_vector_type", "vector_size")
 _LARGEST_ALIGNMENT = 128  # a long16's, which `aligned` means when it names none
 
 # C's type keywords, sorted, once "signed", "unsigned" and a needless "int" are taken out.
@@ -48,6 +48,8 @@ def resolve(cx: Context, node: Node) -> Qualified:
     """The type that a declarator, a type name or a specifier gives."""
     with cx.at(node.coord):
         rule = _RULES.get(type(node))
+        if not rule and not attributes(node).keys().isdisjoint(_VECTOR_ATTRIBUTES):
+            raise unsupported(cx, "vector attributes outside a typedef")
         declared = rule(cx, node) if rule else resolve(cx, node.type)
         if declared.type.depth > limits.NESTING:
             raise fault(cx, f"this type is nested more than {limits.NESTING} deep")
@@ -57,7 +59,7 @@ def resolve(cx: Context, node: Node) -> Qualified:
 def attributes(node: Node) -> dict[str, list[Node]]:
     """The arguments of each attribute of a declaration, wherever in it they stand."""
     found: dict[str, list[Node]] = {}
-    while isinstance(node, c_ast.Node) and not isinstance(node, c_ast.Struct | c_ast.Union):
+    while isinstance(node, c_ast.Node) and not isinstance(node, c_ast.Struct | c_ast.Union | c_ast.Enum):
         found |= {attribute.name: attribute.arguments for attribute in getattr(node, "attributes", None) or ()}
         node = getattr(node, "type", None)
     return found
@@ -74,11 +76,12 @@ def alignment(cx: Context, given: dict[str, list[Node]]) -> int:
 
 def typedef(cx: Context, node: Node) -> Qualified:
     declared, given = resolve(cx, node.type), attributes(node)
-    if given.get("ext_vector_type"):
-        count = cx.integer(given["ext_vector_type"][0], "a vector's size")
-        if not isinstance(declared.type, Numeric) or count not in (1, *VECTOR_SIZES):
+    for name in filter(given.get, _VECTOR_ATTRIBUTES):
+        size, element = cx.integer(given[name][0], "a vector's size"), declared.type
+        count, rest = divmod(size, (element.size or 1) if name == "vector_size" else 1)
+        if not isinstance(element, Numeric) or rest or count not in (1, *VECTOR_SIZES):
             raise fault(cx, "a vector has 2, 3, 4, 8 or 16 numbers")
-        declared = declared._replace(type=numeric(declared.type.scalar, count))
+        declared = declared._replace(type=numeric(element.scalar, count))
     if isinstance(declared.type, Record) and not declared.type.name:
         declared.type.name = node.name
     return declared._replace(align=alignment(cx, given) or declared.align)
@@ -171,7 +174,7 @@ def _record(cx: Context, node: Node) -> Qualified:
         cx.scope.tags[node.name] = record
     if node.decls is not None:
         given = {attribute.name: attribute.arguments for attribute in node.attributes or ()}
-        members = _members(cx, node.decls, packed="packed" in given)
+        members = _members(cx, node.decls, packed="packed" in given, limit=cx.integer(given[PACK][0], "a limit"))
         if record.size is not None:
             raise fault(cx, f"'{record}' is already defined")
         record.define(members, alignment(cx, given))
@@ -181,7 +184,7 @@ def _record(cx: Context, node: Node) -> Qualified:
     return Qualified(record)
 
 
-def _members(cx: Context, declarations: list[Node], *, packed: bool) -> list[Member]:
+def _members(cx: Context, declarations: list[Node], *, packed: bool, limit: int) -> list[Member]:
     members: list[Member] = []
     names = set()
     for node in declarations:
@@ -200,7 +203,7 @@ def _members(cx: Context, declarations: list[Node], *, packed: bool) -> list[Mem
             align = max(natural, alignment(cx, given), *(_align_as(cx, each.alignment) for each in node.align or ()))
         names.add(node.name)
         if node.name or isinstance(declared.type, Record):
-            members.append(Member(node.name or "", declared._replace(align=align)))
+            members.append(Member(node.name or "", declared._replace(align=min(align, limit or align))))
     return members
 
 
@@ -211,17 +214,24 @@ def _align_as(cx: Context, node: Node) -> int:
 def _enumeration(cx: Context, node: Node) -> Qualified:
     if node.values is None or node in cx.unit.defined:
         return Qualified(cx.unit.defined.get(node) or cx.scope.find_tag(node.name) or INT)
-    value, scalars = -1, []
+    value, lowest, highest = -1, 0, 0
     for enumerator in node.values.enumerators:
         with cx.at(enumerator.coord):
             value = cx.integer(enumerator.value, "an enumerator") if enumerator.value else min(value + 1, U64.highest)
-            scalars.append(next(scalar for scalar in (I32, U32, I64, U64) if scalar.wrap(value) == value))
-            cx.declare(enumerator.name, number(Const(scalars[-1], value)))
-    type: Type = numeric(max(scalars, key=lambda scalar: scalar.highest), 1)
+            lowest, highest = min(lowest, value), max(highest, value)
+            cx.declare(enumerator.name, number(Const(_first_holding((I32, U32, I64, U64), value, value), value)))
+    # As in Clang, which the drivers use, the type is unsigned unless a value is negative.
+    sizes = (8, 16, 32, 64) if any(each.name == "packed" for each in node.attributes or ()) else (32, 64)
+    fitting = _first_holding([(SIGNED if lowest else UNSIGNED)[bits] for bits in sizes], lowest, highest)
+    type = resolve(cx, node.underlying_type).type if node.underlying_type else numeric(fitting, 1)
     cx.unit.defined[node] = type
     if node.name:
         cx.scope.tags[node.name] = type
     return Qualified(type)
+
+
+def _first_holding(scalars: Sequence[Scalar], lowest: int, highest: int) -> Scalar:
+    return next((each for each in scalars if each.lowest <= lowest and highest <= each.highest), scalars[-1])
 
 
 def _type_of(cx: Context, node: Node) -> Qualified:

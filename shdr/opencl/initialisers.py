@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from pycparser import c_ast
 
+from shdr import limits
 from shdr.errors import did_you_mean
 from shdr.ir.builder import const
 from shdr.ir.nodes import Address, Expr, Memory, Space
 from shdr.opencl import pointers, values
 from shdr.opencl.context import Context
-from shdr.opencl.conversions import cast, convert, convert_scalar
-from shdr.opencl.faults import fault
+from shdr.opencl.conversions import convert, convert_scalar
+from shdr.opencl.faults import fault, unsupported
 from shdr.opencl.parser import Literal, Node, ungrouped
 from shdr.opencl.types import Array, Numeric, Record, Type
 from shdr.opencl.values import Value
@@ -53,7 +54,7 @@ class Initialiser:
             values.store(cx, pointers.shifted(address, offset), value)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Level:
     """An array or a struct that is being filled, and the element whose turn it is."""
 
@@ -119,20 +120,39 @@ def _fill(cx: Context, items: dict[int, Value], type: Type, offset: int, node: N
 
 
 def _fill_aggregate(cx: Context, items: dict[int, Value], outermost: _Level, nodes: list[Node]) -> int:
-    levels, reach = [outermost], 0
+    levels, reach, may_override = [outermost], 0, False
     for node in nodes:
+        count = 1
         if isinstance(node, c_ast.NamedInitializer):
-            levels, node = _designate(cx, outermost, node.name), node.expr
+            (levels, count), node = _designate(cx, outermost, node.name), node.expr
+            may_override = True
         while len(levels) > 1 and levels[-1].is_full:
             levels.pop()
             levels[-1].advance()
         if levels[-1].is_full:  # C compilers warn of values that are too many, and drop them
             continue
-        reach = max(reach, outermost.index + 1)
+        given: dict[int, Value] = {}
+        designated = levels[-1]
         with cx.at(node.coord):
-            _fill_next(cx, items, levels, node)
+            _fill_next(cx, given, levels, node)
+        type, start = levels[-1].current()
+        step = designated.current()[0].size or 0
+        for shift in range(0, count * step or 1, step or 1):
+            if may_override:
+                _forget(items, range(start + shift, start + shift + (type.size or 0)))
+            items |= {offset + shift: value for offset, value in given.items()}
+        designated.index += count - 1
+        for level in levels[levels.index(designated) + 1 :]:
+            level.offset += (count - 1) * step
+        reach = max(reach, outermost.index + 1)
         levels[-1].advance()
     return reach
+
+
+def _forget(items: dict[int, Value], offsets: range) -> None:
+    """An object that is initialised again keeps nothing from the first time."""
+    for offset in offsets if len(offsets) < len(items) else [each for each in items if each in offsets]:
+        items.pop(offset, None)
 
 
 def _fill_next(cx: Context, items: dict[int, Value], levels: list[_Level], node: Node) -> None:
@@ -155,26 +175,34 @@ def _fill_next(cx: Context, items: dict[int, Value], levels: list[_Level], node:
     items[offset] = values.kept(cx, convert(cx, value, type))
 
 
-def _designate(cx: Context, outermost: _Level, designators: list[Node]) -> list[_Level]:
+def _designate(cx: Context, outermost: _Level, designators: list[Node]) -> tuple[list[_Level], int]:
+    """The way to the first element that is meant, and how many are."""
     levels: list[_Level] = []
+    count = 1
     for designator in designators:
         with cx.at(designator.coord):
-            for index in _indices(cx, levels[-1].current()[0] if levels else outermost.type, designator):
+            if count > 1:
+                raise unsupported(cx, "designators that follow a range")
+            indices, count = _indices(cx, levels[-1].current()[0] if levels else outermost.type, designator)
+            for index in indices:
                 type, offset = levels[-1].current() if levels else (outermost.type, outermost.offset)
                 assert isinstance(type, Array | Record)
                 levels.append(_Level(type, offset) if levels else outermost)
                 levels[-1].index = index
-    return levels
+    return levels, count
 
 
-def _indices(cx: Context, type: Type, designator: Node) -> list[int]:
+def _indices(cx: Context, type: Type, designator: Node) -> tuple[list[int], int]:
     if isinstance(designator, c_ast.ArrayDesignator):
-        index = cx.integer(designator.expr, "a designator")
-        if not isinstance(type, Array) or index < 0 or (type.length is not None and index >= type.length):
-            raise fault(cx, f"'{type}' has no element {index}")
-        return [index]
+        first, last = cx.bounds(designator.expr, "a designator")
+        for index in first, last:
+            if not isinstance(type, Array) or index < 0 or (type.length is not None and index >= type.length):
+                raise fault(cx, f"'{type}' has no element {index}")
+        if not 0 <= last - first < limits.VALUE_SCALARS:
+            raise fault(cx, f"a range must have from 1 to {limits.VALUE_SCALARS:,} elements")
+        return [first], last - first + 1
     if isinstance(type, Record) and (path := type.path(designator.name)):
-        return path
+        return path, 1
     names = [member.name for member in type.members] if isinstance(type, Record) else []
     raise fault(cx, f"'{type}' has no member '{designator.name}'", did_you_mean(designator.name, names))
 
@@ -182,7 +210,7 @@ def _indices(cx: Context, type: Type, designator: Node) -> list[int]:
 def vector_literal(cx: Context, type: Numeric, nodes: list[Node]) -> Value:
     """`(float4)(a, b.xy, c)`."""
     if len(nodes) == 1:
-        return cast(cx, cx.value(nodes[0]), type)
+        return convert(cx, cx.value(nodes[0]), type)  # unlike a cast, this makes 1 of `true`
     return _vector(cx, type, _components(cx, type, nodes))
 
 

@@ -49,15 +49,13 @@ class Jump(Statement):
 @dataclass(eq=False, slots=True)
 class Switch:
     selector: Expr
-    cases: dict[int, Mark] = field(default_factory=dict)
+    cases: dict[Mark, tuple[int, int]] = field(default_factory=dict)  # the first and last value of each
     default: Mark | None = None
 
 
 def dispatch(b: Builder, switch: Switch, body: Body, exit: Label) -> bool:
     """Emits a switch whose `body` holds its marks, and says whether that took jumps."""
-    tests = {
-        mark: b.apply(Op.EQ, switch.selector, Const(switch.selector.type, key)) for key, mark in switch.cases.items()
-    }
+    tests = {mark: _is_within(b, switch.selector, *bounds) for mark, bounds in switch.cases.items()}
     cases = {*tests, *filter(None, [switch.default])}
     if _marks(body) != cases or not cases.issubset(body):  # a goto may enter, or a case lies in a nested statement
         b.body += [If(test, [Jump(mark, span=b.span)], span=b.span) for mark, test in tests.items()]
@@ -75,6 +73,12 @@ def dispatch(b: Builder, switch: Switch, body: Body, exit: Label) -> bool:
         b.emit(If(condition, statements, span=marks[0].span if marks else None))
         entering = [] if isinstance(statements[-1], Break | Continue | Return | Jump) else [condition]
     return False
+
+
+def _is_within(b: Builder, x: Expr, first: int, last: int) -> Expr:
+    if first == last:
+        return b.apply(Op.EQ, x, Const(x.type, first))
+    return b.apply(Op.AND, b.apply(Op.LE, Const(x.type, first), x), b.apply(Op.LE, x, Const(x.type, last)))
 
 
 def _any(b: Builder, conditions: list[Expr]) -> Expr:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+from decimal import Decimal
 
 from shdr.errors import CompileError
 from shdr.ir.builder import const
 from shdr.ir.nodes import Const
-from shdr.ir.types import F16, F32, F64, I8, I32, I64, U32, U64
+from shdr.ir.types import F16, F32, F64, I8, I32, I64, U32, U64, Scalar
 from shdr.source.span import Span
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,30})(u?l{0,2}|l{1,2}u)")
@@ -24,7 +25,7 @@ def number(text: str, span: Span) -> Const:
     if match := _INTEGER.fullmatch(spelling):
         return _integer(match[1], match[2], span)
     if match := _DECIMAL.fullmatch(spelling):
-        return const(_FLOAT_SUFFIXES[match[2]], float(match[1]))
+        return _decimal(match[1], _FLOAT_SUFFIXES[match[2]])
     if match := _HEXADECIMAL.fullmatch(spelling):
         try:
             value = float.fromhex(match[1])
@@ -33,6 +34,14 @@ def number(text: str, span: Span) -> Const:
         return const(_FLOAT_SUFFIXES[match[2]], value)
     hint = f"write {text[:-1]}.0{text[-1]}" if re.fullmatch(r"[0-9]+[fh]", spelling) else None
     raise CompileError(span, f"'{text}' is not a valid number", hint)
+
+
+def _decimal(digits: str, type: Scalar) -> Const:
+    value = float(digits)
+    # An inexact double with an odd last bit is never halfway between two narrower floats, so it rounds only once.
+    if type is not F64 and 0 < value < math.inf and value / math.ulp(value) % 2 == 0:
+        value += int(Decimal(digits).compare(Decimal(value))) * math.ulp(value)
+    return const(type, value)
 
 
 def _integer(digits: str, suffix: str, span: Span) -> Const:

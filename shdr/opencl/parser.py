@@ -10,8 +10,10 @@ from pycparser import c_ast, c_parser
 from shdr import limits
 from shdr.errors import CompileError, did_you_mean
 from shdr.ir.nodes import Const
+from shdr.ir.types import I32
 from shdr.opencl import literals
 from shdr.opencl.faults import Unsupported
+from shdr.opencl.packing import Packing
 from shdr.opencl.predefined import REFUSED_TYPES, types_for
 from shdr.opencl.tokens import PUNCTUATORS, TokenStream
 from shdr.source.span import Span
@@ -29,7 +31,9 @@ _COMPLAINTS = {
     "Invalid struct reference": "expected a member's name",
     "Invalid multiple types specified": "a declaration can have only one type",
 }
-_READ_ARGUMENTS = {"aligned", "ext_vector_type", "reqd_work_group_size", "intel_reqd_sub_group_size"}
+_READ_ARGUMENTS = {"aligned", "ext_vector_type", "vector_size", "reqd_work_group_size", "intel_reqd_sub_group_size"}
+_REFUSED_ATTRIBUTES = {"mode", "cleanup", "matrix_type", "scalar_storage_order"}  # ignoring one would change results
+PACK = "#pragma pack"  # the name of the attribute that it is turned into
 
 
 class Group(c_ast.Node):
@@ -56,6 +60,18 @@ class Literal(c_ast.Node):
         return iter(())
 
 
+class Range(c_ast.Node):
+    """`first ... last`, in a `case` or a designator."""
+
+    __slots__ = ("coord", "first", "last")
+
+    def __init__(self, first: Node, last: Node, coord: Span) -> None:
+        self.first, self.last, self.coord = first, last, coord
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter((self.first, self.last))
+
+
 def ungrouped(node: Node) -> Node:
     while isinstance(node, Group):
         node = node.expr
@@ -78,7 +94,7 @@ class Parser(c_parser.CParser):
         super().__init__()
         self._tokens: Any = TokenStream(source.tokens)
         self._scope_stack = [dict.fromkeys([*types_for(source), *REFUSED_TYPES], True), {}]
-        self._end = source.end
+        self._end, self._packing = source.end, Packing(source.pragmas)
         self._bodies: dict[Node, tuple[int, dict[str, bool]]] = {}
 
     def declarations(self) -> list[Node]:
@@ -189,6 +205,8 @@ class Parser(c_parser.CParser):
     def _parse_attribute(self) -> Node:
         token: Any = self._advance()
         name, arguments = token.value.strip("_"), []
+        if name in _REFUSED_ATTRIBUTES:
+            raise Unsupported(token.span, f"the attribute '{name}' is not supported")
         if name in _READ_ARGUMENTS and self._accept("LPAREN"):
             given: Node = self._parse_argument_expression_list()
             arguments = given.exprs
@@ -228,12 +246,34 @@ class Parser(c_parser.CParser):
         return super()._scan_declarator_name_info()
 
     def _parse_struct_or_union_specifier(self) -> Node:
+        limit = self._packing.limit_at(self._tokens.origin())
         record: Node = super()._parse_struct_or_union_specifier()
         if record.decls is not None:
-            record.attributes = [*record.attributes, *self._parse_attribute_specifier_sequence()]
+            pack = c_ast.Attribute(PACK, None, [Literal(Const(I32, limit), record.coord)], record.coord)
+            record.attributes = [*record.attributes, pack, *self._parse_attribute_specifier_sequence()]
         return record
 
+    def _parse_enum_specifier(self) -> Node:
+        enum: Node = super()._parse_enum_specifier()
+        if enum.values is not None:
+            enum.attributes = [*enum.attributes, *self._parse_attribute_specifier_sequence()]
+        return enum
+
     # Expressions
+
+    def _parse_constant_expression(self) -> Node:
+        first = self._parse_conditional_expression()
+        dots: Any = self._accept("ELLIPSIS")
+        return Range(first, self._parse_conditional_expression(), dots.span) if dots else first
+
+    def _parse_conditional_expression(self) -> Node:
+        """As pycparser's, but the middle of `a ?: b` may be left out."""
+        condition = self._parse_binary_expression()
+        if not self._accept("CONDOP"):
+            return condition
+        middle = None if self._peek_type() == "COLON" else self._parse_expression()
+        self._expect("COLON")
+        return c_ast.TernaryOp(condition, middle, self._parse_conditional_expression(), condition.coord)
 
     def _parse_binary_expression(self, min_prec: int = 0, lhs: Node = None) -> Node:
         """As pycparser's, but a node's place is that of its operator."""

@@ -134,9 +134,11 @@ def _case(cx: Context, node: Node) -> None:
             raise fault(cx, "this 'switch' already has a default")
         cx.switch.default = mark
     else:
-        key = cx.switch.selector.type.wrap(cx.integer(node.expr, "a case"))
-        if cx.switch.cases.setdefault(key, mark) is not mark:
-            raise fault(cx, f"this 'switch' already has a case {key}")
+        first, last = map(cx.switch.selector.type.wrap, cx.bounds(node.expr, "a case"))
+        for low, high in cx.switch.cases.values():
+            if low <= last and first <= high:
+                raise fault(cx, f"this 'switch' already has a case {max(first, low)}")
+        cx.switch.cases[mark] = first, last
     cx.emit(mark)
     for statement in node.stmts:
         execute(cx, statement)

@@ -56,7 +56,8 @@ class TokenStream:
     """Stands in for pycparser's own stream. A token is made when it is first looked at, as many never are."""
 
     def __init__(self, tokens: list[source.Token]) -> None:
-        self._source = [token for token in tokens if token.text != "__extension__"]
+        self._origins = [position for position, token in enumerate(tokens) if token.text != "__extension__"]
+        self._source = [tokens[position] for position in self._origins]
         self._made: dict[int, Token] = {}
         self._index = 0
 
@@ -71,6 +72,10 @@ class TokenStream:
 
     def mark(self) -> int:
         return self._index
+
+    def origin(self) -> int:
+        """Where the next token stood among the preprocessor's."""
+        return self._origins[self._index]
 
     def reset(self, mark: int) -> None:
         self._index = mark

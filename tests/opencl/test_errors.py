@@ -29,6 +29,10 @@ IN_A_KERNEL = {
     "@goto finsh; finish: ;": "no label 'finsh'.*did you mean 'finish'",
     "@break;": "not in a loop",
     "switch (1) { case 1: @case 1: ; }": "already has a case 1",
+    "switch (1) { case 1 ... 5: @case 3: ; }": "already has a case 3",
+    "int a[] = {@[0 ... 1 << 30] = 1};": "a range must have",
+    "int n __attribute__((@mode(QI)));": "'mode' is not supported",
+    "int @v __attribute__((vector_size(16)));": "outside a typedef",
     "x[0] = @sqrt(1.0f, 2.0f);": "takes 1 argument, not 2",
     "x[0] = @clz(gain);": r"no form of 'clz' takes \(float\)",
     "x[0] = @as_long(gain);": "needs a value of 8 bytes",
@@ -47,6 +51,7 @@ WHOLE = {
     "int f(int); int @f(float x) { return 1; }": "already declared with other types",
     "struct s0 {};"
     + "".join(f"struct {'@' * (n == 15)}s{n + 1} {{ struct s{n} a, b; }};" for n in range(16)): "too large",
+    "#pragma @pack(3)": "this form of #pragma pack",
     "struct S { int @bits : 3; };": "no bit-fields",
     "kernel void k() { if (1) { }@": "expected '}' at the end",
 }
