@@ -36,7 +36,6 @@ _FIELD = r"(?P<brace>\{\{|\}\})|\{(?P<field>[^{}\n]*)\}"
 _LETTERS = {"n": "\n", "t": "\t", "r": " ", "f": " ", "v": " ", "\n": "", "\\": "\\", '"': '"', "'": "'", "?": "?"}
 
 _MACRO = re.compile(r"[A-Z_][A-Z0-9_]*")
-_ENTRY_WORDS = ("main", "mainImage", "kernel", "__kernel")
 _STRINGIFIED = re.compile(r"(?:\s*(?P<version>\d{3}(?: +\w+)?)\s*,)?(?P<long>[\s\S]*)")
 
 Piece = tuple[str, int]  # some text, and its offset in the host
@@ -88,28 +87,27 @@ def _with_stringified(tokens: list[_Token]) -> list[_Token]:
     """Makes one string of each value such as `GLSL(330, void main() {...})`, whose macro would quote it."""
     kept: list[_Token] = []
     opened: list[int] = []
-    last_entry = last_body = last_string = -1  # like `opened`, these are places in `kept`
+    last_code = last_string = -1  # like `opened`, these are places in `kept`
     for token in tokens:
         start = opened.pop() if token.text == ")" and opened else 0
-        if start > 1 and last_string < start < last_entry < last_body and _is_macro_value(*kept[start - 2 : start]):
+        if start > 1 and last_string < start < last_code and _is_macro_value(*kept[start - 2 : start]):
             match = _STRINGIFIED.match(token.match.string, kept[start].match.end(), token.match.start())
             assert match
             del kept[start - 1 :]
             token = _Token("string", match[0], match)
         if token.kind == "string":
-            last_string, last_entry = len(kept), -1
+            last_string = len(kept)
         elif token.text == "(":
             opened.append(len(kept))
-        elif token.text == "{":
-            last_body = len(kept)
-        elif token.text in _ENTRY_WORDS:
-            last_entry = len(kept)
+        elif token.text in (";", "{", "}"):  # in no ordinary argument
+            last_code = len(kept)
         kept.append(token)
     return kept
 
 
 def _is_macro_value(before: _Token, name: _Token) -> bool:
-    return bool(_MACRO.fullmatch(name.text)) and (before.kind == "string" or before.text in ("=", "(", ",", "return"))
+    continues = before.kind == "string" or _MACRO.fullmatch(before.text)
+    return bool(_MACRO.fullmatch(name.text) and (continues or before.text in ("=", "(", ",", "return")))
 
 
 def _start_of_run(tokens: list[_Token], index: int, known: dict[str, list[Piece]]) -> int:
@@ -196,6 +194,8 @@ def _assigned_name(tokens: list[_Token], start: int) -> str | None:
     for index in reversed(range(len(texts))):
         if texts[index] in (";", "\n", ",", "}"):
             break
+        if texts[index] == "define" and index + 1 < len(texts):
+            return texts[index + 1]
         if texts[index] == "=":
             target = " ".join(texts[:index]).rpartition("\n")[2]
             match = re.search(r"(\w+) ?(?:\[[^]]*\] ?|: \w+)?$", target)

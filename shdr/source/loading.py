@@ -41,7 +41,7 @@ _SIGNS: list[tuple[Kind | None, str]] = [
     ("opencl", r"\b(__kernel|kernel\s+void|__global|__constant|get_global_id)\b|#\s*pragma\s+OPENCL"),
     ("compute", r"\b(local_size_[xyz]\w*|gl_(Global|Local)Invocation\w+|gl_WorkGroup\w+|gl_NumWorkGroups)\b"),
     ("fragment", r"\b(gl_Frag\w+|gl_TexCoord|mainImage|discard|dFd[xy]|fwidth)\b"),
-    (None, r"\bgl_Position\b"),
+    (None, r"\bgl_(Position|(Vertex|Instance)(ID|Index))\b|^[ \t]*attribute\s+\w+\s+\w"),
     ("fragment", rf"\bvarying\b|(^|[;)}}])[ \t]*(\w+[ \t]+){{0,2}}(in|out)\s+(\w+\s+){{1,2}}{_NAMES}[;{{]"),
 ]
 _MAY_HOLD_STRINGS = r'^(?![ \t]*#[ \t]*include).*"|\b(auto|(GL)?char|\w*[sS]tring(_view)?)\b'

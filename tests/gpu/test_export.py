@@ -166,3 +166,17 @@ def test_subpass_inputs_and_early_tests(target, validate):
     validate(target, (result, "fragment"))
     assert "layout(early_fragment_tests) in;" in result
     assert ("input_attachment_index = 2" in result) == (target == "glsl-vulkan")
+
+
+def test_a_layout_value_that_is_no_literal_needs_a_newer_version(validate):
+    text = """#version 450
+        const int SECOND = 1;
+        layout(location = 0, index = SECOND) out vec4 colour;
+        void main() { colour = vec4(1); }"""
+    validate("glsl-430", (exported(text, "glsl-430"), "fragment"))
+    with pytest.raises(shdr.CompileError, match="not a literal"):
+        exported(text, "glsl-es-310")
+
+
+def test_an_unused_built_in_output_has_a_location_too(validate):
+    validate("glsl-vulkan", (exported("invariant gl_FragColor; void main() {}", "glsl-vulkan"), "fragment"))

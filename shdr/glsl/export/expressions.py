@@ -28,6 +28,7 @@ _SEPARATE_SAMPLERS = ("sampler", "samplerShadow")
 _NEVER_CONSTANT = re.compile(
     r"matrixCompMult|transpose|inverse|determinant|a?(sin|cos|tan)h|(texture|texel|image|atomic|subgroup|dFd|fwidth).*"
 )
+ENHANCED_LAYOUTS = Needs(440, None, ("GL_ARB_enhanced_layouts",))
 _GPU_SHADER5 = Needs(400, 320, ("GL_EXT_gpu_shader5",))
 _CONSTANT_VARIABLES = ("gl_Max", "gl_Min", "gl_WorkGroupSize")
 
@@ -59,6 +60,13 @@ class Expressions:
     def word(self, word: str, span: Span) -> str:
         self.require(targets.needs_of_word(word), span, f"'{word}'")
         return word
+
+    def layout_item(self, item: s.LayoutItem) -> str:
+        if item.value is None:
+            return item.name
+        if not isinstance(item.value, s.Literal):
+            self.require(ENHANCED_LAYOUTS, item.value.span, f"layout({item.name}) with a value that is not a literal")
+        return f"{item.name} = {self.text(item.value)}"
 
     def type(self, type: Type | None, span: Span) -> str:
         element, dimensions = self.split_type(type, span)

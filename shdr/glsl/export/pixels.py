@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from shdr.glsl import qualifiers, types
 from shdr.glsl import syntax as s
 from shdr.glsl.export import bindings
+from shdr.glsl.export.expressions import ENHANCED_LAYOUTS
 from shdr.glsl.export.resources import layout
 from shdr.glsl.export.statements import Statements
 from shdr.glsl.export.survey import words_of
@@ -43,7 +44,7 @@ float shdr_float(int row, int word) {{
 }}"""
 _READER_OF = {F32: "shdr_float", I32: "shdr_int", U32: "shdr_uint"}
 _WITHIN_LOCATION = {
-    "component": Needs(440, None, ("GL_ARB_enhanced_layouts",)),
+    "component": ENHANCED_LAYOUTS,
     "index": Needs(330, None, ("GL_EXT_blend_func_extended",)),
 }
 _KEPT_BUILT_INS = ("gl_FragDepth", "gl_ClipDistance", "gl_CullDistance")
@@ -57,7 +58,7 @@ class Pixels:
         self._ports = [port for port in ports if port.kind in ("input", "output")]
         # With no blending, a launch has to give an output of index 1 a target of its own.
         self._within_location = _items(tree, self._ports, ("component",) if for_launch else ("component", "index"))
-        placed = [port for port in self._ports if usage.uses(port) or _is_own(port)]
+        placed = sorted(self._ports, key=lambda port: not (usage.uses(port) or _is_own(port)))
         self.locations = bindings.locations(placed, self._within_location)
         self.inputs = [port for port in self._ports if port.kind == "input" and for_launch and usage.uses(port)]
         if for_launch:
@@ -162,9 +163,8 @@ class Pixels:
         return [*where, *words]
 
     def _item(self, item: s.LayoutItem) -> str:
-        assert item.value
         self._out.require(_WITHIN_LOCATION[item.name], item.span, f"layout({item.name})")
-        return f"{item.name} = {self._out.text(item.value)}"
+        return self._out.layout_item(item)
 
 
 def _items(tree: Sequence[s.Node], ports: Sequence[Port], names: Sequence[str]) -> dict[Port, list[s.LayoutItem]]:

@@ -157,8 +157,8 @@ class Resources:
         if not self._vulkan or "subpassInput" not in str(declarator.type):
             return None
         items = (item for qualifier in node.qualifiers for item in qualifier.items)
-        given = (self._out.text(item.value) for item in items if item.name == "input_attachment_index" and item.value)
-        return f"input_attachment_index = {next(given, self.bindings[port])}"
+        given = (self._out.layout_item(item) for item in items if item.name == "input_attachment_index")
+        return next(given, f"input_attachment_index = {self.bindings[port]}")
 
     def _dimensions(self, port: Port, span: Span) -> str:
         if 0 in port.array or (port.array and port.declaration.endswith("[]")):
@@ -186,7 +186,7 @@ class Resources:
 
     def _own_layout(self, given: Sequence[s.Qualifier]) -> list[str]:
         items = (item for qualifier in given for item in qualifier.items)
-        return layout(*(item.name + (f" = {self._out.text(item.value)}" if item.value else "") for item in items))
+        return layout(*map(self._out.layout_item, items))
 
 
 def is_reference(node: s.Block | s.Requalification) -> bool:
