@@ -21,6 +21,7 @@ VERSION = 1
 
 Table = dict[str, Any]
 
+_DEEPEST = 32
 _STRING_OR_HARD_SPACE = re.compile(r"""(".*?"|'.*?')|\N{NO-BREAK SPACE}""")  # text pasted from a web page has these
 
 
@@ -105,14 +106,28 @@ def read_description(path: Path) -> Table:
     """The file's table, less its version."""
     try:
         table = tomllib.loads(_STRING_OR_HARD_SPACE.sub(lambda match: match[1] or " ", read_text(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise DataError(f"it is not valid TOML: {error}") from None
+    _check_values(table)
     version = table.pop("shdr", None)
     if type(version) is not int:
         raise DataError(f"it must start with the version of its format, 'shdr = {VERSION}'")
     if version != VERSION:
         raise DataError(f"its format has version {version}, but this shdr reads version {VERSION}")
     return table
+
+
+def _check_values(value: Any, depth: int = 0) -> None:
+    """Python's TOML takes what NumPy and the file system do not."""
+    if depth > _DEEPEST:
+        raise DataError(f"its lists and tables are nested deeper than {_DEEPEST}")
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_values(item, depth + 1)
+    elif isinstance(value, int) and value.bit_length() > 64:
+        raise DataError("it has an integer of more than 64 bits")
+    elif isinstance(value, str) and "\0" in value:
+        raise DataError("it has a string with a null character")
 
 
 def _extent(value: int | str | list[int] | None) -> Extent | None:

@@ -107,6 +107,9 @@ def test_coverage_names_what_never_ran(shdr, recorded):
         (("seed = 1", "seed = -1"), "case 'seeded': x: 'seed' must be a whole number"),
         (("[cases.double]", "[cases.double"), "line 6"),
         (("[1, 2, 3]", '[1, "2"]'), "expected numbers"),
+        (("[1, 2, 3]", f"[{10**400}]"), "more than 64 bits"),
+        (("[1, 2, 3]", "[" * 70 + "]" * 70), "nested deeper"),
+        (("scale.comp", "\\u0000"), "null character"),
         (('shader = "scale.comp"', ""), "'shader' is missing"),
     ],
 )
