@@ -99,6 +99,7 @@ def _waiting() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         _queue.interrupt()
+        wait(_queue.pending.copy())  # as after a call, nothing writes to the arrays any more
         raise
     finally:
         if all(work.done() for work in _queue.pending.copy()):

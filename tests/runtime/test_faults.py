@@ -152,6 +152,10 @@ def test_ctrl_c_stops_every_kind_of_run():
             for _ in range(3):
                 step(), large()  # both can be used again, and are now expected to be quick
 
+        def awaited():
+            futures.append(step.submit())
+            futures[-1].result()
+
         def left_running():
             futures.append(step.submit())
             time.sleep(60)
@@ -159,10 +163,11 @@ def test_ctrl_c_stops_every_kind_of_run():
         futures = []
         checked = endless.with_options(check=True)[1].bind(data)
         plain = endless.with_options(engine="python")[1].bind(data)
-        awaited = lambda: step.submit().result()
-        for run in [step, step, large, large, step >> large, checked, plain, awaited, left_running]:
+        for run in [step, step, large, large, step >> large, checked, plain, awaited]:
             interrupted(run)
-        print(type(futures[0].exception(60)).__name__)
+        assert futures[0].done()
+        interrupted(left_running)
+        print(type(futures[1].exception(60)).__name__)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         interrupted(shdr.compile({ENDLESS!r})[1].bind(data), signal.SIGTERM)
         """
