@@ -73,12 +73,22 @@ def as_array(value: Any, name: str) -> np.ndarray:
             if (buffer := _buffer_of(value)) is not None:
                 return np.asarray(buffer)
             if hasattr(value, "__dlpack__"):
-                return np.from_dlpack(value)
+                return _through_dlpack(value)
             if _has_array_interface(value):
                 return np.asarray(value)
         except (BufferError, RuntimeError, TypeError, ValueError, NotImplementedError) as error:
             raise BindingError(f"'{name}' is {describe(value)} whose memory the CPU cannot share: {error}") from error
     raise BindingError(f"'{name}' takes an array, but was given {describe(value)}")
+
+
+def _through_dlpack(value: Any) -> np.ndarray:
+    """Older DLPack cannot say that memory is writable. The `__array__` of an older PyTorch can."""
+    array = np.from_dlpack(value)
+    if not array.flags.writeable and hasattr(value, "__array__"):
+        other = np.asarray(value)
+        if other.flags.writeable and address_of(other) == address_of(array):
+            return other
+    return array
 
 
 def _has_array_interface(value: object) -> bool:

@@ -111,12 +111,20 @@ def test_only_a_strided_input_is_copied(scale):
     assert scaled.tolist() == [7, 5, 3, 1]
 
 
+class OlderTensor:
+    def __init__(self, array):
+        self.__array__ = lambda *args, **options: array
+        self.__dlpack__ = lambda **options: array.__dlpack__()
+
+
 class OnlyDLPack:
     def __init__(self, array):
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
-@pytest.mark.parametrize("wrap", [OnlyDLPack, memoryview, shdr.Raw, lambda each: shdr.Raw(each.view(np.int16))])
+@pytest.mark.parametrize(
+    "wrap", [OlderTensor, OnlyDLPack, memoryview, shdr.Raw, lambda each: shdr.Raw(each.view(np.int16))]
+)
 def test_other_views_are_written_in_place(scale, wrap):
     scaled = np.zeros(4, np.float32)
     scale[1](wrap(ramp()), wrap(scaled), gain=1, lift=1)
