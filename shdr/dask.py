@@ -23,6 +23,8 @@ __all__ = ["map_blocks"]
 
 BlockShape = tuple[int, ...]
 
+_BOUNDARIES = ("none", "periodic", "reflect", "nearest")
+
 
 def map_blocks(
     kernel: Kernel,
@@ -54,11 +56,13 @@ def map_blocks(
         kernel.names.resolve(name)
     if output in others:
         raise BindingError(f"the output '{output}' is a Dask array or is left out, since each block needs its own")
+    if isinstance(boundary, str) and boundary not in _BOUNDARIES:
+        raise BindingError(f"boundary is a number or one of {', '.join(map(repr, _BOUNDARIES))}, not {boundary!r}")
     first = next(iter(arrays.values()))
     if output not in arrays:
         arrays[output] = da.zeros(first.shape, dtype=_output_dtype(kernel, output, first.dtype), chunks=first.chunks)
 
-    depths = _depths(first, list(arrays.values()), halo)
+    depths = _depths(first, list(arrays.values()), _halos(first, halo, padded=boundary != "none"))
     chunks = [ensure_minimum_chunksize(depth, first.chunks[axis]) for axis, depth in depths.items()]
     operands: list[Any] = []
     labels = itertools.count(len(chunks))
@@ -99,15 +103,27 @@ class _BlockCall:
         return arguments[self.output]
 
 
-def _depths(first: da.Array, arrays: Sequence[da.Array], halo: int | Sequence[int]) -> dict[int, int]:
+def _halos(first: da.Array, halo: Any, padded: bool) -> list[int]:
+    """`halo` for each of the leading axes. The result must not depend on how the array happens to be cut."""
+    cut = [count > 1 for count in first.numblocks]
+    if np.ndim(halo):
+        depths = list(halo)
+    elif padded and halo and first.ndim > 1 and not all(cut):
+        raise BindingError(f"only the axes that are cut would be padded; give a halo for each, as in ({halo}, {halo})")
+    else:
+        depths = [halo if is_cut or first.ndim == 1 else 0 for is_cut in cut]
+    counts = all(isinstance(depth, int | np.integer) and depth >= 0 for depth in depths)
+    if not counts or len(depths) > first.ndim or any(cut[len(depths) :]):
+        raise BindingError(f"halo is a count, or one for each axis up to the last that is cut, not {halo!r}")
+    if any(depth > length for depth, length in zip(depths, first.shape, strict=False)):
+        raise BindingError(f"the halo {halo!r} is wider than the array, of shape {first.shape}")
+    return [int(depth) for depth in depths]
+
+
+def _depths(first: da.Array, arrays: Sequence[da.Array], depths: list[int]) -> dict[int, int]:
     """The halo along each axis on which the arrays are cut."""
-    depths = list(halo) if isinstance(halo, Sequence) else [halo * (count > 1) for count in first.numblocks]
-    if not isinstance(halo, Sequence) and not any(depths):
-        depths[0] = halo
     cut = [axis for axis, count in enumerate(first.numblocks) if count > 1 or any(depths[axis : axis + 1])]
     shared = max(cut, default=0) + 1
-    if len(depths) > first.ndim or min(depths, default=0) < 0:
-        raise BindingError(f"halo is a count, or one for each of at most {first.ndim} axes, not {halo!r}")
     if any(array.shape[:shared] != first.shape[:shared] for array in arrays):
         shapes = ", ".join(str(array.shape) for array in arrays)
         raise BindingError(f"the Dask arrays must agree along the {shared} axes that are cut, but have shapes {shapes}")

@@ -50,3 +50,28 @@ def test_an_output_that_is_left_out_starts_as_zeros():
     assert y.compute().tolist() == [0.5, 1, 1.5, 2, 2.5, 0]
     with pytest.raises(shdr.BindingError, match="no parameter 'z'"):
         shdr.dask.map_blocks(kernel, {"x": x}, "z")
+
+
+@pytest.mark.parametrize("chunks", [(3, 3), (3, 6), (6, 6)])
+def test_padding_does_not_depend_on_the_chunks(chunks):
+    picture = np.arange(36, dtype=np.float32).reshape(6, 6) ** 2
+    arguments = {"picture": da.from_array(picture, chunks), "slopes": da.zeros((6, 6, 2), dtype=np.float32)}
+    kernel = shdr.compile(STENCIL, engine="python")
+    slopes = shdr.dask.map_blocks(kernel, arguments, "slopes", halo=(2, 2), boundary="periodic").compute()
+    assert (slopes[..., 0] == np.roll(picture, (-1, -2), (0, 1)) - picture).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"halo": 1, "boundary": "periodic"}, "give a halo for each"),
+        ({"halo": (1,)}, "up to the last that is cut"),
+        ({"halo": 1.5}, "is a count"),
+        ({"halo": 7}, "wider than the array"),
+        ({"boundary": "wrap"}, "'periodic'"),
+    ],
+)
+def test_a_halo_that_cannot_be_honoured(options, message):
+    arguments = {"picture": da.ones((6, 6), chunks=(6, 3), dtype=np.float32)}
+    with pytest.raises(shdr.BindingError, match=message):
+        shdr.dask.map_blocks(shdr.compile(STENCIL), arguments, "slopes", **options)
