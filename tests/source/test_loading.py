@@ -95,7 +95,7 @@ def test_the_shdr_header_marks_a_cpp_file_as_a_shader(tmp_path):
         ("a.cc", '#define HEAD "#version 450\\n"\nchar *s = HEAD QUOTE(void main() { f(4); });'),
         ("a.cc", "auto tail = QUOTE(f(4); });\nauto s = QUOTE(void main() {) + tail;"),
         ("a.py", 'V = "in int a; void main() { b = gl_VertexID; }"\nS = "void main() { f(4); }"'),
-        ("a.c", '#define OPEN ELSEWHERE "void main() {"\nchar *s = OPEN "f(4); }";'),
+        ("a.c", '#define OPEN ELSEWHERE "void "\nchar *s = OPEN "main() { f(4); }";'),
         ("a.py", '"""Doc."""\nS = """\\\n#version 450\nvoid main() { f(4); }"""\nprint("done")'),
         ("a.py", "S = ('void main() {'  # start\n     ' f(4); }')"),
         ("a.py", 'S = f"void main() {{ f({N}); }}"'),
