@@ -9,7 +9,9 @@ SHAPE = (32, 2)
 def on_any_number(x, y, z, chosen):
     low, high = np.fmin(y, z), np.fmax(y, z)
     ordered = ~np.isnan(x + 0 * y + 0 * z) if x.dtype.kind == "f" else np.ones(SHAPE, bool)
+    hints = {} if x.dtype.kind == "f" else {"expectEXT(x, y)": x}
     return {
+        **hints,
         "min(x, y)": np.fmin(x, y),
         "max(x, y.x)": np.fmax(x, y[:, :1]),
         "clamp(x, min(y, z), max(y, z))": np.fmin(np.fmax(x, low), high),
@@ -109,5 +111,11 @@ def test_vectors_of_bools_and_odds_and_ends(build):
         "mix(a, b, a.wzyx)": np.where(a[:, ::-1], b, a),
         "expectEXT(a.x, true)": a[:, 0],
         "noise1(vec2(a)) + noise3(float(a.x))": np.zeros((16, 3), np.float32),
+        "vec4(noise2(1.0), 1, 1) * noise4(vec4(a))": np.zeros((16, 4), np.float32),
+        "truncate(vec4(a) * -1.5)": -a.astype(np.float32),
+        "halfBitsToInt16(f16vec4(a))": a.astype(np.float16).view(np.int16),
+        "halfBitsToUint16(-f16vec4(a))": (-a.astype(np.float16)).view(np.uint16),
+        "int16BitsToHalf(i16vec4(a))": a.astype(np.int16).view(np.float16),
+        "uint16BitsToHalf(u16vec4(a) << 14)": a * np.float16(2),
     }
     check(build, expected, prelude="assumeEXT(i >= 0);", a=a, b=b)
