@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from shdr.errors import CompileError
 from shdr.glsl import layouts
 from shdr.glsl.storage import Stored
@@ -28,7 +30,9 @@ def target(builder: Builder, reference: Value, span: Span) -> Stored:
     region = builder.keep(builder.convert(builder.apply(Op.SHR, rounded, Const(U64, REGION_SHIFT)), U32))
     start = builder.apply(Op.SHL, builder.convert(region, U64), Const(U64, REGION_SHIFT))
     offset = builder.keep(builder.convert(builder.apply(Op.SUB, address, start), I64))
-    access = Access(reference.access.name or type.name, qualifiers=type.qualifiers)
+    # glslang lets a shader write through a readonly reference, and real shaders rely on that.
+    qualifiers = replace(type.qualifiers, words=type.qualifiers.words - {"readonly"})
+    access = Access(reference.access.name or type.name, qualifiers=qualifiers)
     shape = layouts.block_shape(type.block, type.qualifiers)
     return Stored(type.block, shape, region, access, subscripts=(Subscript(offset, 1),))
 

@@ -65,6 +65,12 @@ def test_references_are_bounds_checked(results):
     assert results(statements, declarations, first=memory[1:4]) == [1, 3, 9, 3, 1, 2, 0, 0, 0, 1]
 
 
+def test_a_readonly_reference_can_be_written_through_as_with_glslang(results):
+    declarations = "layout(buffer_reference) readonly buffer Cell { int value; }; uniform U { Cell cell; };"
+    memory = np.int32([4])
+    assert results("put(++cell.value);", declarations, cell=memory) == [5] == memory.tolist()
+
+
 def test_subgroup_variables(build):
     seen = np.zeros((6, 4), np.uint32)
     source = """layout(local_size_x = 6) in; buffer B { uvec4 seen[]; };
