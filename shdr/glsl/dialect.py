@@ -37,7 +37,10 @@ _RESERVED_SINCE = {
 }
 SOMETIMES_RESERVED = {word: needs for needs, text in _RESERVED_SINCE.items() for word in text.split()}
 
-_OPAQUE_NAME = re.compile(r"[iu]?(sampler|image)([123]D|Cube|2DRect|Buffer)(Array)?")
+_OPAQUE_NAME = re.compile(
+    r"[iu]?(sampler|image)([123]D|Cube|2DRect|Buffer)(Array)?|sampler([12]D|Cube|2DRect)(Array)?Shadow"
+)
+_MULTISAMPLE_NAME = re.compile(r"[iu]?sampler2DMS(Array)?")
 
 _EXPLICIT = "GL_EXT_shader_explicit_arithmetic_types"
 _INT8 = Needs(None, None, (_EXPLICIT, f"{_EXPLICIT}_int8"))
@@ -70,6 +73,8 @@ class Dialect:
 
     def reserves(self, word: str) -> bool:
         if _OPAQUE_NAME.fullmatch(word) and self.since(140, 300):
+            return True
+        if _MULTISAMPLE_NAME.fullmatch(word) and self.since(150, 300):
             return True
         return word in ALWAYS_RESERVED or (word in SOMETIMES_RESERVED and self.has(SOMETIMES_RESERVED[word]))
 

@@ -10,12 +10,15 @@ from shdr.source.tokens import Preprocessed
 from shdr.source.versions import EXTENSIONS
 
 _RAYS, _MATRICES, _MESHES = "ray tracing", "cooperative matrices", "mesh shading"
+SPIRV = "SPIR-V intrinsics"
 
 QUALIFIERS = {
     **dict.fromkeys(("rayPayloadEXT", "rayPayloadInEXT", "hitAttributeEXT"), _RAYS),
     **dict.fromkeys(("callableDataEXT", "callableDataInEXT"), _RAYS),
     **dict.fromkeys(("taskPayloadSharedEXT", "perprimitiveEXT"), _MESHES),
     "pervertexEXT": "barycentric inputs",
+    **dict.fromkeys(("spirv_instruction", "spirv_storage_class", "spirv_by_reference", "spirv_literal"), SPIRV),
+    **dict.fromkeys(("spirv_decorate", "spirv_decorate_id", "spirv_decorate_string"), SPIRV),
 }
 TYPES = {
     **dict.fromkeys(("accelerationStructureEXT", "accelerationStructureNV", "rayQueryEXT", "hitObjectNV"), _RAYS),
@@ -44,7 +47,7 @@ _PREFIXES = {
     "abortEXT": "GL_EXT_abort",
     **dict.fromkeys(("bindless_sampler", "bindless_image"), "bindless textures"),
     "gl_ViewID": "multiview",
-    "spirv_": "SPIR-V intrinsics",
+    "spirv_": SPIRV,
 }
 _VENDORS = ("AMD", "NV", "QCOM", "ARM", "INTEL", "HUAWEI")
 

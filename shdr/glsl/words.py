@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shdr.glsl import unsupported
+from shdr.glsl import spirv, unsupported
 from shdr.glsl.qualifiers import AUXILIARY, INTERPOLATION, MEMORY, PRECISION
 from shdr.source.span import Span
 from shdr.source.tokens import NAME, NUMBER, STRING, Preprocessed, Token
@@ -55,6 +55,9 @@ _SOFT_QUALIFIERS = (
     | unsupported.QUALIFIERS.keys()
 )
 _SOFT = _SOFT_QUALIFIERS | {"layout", "precision", "case"}
+_WITH_ARGUMENTS = {
+    name for name in (*unsupported.QUALIFIERS, "spirv_type", spirv.EXECUTION_MODE) if name.startswith("spirv_")
+}
 
 
 class Word(NamedTuple):
@@ -93,7 +96,7 @@ def _soft_terminal(previous: Word, text: str, following: Token) -> str:
 
 
 def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[Token]:
-    """Drops `[[attributes]]`, which are only hints, and the `<parameters>` of types that shdr refuses anyway."""
+    """Drops `[[attributes]]`, which are only hints, and the parameters of what shdr refuses anyway."""
     position = 0
     while position < len(tokens):
         token = tokens[position]
@@ -106,6 +109,11 @@ def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[To
             token, position = token._replace(text="uint"), position + 1
         elif following == "<" and token.text in unsupported.TYPES:
             position = _past_match(tokens, position, "<", ">") or position
+        elif following == "(" and token.text in _WITH_ARGUMENTS and (after := _past_match(tokens, position, "(", ")")):
+            arguments, position = tokens[position + 1 : after - 1], after
+            if token.text == spirv.EXECUTION_MODE:
+                spirv.check_execution_mode(token, arguments)
+                continue
         yield token
 
 
@@ -115,7 +123,8 @@ def _past_match(tokens: Sequence[Token], start: int, opening: str, closing: str)
         text = tokens[position].text
         if text == ";":
             break
-        parentheses += (text == "(") - (text == ")")
+        if opening != "(":
+            parentheses += (text == "(") - (text == ")")
         depth += 0 if parentheses else (text == opening) - (text == closing)
         if not depth:
             return position + 1

@@ -104,6 +104,10 @@ DECLARATIONS = {
     "layout(local_size_x = 2) in; layout(local_size_x = 3) in;": "already declared as 2",
     "layout(local_size_x = 100000) in;": "from 1 to 4096 invocations",
     "layout(constant_id = 0) const vec2 v = vec2(0);": "cannot qualify",
+    "float samplerCubeShadow;": "reserved word",
+    "float isampler2DMS;": "reserved word",
+    "spirv_execution_mode(capabilities = [4462], 4463, 16);": "shdr has no SPIR-V intrinsics",
+    "spirv_instruction(id = 1) int f(spirv_literal int x); void main() { f(1); }": "shdr has no SPIR-V intrinsics",
     "in float x;": "no 'in' variables",
     "DECLARE_INPUT(x);": "'DECLARE_INPUT' is not a defined macro",
     "shared float huge[100000000];": "more than the limit",
@@ -178,6 +182,14 @@ def test_unsupported_features_matter_only_where_they_are_reached():
     )
     with pytest.raises(shdr.CompileError, match="ray tracing"):
         kernel.functions.shadow()
+
+
+def test_spirv_intrinsics_may_be_declared_and_ask_for_ieee_rounding(results):
+    declarations = """
+        spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 16);
+        spirv_instruction(set = "GLSL.std.450", id = (30 + 5)) float split(float x, spirv_by_reference float whole);
+        spirv_decorate(11, 5) uniform spirv_type(id = 21, 32, 0) special;"""
+    assert results("put(float16_t(2051 * one));", declarations) == [2052]
 
 
 def test_a_vendor_function_is_traced_to_its_extension(refusal):
