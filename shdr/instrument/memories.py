@@ -76,6 +76,7 @@ class Memories:
         self.uses: dict[n.Memory, Use] = defaultdict(lambda: Use(0))
         self.texels: set[n.Memory] = set()  # their granule is the texel, whatever its size
         self.strides: dict[n.Memory, tuple[int, ...]] = {}  # of a memory that is an array, outermost first
+        self.shapes: dict[n.Memory, shapes.Shape | None] = {}  # of those that the host gives
         self._granules: dict[n.Memory, int] = defaultdict(int)
         self._leaders: dict[n.Memory, n.Memory] = {}
         self._note_ports(program)
@@ -100,6 +101,7 @@ class Memories:
                 if port.kind == "buffer" and isinstance(port.shape, shapes.Struct):
                     parts = [each.shape for each in port.shape.fields]
                 self.strides.update(zip(row, map(_strides, parts), strict=False))
+                self.shapes.update(zip(row, parts, strict=False))
                 if port.kind == "buffer" and port.binding is not None:
                     by_binding[port.set or 0, port.binding].append(row[-1])
         for namesakes in by_binding.values():

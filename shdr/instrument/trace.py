@@ -14,7 +14,8 @@ from shdr.instrument.code import Term
 from shdr.instrument.findings import element
 from shdr.instrument.launch import Launch
 from shdr.instrument.log import Log, decoded
-from shdr.instrument.memories import Subject
+from shdr.instrument.memories import REACHED, Subject
+from shdr.instrument.parts import part_name
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir import walk
@@ -33,6 +34,7 @@ class _Event(NamedTuple):
     types: tuple[Scalar, ...] = ()  # none for the start of a line
     names: tuple[str, ...] = ()
     stored: Subject | None = None  # if so, the memory's number and the offset follow the values
+    regions: frozenset[str] = frozenset()  # the names whose values are memories' numbers
 
 
 @dataclass(slots=True)
@@ -42,10 +44,13 @@ class Step:
     assigned: list[tuple[str, str]] = field(default_factory=list)
 
     def values(self) -> str:
-        """With the components of a vector put together again."""
+        """With the parts of a vector or a pointer put together again."""
         groups: list[tuple[str, list[str], list[str]]] = []
         for name, value in self.assigned:
             stem, _, part = name.rpartition(".")
+            if part == "offset" and groups and groups[-1][0] == f"{stem}.region" and groups[-1][2][0][0] == "&":
+                groups[-1] = stem, [""], [groups[-1][2][0] + f" + {value} bytes" * (value != "0")]
+                continue
             if not (stem and len(part) == 1 and part in "xyzw"):
                 stem, part = name, ""
             if part and groups and groups[-1][0] == stem and any(groups[-1][1]) and part not in groups[-1][1]:
@@ -112,8 +117,17 @@ class _Following(Observer):
         for start in range(0, len(named) if span else 0, _VALUES):
             some = named[start : start + _VALUES]
             assert span is not None
+            numbers = {each.name: number for each in some if (number := self._memory_number(each)) is not None}
             event = _Event(span, tuple(each.type for each in some), tuple(each.name for each in some))
-            self._record(event, [self.code(each) for each in some])
+            words = [numbers.get(each.name, self.code(each)) for each in some]
+            self._record(event._replace(regions=frozenset(numbers)), words)
+
+    def _memory_number(self, variable: n.Var) -> Term | None:
+        """Of the memory that a pointer's region stands for."""
+        memories = self.rewriter.memories
+        candidates = memories.candidates(variable) if variable.name.endswith(".region") else []
+        named = [each for each in candidates if each is not REACHED and each in memories.numbers]
+        return memories.number(self.code, variable, named) if named else None
 
     def enter(self, function: n.Function) -> None:
         if function.span:
@@ -154,9 +168,22 @@ class _Following(Observer):
     def _assigned(self, event: _Event, words: list[int]) -> list[tuple[str, str]]:
         values = [_spelled(type, word) for type, word in zip(event.types, words, strict=False)]
         if event.stored is None:
-            return list(zip(event.names, values, strict=True))
-        number, offset = words[len(values) :][:2]
-        return [(element(*self.rewriter.memories.named(event.stored, number, I64.wrap(offset))), _together(values))]
+            return [
+                (name, self._pointed_into(word) if name in event.regions else value)
+                for name, value, word in zip(event.names, values, words, strict=False)
+            ]
+        memories, number, offset = self.rewriter.memories, words[len(values)], I64.wrap(words[len(values) + 1])
+        memory = memories.numbered(number)
+        if shape := memories.shapes.get(memory):
+            name = memory.name + part_name(shape, offset, sum(type.size for type in event.types))
+            if name != memory.name:
+                return [(name, _together(values))]
+        return [(element(*memories.named(event.stored, number, offset)), _together(values))]
+
+    def _pointed_into(self, number: int) -> str:
+        memories = self.rewriter.memories
+        region = number - memories.numbers[REACHED]
+        return f"&{memories.numbered(number).name}" if region < 0 else str(region)
 
 
 def _spelled(type: Scalar, word: int) -> str:

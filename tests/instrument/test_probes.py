@@ -2,6 +2,7 @@ import numpy as np
 
 from shdr.cli import main
 from shdr.instrument.coverage import Coverage
+from shdr.instrument.trace import Trace
 from shdr.runtime.kernel import with_probes
 
 SHADER = """#version 430
@@ -81,3 +82,19 @@ def test_trace_follows_one_invocation(tmp_path, capsys, engine):
         (15, "data[5] = 1.25"),
     ]
     assert {line for line, _ in steps} == {4, 5, 7, 8, 9, 10, 11, 12, 15}
+
+
+def test_trace_names_pointers_and_the_parts_of_an_element(build):
+    kernel = build("""typedef struct { int id; float4 at; short marks[2]; } Body;
+        void mark(global short *slot, int *count) { *slot = ++*count; }
+        kernel void k(global Body *bodies) {
+            int count = 0;
+            bodies[1].at.yz = (float2)(1, 2);
+            mark(&bodies[1].marks[1], &count);
+        }""")
+    with_probes(kernel, trace := Trace((0, 0, 0))).over(1)(kernel.zeros("bodies", 2))
+    assert [step.values() for step in trace.launches[0] if step.assigned] == [
+        "count = 0",
+        "bodies[1].at.yz = (1.0, 2.0)",
+        "slot = &bodies + 82 bytes, count = &count, count = 1, bodies[1].marks[1] = 1",
+    ]
