@@ -53,10 +53,11 @@ def deep_recursion() -> Iterator[None]:
 @contextmanager
 def without_collection() -> Iterator[None]:
     """Tokens and trees outlive their making, and Python's collector would waste half of the time on them."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # whoever turned it off, another thread perhaps, turns it on again
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

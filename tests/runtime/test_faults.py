@@ -297,3 +297,11 @@ def test_a_timeout_stops_a_launch_that_has_no_loop(build, check):
     kernel = build("buffer B { uint n; }; void main() { atomicAdd(n, 1u); }", timeout=0.05, check=check)
     with pytest.raises(shdr.Timeout):
         kernel[65_535, 65_535](np.zeros(1, np.uint32))
+
+
+def test_the_collector_stays_on_when_two_threads_compile(monkeypatch):
+    """The other thread finishes just after this one has found the collector off."""
+    with monkeypatch.context() as patch:
+        patch.setattr(gc, "isenabled", lambda: gc.enable() or False)
+        shdr.compile(SUM)
+    assert gc.isenabled()
