@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ PICTURE_PIXELS = 1 << 27  # of a picture file
 _FRAMES = 20 * TREE_DEPTH
 _lock = threading.Lock()
 _saved_limits: list[int] = []
+_collector_paused = False
 
 
 @contextmanager
@@ -53,11 +55,27 @@ def deep_recursion() -> Iterator[None]:
 @contextmanager
 def without_collection() -> Iterator[None]:
     """Tokens and trees outlive their making, and Python's collector would waste half of the time on them."""
+    global _collector_paused
     if not gc.isenabled():  # whoever turned it off, another thread perhaps, turns it on again
         yield
         return
+    _collector_paused = True
     gc.disable()
     try:
         yield
     finally:
         gc.enable()
+        _collector_paused = False
+
+
+def _after_fork() -> None:
+    """A child has none of the threads that were compiling."""
+    global _lock, _collector_paused
+    _lock = threading.Lock()
+    if _collector_paused:
+        gc.enable()
+        _collector_paused = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

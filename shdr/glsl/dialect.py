@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 from shdr.ir.types import F16, F64, I8, I16, I64, U8, U16, U64, Scalar
+from shdr.lazy import cached_property
 from shdr.library import Needs
 from shdr.source.tokens import Preprocessed
 

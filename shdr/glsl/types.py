@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING
 
 from shdr.ir.program import ImageType
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Scalar
+from shdr.lazy import cached_property
 from shdr.source.span import Span
 
 if TYPE_CHECKING:
@@ -83,16 +84,16 @@ class ArrayType(Type):
     length: int | None  # None where the declaration leaves it open
 
     @cached_property
-    def name(self) -> str:  # type: ignore[override]
+    def name(self) -> str:
         base, bracket, inner = self.element.name.partition("[")
         return f"{base}[{self.length or ''}]{bracket}{inner}"
 
     @cached_property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         return self.element.count * (self.length or 0)
 
     @cached_property
-    def scalars(self) -> tuple[Scalar, ...]:  # type: ignore[override]
+    def scalars(self) -> tuple[Scalar, ...]:
         return self.element.scalars * (self.length or 0)
 
 
@@ -114,11 +115,11 @@ class StructType(Type):
     is_block: bool = False
 
     @cached_property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         return sum(member.type.count for member in self.members)
 
     @cached_property
-    def scalars(self) -> tuple[Scalar, ...]:  # type: ignore[override]
+    def scalars(self) -> tuple[Scalar, ...]:
         return tuple(scalar for member in self.members for scalar in member.type.scalars)
 
     @cached_property

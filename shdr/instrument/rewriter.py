@@ -8,7 +8,6 @@ A function of the library has no places of its own: all of it is at the site of 
 from __future__ import annotations
 
 import bisect
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
@@ -23,6 +22,7 @@ from shdr.ir import images, walk
 from shdr.ir import nodes as n
 from shdr.ir.program import Program
 from shdr.ir.types import U32, Scalar
+from shdr.lazy import cached_property
 from shdr.source.span import Span
 
 S = TypeVar("S", bound=n.Statement)
@@ -95,7 +95,7 @@ class Rewriter:
         self._access: Access | None = None
         self.site_total = self.new_global(U32)  # `site_count`, for code that is emitted before that is known
 
-    @functools.cached_property
+    @cached_property
     def memories(self) -> Memories:
         return Memories(self.source, self.statements)
 

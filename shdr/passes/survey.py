@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.frame import FrameLayout
 from shdr.ir.ops import Op, Share
 from shdr.ir.program import Program
+from shdr.lazy import cached_property
 from shdr.passes.outlining import Outline, outlines
 
 _NEIGHBOURS = (Share.NEIGHBOUR_X, Share.NEIGHBOUR_Y)

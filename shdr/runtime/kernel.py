@@ -8,7 +8,6 @@ import pickle
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -17,6 +16,7 @@ from shdr import limits
 from shdr.errors import CompileError, ShdrError
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
+from shdr.lazy import cached_property
 from shdr.runtime import display, grids, interface
 from shdr.runtime.interface import Resource
 from shdr.runtime.names import Names

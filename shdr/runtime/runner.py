@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from shdr import limits
@@ -13,6 +12,7 @@ from shdr.errors import BindingError
 from shdr.ir.program import Program
 from shdr.ir.size import require_bounded
 from shdr.ir.usage import usage_of
+from shdr.lazy import cached_property
 from shdr.runtime import grids
 from shdr.runtime.binder import Binder
 from shdr.runtime.binding import Binding

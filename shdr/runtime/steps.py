@@ -6,7 +6,6 @@ import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from shdr.engines.dispatch import Grid, Repeat, leaves, unrolled
@@ -14,6 +13,7 @@ from shdr.engines.stopping import Stop, deadline
 from shdr.errors import BindingError
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
+from shdr.lazy import cached_property
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding import Binding
 from shdr.runtime.runner import Runner
@@ -65,14 +65,10 @@ class _Bound:
         self.runner, self.grid, self.binding = runner, grid, binding
         self.dispatch = runner.dispatch(binding, grid)
         self.is_plain = not binding.volatile and runner.instrumented is None  # nothing has to happen around a run
-        self._job: Any = None
 
-    @property
+    @cached_property
     def job(self) -> Any:
-        """No `cached_property`, whose lock in Python 3.11 a forked child could inherit from a compiling thread."""
-        if self._job is None:
-            self._job = self.runner.engine.job(self.dispatch)
-        return self._job
+        return self.runner.engine.job(self.dispatch)
 
     def run_afresh(self, stop: Stop) -> None:
         binding = self.runner.binder.restart(self.binding.values.items())

@@ -7,7 +7,7 @@ import shdr
 
 PACKAGE = Path(shdr.__file__).parent
 STAGES = [
-    {"errors", "limits", "files", "source"},
+    {"errors", "limits", "lazy", "files", "source"},
     {"ir"},
     {"library"},
     {"glsl"},

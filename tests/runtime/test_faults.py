@@ -19,6 +19,7 @@ import shdr
 from shdr import limits
 from shdr.emit.python import source_text
 from shdr.engines.numba import compiler, driver, engine, jobs
+from shdr.runtime import runner
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
 
@@ -127,6 +128,47 @@ def test_threads_forks_and_the_user_s_own_prange(layer):
         """
     code, _, errors = run_script(script, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="3")
     assert code == 0, errors
+
+
+def test_threads_that_race_to_prepare_a_kernel_all_get_the_same_one(monkeypatch):
+    together, make = threading.Barrier(2, timeout=60), runner.Binder
+
+    def make_together(*args):
+        together.wait()
+        return make(*args)
+
+    monkeypatch.setattr(runner, "Binder", make_together)
+    kernel = shdr.compile(SUM)
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.map(lambda _: kernel.runner.binder, range(2))
+    assert one is other
+
+
+@posix_only
+def test_a_child_that_is_forked_while_another_thread_compiles():
+    script = """
+        import gc
+        from shdr import limits
+        from shdr.runtime import runner
+
+        inside, make = threading.Event(), runner.Binder
+
+        def hang(*args):
+            with limits.without_collection(), limits._lock:
+                inside.set()
+                time.sleep(600)
+
+        runner.Binder = hang
+        threading.Thread(target=is_right, daemon=True).start()
+        inside.wait()
+        runner.Binder = make
+        if (child := os.fork()) == 0:
+            signal.alarm(100)
+            os._exit(0 if is_right() and gc.isenabled() else 1)
+        print(os.waitpid(child, 0)[1])
+        """
+    code, printed, errors = run_script(script)
+    assert (code, printed) == (0, ["0"]), errors
 
 
 @posix_only

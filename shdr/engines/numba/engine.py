@@ -6,7 +6,6 @@ import hashlib
 import json
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import llvmlite
 
@@ -24,6 +23,7 @@ from shdr.engines.variants import Variants
 from shdr.ir.frame import Variant
 from shdr.ir.printer import program_text
 from shdr.ir.program import Program
+from shdr.lazy import cached_property
 
 Place = tuple[int, int]  # an offset in the frame, and a size
 

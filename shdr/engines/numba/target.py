@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import llvmlite.binding as llvm
 
+from shdr.lazy import cached_property
+
 
 @dataclass(frozen=True)
 class Target:
@@ -15,15 +17,15 @@ class Target:
     cpu: str
     features: str
 
-    @functools.cached_property
+    @cached_property
     def _enabled(self) -> frozenset[str]:
         return frozenset(feature[1:] for feature in self.features.split(",") if feature.startswith("+"))
 
-    @functools.cached_property
+    @cached_property
     def avx512(self) -> bool:
         return {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= self._enabled
 
-    @functools.cached_property
+    @cached_property
     def avx2(self) -> bool:
         return {"avx2", "fma", "f16c"} <= self._enabled
 
