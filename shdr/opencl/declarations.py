@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pycparser import c_ast
@@ -16,7 +16,7 @@ from shdr.opencl.faults import Unsupported, fault, unsupported
 from shdr.opencl.parser import Node
 from shdr.opencl.places import Operand, Registers, Stored
 from shdr.opencl.scope import Routine
-from shdr.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, Type, same
+from shdr.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, Type, identical, same
 from shdr.opencl.values import Value
 
 
@@ -64,7 +64,8 @@ def _function(cx: Context, node: Node, signature: Signature) -> Routine:
     if not isinstance(overloads, list):
         raise overloads if isinstance(overloads, CompileError) else fault(cx, f"'{node.name}' is already declared")
     given = declarators.attributes(node)
-    routine = next((each for each in overloads if _same_parameters(each.signature, signature)), None)
+    alike = identical if "overloadable" in given else same
+    routine = next((each for each in overloads if _same_parameters(each.signature, signature, alike)), None)
     if routine is None and ("overloadable" in given or all("overloadable" in each.attributes for each in overloads)):
         overloads.append(routine := Routine(node.name, signature, node.coord))
     if routine is None or not same(routine.signature.result, signature.result):
@@ -77,9 +78,9 @@ def _function(cx: Context, node: Node, signature: Signature) -> Routine:
     return routine
 
 
-def _same_parameters(a: Signature, b: Signature) -> bool:
+def _same_parameters(a: Signature, b: Signature, alike: Callable[[Type, Type], bool]) -> bool:
     pairs = zip(a.parameters, b.parameters, strict=False)
-    return len(a.parameters) == len(b.parameters) and all(same(x.declared.type, y.declared.type) for x, y in pairs)
+    return len(a.parameters) == len(b.parameters) and all(alike(x.declared.type, y.declared.type) for x, y in pairs)
 
 
 def _variable(cx: Context, node: Node, declared: Qualified) -> None:

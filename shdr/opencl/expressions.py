@@ -16,7 +16,7 @@ from shdr.opencl.declarators import resolve
 from shdr.opencl.faults import fault
 from shdr.opencl.parser import Group, Literal, Node, hint_for_unknown, ungrouped
 from shdr.opencl.places import Operand, Place, Stored
-from shdr.opencl.types import CHAR, Array, Numeric, Pointer, Qualified, is_integer, is_vector, same
+from shdr.opencl.types import CHAR, Array, Numeric, Pointer, Qualified, identical, is_integer, is_vector
 from shdr.opencl.values import NOTHING, Value, number
 
 _STEPS = ("++", "--", "p++", "p--")
@@ -226,7 +226,7 @@ def _literal_first(vector_cast: Node, operand: Node) -> Node:
 def _generic(cx: Context, node: Node) -> Value:
     with cx.into([]):
         type = cx.value(node.expr).type
-    matching = [each for each in node.associations if each.type and same(resolve(cx, each.type).type, type)]
+    matching = [each for each in node.associations if each.type and identical(resolve(cx, each.type).type, type)]
     for association in matching or [each for each in node.associations if each.type is None]:
         return cx.value(association.expr)
     raise fault(cx, f"no choice is for '{type}'")

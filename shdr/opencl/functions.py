@@ -18,7 +18,7 @@ from shdr.opencl.places import Operand, Registers, Stored
 from shdr.opencl.scope import Routine
 from shdr.opencl.statements import execute
 from shdr.opencl.survey import Survey
-from shdr.opencl.types import VOID, Numeric, Parameter, Pointer, Type, common, is_scalar, same
+from shdr.opencl.types import VOID, Numeric, Parameter, Pointer, Type, common, identical, is_scalar, same
 from shdr.opencl.values import Value
 
 Binder = Callable[[Context, int, Parameter], Operand]  # gives the variable for a parameter, by its position
@@ -135,7 +135,7 @@ def _hides_builtin(routine: Routine, cost: int) -> bool:
 
 
 def _choose(cx: Context, costs: dict[Routine, int], args: list[Value]) -> Routine:
-    routine = min(costs, key=costs.__getitem__)
+    routine = min(costs, key=lambda each: (costs[each], _requalified(each, args)))
     wanted = len(routine.signature.parameters)
     if len(costs) == 1 and wanted != len(args):
         message = f"'{routine.name}' takes {wanted} argument{'s' * (wanted != 1)}, not {len(args)}"
@@ -144,6 +144,12 @@ def _choose(cx: Context, costs: dict[Routine, int], args: list[Value]) -> Routin
     else:
         return routine
     raise CompileError(cx.span or routine.span, message, notes=[(each.span, "it is declared here") for each in costs])
+
+
+def _requalified(routine: Routine, args: list[Value]) -> int:
+    """Decides between overloads that differ only in `const` or `volatile`."""
+    pairs = zip(args, routine.signature.parameters, strict=False)
+    return sum(not identical(arg.type, each.declared.type) for arg, each in pairs)
 
 
 def _cost(routine: Routine, args: list[Value]) -> int:

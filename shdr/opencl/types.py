@@ -235,6 +235,13 @@ def same(a: Type, b: Type) -> bool:
     return a is b
 
 
+def identical(a: Type, b: Type) -> bool:
+    """Whether two types are one, down to the qualifiers of what a pointer points to."""
+    if isinstance(a, Pointer) and isinstance(b, Pointer):
+        return same(a, b) and (a.target.const, a.target.volatile) == (b.target.const, b.target.volatile)
+    return same(a, b)
+
+
 def promoted(scalar: Scalar) -> Scalar:
     return I32 if not scalar.is_float and scalar.bits < 32 else scalar
 

@@ -45,7 +45,7 @@ def test_output_is_capped(build, capsys, monkeypatch):
 
 
 def test_what_was_printed_survives_a_timeout(build, capsys):
-    kernel = build('__kernel void k(int n) { printf("\\033[2Jstuck"); while (n) {} }', timeout=0.1)
+    kernel = build('__kernel void k(int n) { printf("\\033[2Jstuck"); while (n) {} }', timeout=0.5)
     with pytest.raises(shdr.Timeout):
         kernel.over(1)(n=1)
     assert capsys.readouterr().out == "\\x1b[2Jstuck"

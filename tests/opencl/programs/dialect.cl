@@ -26,6 +26,9 @@ int kind_of(int code) {
     }
 }
 
+__attribute__((overloadable)) int is_const(const global int *p) { return 1; }
+__attribute__((overloadable)) int is_const(global int *p) { return 0; }
+
 #if __has_builtin(__builtin_amdgcn_rcpf)
 #error another device's path
 #endif
@@ -47,6 +50,8 @@ TEST {
     bool yes = one;
     CHECK(((int2)yes).y == -1 && ((int2)(yes)).y == 1 && ((float2)(yes)).y == 1);
     CHECK(as_uint(1.0000000596046447753906250001f) == 0x3f800001 && as_uint(1.000000059604644775390625f) == 0x3f800000);
+    CHECK(!is_const(scratch) && is_const((const global int *)scratch));
+    CHECK(_Generic(scratch, const global int *: 0, global int *: 1));
     int count = one;
     CHECK((count++ ?: 7) == 1 && count == 2 && (one - 1 ?: 7) == 7);
 
