@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shdr.errors import CompileError
-from shdr.glsl import fragment_shadertoy, layouts
+from shdr.glsl import fragment_shadertoy, layouts, varyings
 from shdr.glsl.fragment_pixel import Pixel
 from shdr.glsl.fragment_quads import Quads
 from shdr.glsl.members import Unsized
@@ -271,13 +271,20 @@ def _elements(place: Operand) -> list[Operand]:
 
 def _parts(declared: Declared) -> Iterator[Declared]:
     name, type, qualifiers = declared.name, declared.type, declared.qualifiers
-    if isinstance(type, StructType):
-        for member in type.members:
+    location = qualifiers.layout.get("location")
+    for position in range(child_count(type)):
+        if isinstance(type, StructType):
+            member = type.members[position]
             own = Qualifiers(qualifiers.storage, qualifiers.words | member.qualifiers.words, member.qualifiers.layout)
-            yield Declared(f"{name}.{member.name}" if name else member.name, member.type, own, member.span)
-    else:
-        for position in range(child_count(type)):
-            yield Declared(f"{name}[{position}]", child_type(type), qualifiers, declared.span)
+            part = Declared(f"{name}.{member.name}" if name else member.name, member.type, own, member.span)
+            location = own.layout.get("location", location)
+        else:
+            part = Declared(f"{name}[{position}]", child_type(type), qualifiers, declared.span)
+        if location is not None:
+            layout = {**part.qualifiers.layout, "location": location}
+            part = replace(part, qualifiers=replace(part.qualifiers, layout=layout))
+            location += varyings.locations_taken(part.type)
+        yield part
 
 
 def _port(declared: Declared, element: Numeric) -> Port:

@@ -41,6 +41,10 @@ def declare(unit: Unit, declared: Declared) -> Operand:
     return unit.stage.declare(declared)
 
 
+def locations_taken(type: Type) -> int:
+    return sum(math.ceil(_width(vector) / _COMPONENTS) for vector in _vectors(type))
+
+
 def _check_block(unit: Unit, declared: Declared, block: StructType) -> None:
     location = declared.qualifiers.layout.get("location")
     placed = sum("location" in member.qualifiers.layout for member in block.members)
@@ -62,7 +66,7 @@ def _check_variable(declared: Declared) -> None:
     if contains(declared.type, Reference):
         raise CompileError(span, f"'{name}' cannot be or hold a buffer reference")
     if qualifiers.storage == "out":
-        if not isinstance(base, Numeric) or base.is_matrix or base.scalar in (BOOL, F64):
+        if not isinstance(base, Numeric) or base.is_matrix or base.scalar is BOOL or base.scalar.bits == 64:
             raise CompileError(span, f"a fragment output cannot be of type {declared.type}")
         if "index" in qualifiers.layout and (
             "location" not in qualifiers.layout or qualifiers.layout["index"] not in (0, 1)

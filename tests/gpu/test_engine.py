@@ -237,3 +237,13 @@ def test_what_a_driver_would_silently_do_otherwise_is_refused(gpu):
         kernel(t=shdr.Texture(t, normalised=False), a=a, b=b)
     with pytest.raises(shdr.BindingError, match="'b' must cover the viewport, 2x2"):
         kernel.over(2, 2)(t=t, a=a, b=b[:1])
+
+
+def test_what_only_glslang_lets_pass_reaches_no_driver(gpu):
+    kernel = gpu("""#version 450
+        readonly uniform Given { int packed; };
+        writeonly buffer A { int sum; }; writeonly buffer B { int swapped; };
+        void main() { sum += packed; atomicCompSwap(swapped, 1, packed); }""")
+    total, swapped = np.int32([1]), np.int32([1])
+    kernel[1](total, swapped, packed=5)
+    assert (total[0], swapped[0]) == (6, 5)

@@ -159,9 +159,9 @@ def test_subpass_inputs_and_early_tests(target, validate):
     text = """#version 450
         layout(early_fragment_tests) in;
         layout(input_attachment_index = 2, binding = 0) uniform subpassInput light;
-        uniform usubpassInput mask;
+        uniform usubpassInputMS mask;
         out vec4 colour;
-        void main() { colour = subpassLoad(light) * subpassLoad(mask); }"""
+        void main() { colour = subpassLoad(light) * subpassLoad(mask, 0); }"""
     result = exported(text, target)
     validate(target, (result, "fragment"))
     assert "layout(early_fragment_tests) in;" in result
@@ -180,3 +180,39 @@ def test_a_layout_value_that_is_no_literal_needs_a_newer_version(validate):
 
 def test_an_unused_built_in_output_has_a_location_too(validate):
     validate("glsl-vulkan", (exported("invariant gl_FragColor; void main() {}", "glsl-vulkan"), "fragment"))
+
+
+@every_target
+def test_members_of_inputs_keep_their_locations(target, validate):
+    text = """#version 450
+        struct Pair { mat2 turn; vec2 shift; };
+        layout(location = 8) in Pair pair;
+        layout(location = 3) in Vertex { flat int id; vec2 taps[2]; layout(location = 0) vec4 tint; } vertex;
+        layout(location = 12) in Corner { float weight; } corners[2];
+        out vec4 colour;
+        void main() { colour = vertex.tint * vertex.id + pair.shift.x * corners[1].weight; }"""
+    result = exported(text, target)
+    validate(target, (result, "fragment"))
+    interface = shdr.compile(result, engine="python").interface
+    names = "pair.shift", "vertex.id", "vertex.taps", "vertex.tint", "corners[1].weight"
+    assert [interface[name].location for name in names] == [10, 3, 4, 0, 13]
+
+
+@every_target
+def test_rare_words_of_fragment_shaders(target, validate):
+    text = """#version 450
+        layout(depth_any) out highp float gl_FragDepth;
+        void main() { if (gl_FragCoord.x < 1) terminateInvocation; gl_FragDepth = 1; }"""
+    validate(target, (exported(text, target), "fragment"))
+
+
+def test_es_cannot_choose_an_output_at_run_time():
+    with pytest.raises(shdr.CompileError, match="outputs whose index is not constant"):
+        exported("uniform int i; void main() { gl_FragData[i] = vec4(1); }", "glsl-es-310")
+
+
+def test_only_vulkan_has_empty_initialisers(validate):
+    text = "#version 450\nshared int n = {}; buffer B { int seen; }; void main() { seen = n; }"
+    validate("glsl-vulkan", (exported(text, "glsl-vulkan"), "compute"))
+    with pytest.raises(shdr.CompileError, match="an empty initialiser"):
+        exported(text, "glsl-430")

@@ -199,6 +199,7 @@ def test_wrong_inputs_are_refused(inputs, message):
         ("in int n; void main() {}", "flat"),
         ("in bool b; void main() {}", "bool"),
         ("out mat2 m; void main() {}", "mat2"),
+        ("out int64_t n; void main() {}", "int64_t"),
         ("out Block { vec4 c; }; void main() {}", "block"),
         ("void main() { gl_FragColor = vec4(0); gl_FragData[0] = vec4(0); }", "gl_FragData"),
         ("out vec4 c; void main() { c = vec4(0); gl_FragColor = c; }", "gl_FragColor"),
@@ -214,3 +215,12 @@ def test_wrong_inputs_are_refused(inputs, message):
 def test_invalid_interfaces_are_refused(source, message):
     with pytest.raises(shdr.CompileError, match=message):
         shdr.compile("#version 330\n" + source, kind="fragment")
+
+
+def test_subpass_inputs_are_read_at_the_pixel(shade):
+    kernel = shade("""#version 450
+        uniform subpassInput plain; uniform isubpassInputMS sampled; out float sum;
+        void main() { sum = subpassLoad(plain).x + subpassLoad(sampled, 0).x; }""")
+    total = np.zeros((1, 2), np.float32)
+    kernel(plain=np.float32([[1, 2]]), sampled=np.int32([[10, 20]]), sum=total)
+    assert total.tolist() == [[11, 22]]

@@ -75,6 +75,19 @@ def test_packed_formats(build):
     assert_allclose(back, [[1, 0, 1 / 1023, 2 / 3], [1, 0, 0.75, 1], [1, 2, 1023, 3]], rtol=2e-7)
 
 
+def test_unsigned_small_floats_keep_nan_and_infinity_and_clamp_the_rest(build):
+    kernel = build(f"""{HEAD}
+        layout(r11f_g11f_b10f) uniform image1D eleven; buffer Values {{ vec4 values[]; }};
+        void main() {{
+            int i = int(gl_GlobalInvocationID.x);
+            imageStore(eleven, i, values[i]);
+            values[i] = imageLoad(eleven, i);
+        }}""")
+    values = np.float32([[1e9, np.inf, 1e9, 0], [np.nan, -np.inf, -np.nan, 0]])
+    kernel[2](eleven=np.zeros(2, np.uint32), values=values)
+    np.testing.assert_array_equal(values, [[65024, np.inf, 64512, 1], [np.nan, 0, np.nan, 1]])
+
+
 def test_every_dimension_has_its_size_and_its_order(build):
     shapes = {
         "1D": ((5,), "3", "imageSize(i1D), 0, 0"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import count
@@ -10,6 +11,7 @@ from shdr.ir.program import Port
 from shdr.ir.shapes import Matrix
 
 _BLOCKS = ("buffer", "uniform_block")
+_LOCATION_BYTES = 16
 
 
 def is_bound(port: Port) -> bool:
@@ -39,7 +41,10 @@ def _rows(port: Port) -> int:
 
 
 def _locations_taken(port: Port) -> int:
-    return _rows(port) * (port.shape.columns if isinstance(port.shape, Matrix) else 1)
+    shape = port.shape
+    if isinstance(shape, Matrix):
+        return _rows(port) * shape.columns * math.ceil(shape.rows * shape.scalar.size / _LOCATION_BYTES)
+    return _rows(port) * (math.ceil(shape.size / _LOCATION_BYTES) if shape else 1)
 
 
 def _number(

@@ -41,6 +41,7 @@ class Expressions:
         self.struct_names: dict[Type, str] = {}
         self.constant: ChainMap[str, bool] = ChainMap()  # by scope: whether a variable is a constant expression
         self.storage_blocks: set[str] = set()  # by instance name
+        self.outputs: set[str] = set()  # of a fragment shader
         self.samplers: list[tuple[str, str, Span]] = []  # each texture that is combined, with its sampler
 
     def refuse(self, span: Span, what: str, hint: str | None = None) -> CompileError:
@@ -95,7 +96,7 @@ class Expressions:
                 return "int"  # a stand-in, since the texture is given the sampler's state
             case Opaque() if (separate := _SEPARATE_TEXTURE.fullmatch(type.name)) and not vulkan:
                 return self.word(f"{separate[1]}sampler{separate[2]}", span)
-            case Opaque() if type.name.endswith("subpassInput") and not vulkan:
+            case Opaque() if "subpassInput" in type.name and not vulkan:
                 return type.name.replace("subpassInput", "sampler2D")
             case Opaque():
                 self.word(type.name, span)
@@ -148,6 +149,9 @@ class Expressions:
                 return self._select(node), POSTFIX
             case s.Call():
                 return self._call(node), POSTFIX
+            case s.InitialiserList(items=[]):
+                self.require(extension("GL_EXT_null_initializer"), node.span, "an empty initialiser")
+                return "{}", POSTFIX
             case s.InitialiserList():
                 return self._construct(node, node.items), POSTFIX
             case s.Step(postfix=True):
@@ -171,6 +175,8 @@ class Expressions:
             is_storage = _root(node) in self.storage_blocks
             needs = Needs(400, None) if is_storage else _GPU_SHADER5
             self.require(needs, index.span, "an array of resources whose index is not constant")
+        if isinstance(node.base.type, ArrayType) and _root(node) in self.outputs and not self.is_constant(index):
+            self.require(Needs(130, None), index.span, "an array of outputs whose index is not constant")
 
     def _name(self, node: s.Name) -> str:
         name = self.survey.name(node.text)
@@ -245,7 +251,8 @@ class Expressions:
         if self.replacements.get(name) == "":  # the function gives its first argument back
             return self.text(node.arguments[0], POSTFIX)
         if name == "subpassLoad" and self.target.api != "vulkan":
-            return f"texelFetch({self.text(node.arguments[0], ASSIGNMENT)}, ivec2(gl_FragCoord.xy), 0)"
+            attachment, *sample = (self.text(argument, ASSIGNMENT) for argument in node.arguments)
+            return f"texelFetch({attachment}, ivec2(gl_FragCoord.xy), {sample[0] if sample else 0})"
         modern, spelled = self.replacements.get(name) or modern_name(name), tuple(map(str, node.parameters or ()))
         overloads = library.overloads(modern)
         overload = next((each for each in overloads if tuple(p.type for p in each.parameters) == spelled), None)

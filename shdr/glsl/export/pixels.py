@@ -22,6 +22,7 @@ from shdr.ir.shapes import Matrix, Vector
 from shdr.ir.types import F32, I32, U32
 from shdr.ir.usage import Usage
 from shdr.library import Needs
+from shdr.source.span import Span
 
 # What a launch supplies: the position in 0..1, the viewport, and for each row of each input where its values start
 # and how many words lie between pixels. A negative start stands for the pixel's centre.
@@ -64,7 +65,8 @@ class Pixels:
         if for_launch:
             out.replacements["gl_PointCoord"] = _CENTRE
             out.replacements |= dict.fromkeys(("interpolateAtCentroid", "interpolateAtSample"), "")
-        out.replacements["gl_FragDepthEXT"] = "gl_FragDepth"
+        out.replacements |= {"gl_FragDepthEXT": "gl_FragDepth", "terminateInvocation": "discard"}
+        out.outputs = {port.name for port in self._ports if port.kind == "output"}
 
     def early_tests(self, tree: Sequence[s.Node]) -> None:
         """They mean nothing in a full-screen pass, but do to the host of an export."""
@@ -88,7 +90,9 @@ class Pixels:
     def variable(self, node: s.Declaration, declarator: s.Declarator) -> None:
         out = self._out
         if not declarator.name.startswith("gl_"):
-            words = self._stage_words(self._first_port(declarator.name), out.words(node.qualifiers, None))
+            words = self._stage_words(
+                self._first_port(declarator.name, declarator.span), out.words(node.qualifiers, None)
+            )
             out.line(out.declarator(words, declarator) + ";", declarator.span)
         elif items := [item.name for qualifier in node.qualifiers for item in qualifier.items]:
             if declarator.name == "gl_FragCoord" and out.target.api != "gl":
@@ -96,7 +100,8 @@ class Pixels:
             if declarator.name == "gl_FragCoord" and self._for_launch:
                 out.replacements["gl_FragCoord"] = _coordinate(items)
             elif out.target.api != "es":
-                out.line(out.declarator([*layout(*items), *words_of(node)[-1:]], declarator) + ";", declarator.span)
+                storage = "out" if "out" in words_of(node) else "in"
+                out.line(out.declarator([*layout(*items), storage], declarator) + ";", declarator.span)
 
     def block(self, node: s.Block) -> None:
         out = self._out
@@ -106,15 +111,22 @@ class Pixels:
             for _, each in members:
                 out.line(out.declarator([], each) + ";", each.span)
             return
-        head = f"struct {name}"
+        dimensions = out.split_type(instance.type, node.span)[1] if instance else ""
+        head = ["struct"]
         if not self._for_launch:
             out.require(Needs(150, 320, ("GL_EXT_shader_io_blocks",)), node.span, "a block of inputs")
-            port = self._first_port(instance.name if instance else members[0][1].name)
-            head = " ".join((*self._stage_words(port, out.words(node.qualifiers, None)), name))
-        tail = f" {out.survey.name(instance.name)}{out.split_type(instance.type, node.span)[1]}" if instance else ""
-        with out.braces(head, node.span, tail + ";"):
+            # Only in an array of blocks can the members have no locations of their own.
+            head = [*(self._where(self._first_port(instance.name, node.span)) if instance and dimensions else ()), "in"]
+        tail = f" {out.survey.name(instance.name)}{dimensions}" if instance else ""
+        with out.braces(" ".join((*head, name)), node.span, tail + ";"):
             for member, each in members:
-                words = [] if self._for_launch else out.words(member.qualifiers, None)
+                words = [] if self._for_launch else out.words([*node.qualifiers, *member.qualifiers], None)
+                if not self._for_launch and not dimensions:
+                    port = self._first_port(f"{instance.name}.{each.name}" if instance else each.name, each.span)
+                    if (where := self._where(port)) and out.target.api == "gl":
+                        out.require(ENHANCED_LAYOUTS, each.span, "a location on a member")
+                    words = [*where, *words]
+                words = [word for word in words if word not in ("in", "invariant")]
                 out.line(out.declarator(words, each) + ";", each.span)
 
     def supplies(self, binding: int) -> None:
@@ -142,8 +154,11 @@ class Pixels:
                 words = (f"{_READER_OF[shape.scalar]}({row}, {word})" for word in range(type.count))
                 yield f"{name} = {type}({', '.join(words)});"
 
-    def _first_port(self, name: str) -> Port:
-        return next(port for port in self._ports if port.name == name or port.name.startswith((f"{name}.", f"{name}[")))
+    def _first_port(self, name: str, span: Span) -> Port:
+        for port in self._ports:
+            if port.name == name or port.name.startswith((f"{name}.", f"{name}[")):
+                return port
+        raise self._out.refuse(span, f"the type of '{name}'")
 
     def _stage_words(self, port: Port, words: list[str]) -> list[str]:
         if port.kind == "input" and self._for_launch:
@@ -153,14 +168,16 @@ class Pixels:
             self._out.require(Needs(430, None), port.span, f"an {port.kind} that is an array of arrays")
         if port.kind == "input":
             words = [word for word in words if word != "invariant"]
-        # Outside Vulkan an input is matched by name, unless the shader says otherwise.
-        placed = port.kind == "output" or port.location is not None or self._out.target.api == "vulkan"
-        within = [self._item(item) for item in self._within_location.get(port, ())]
-        where = layout(f"location = {self.locations[port]}", *within) if placed and port in self.locations else []
         flat = port.kind == "input" and isinstance(port.shape, Vector) and port.shape.scalar is not F32
         if flat and qualifiers.INTERPOLATION.isdisjoint(words):
             words = ["flat", *words]
-        return [*where, *words]
+        return [*self._where(port), *words]
+
+    def _where(self, port: Port) -> list[str]:
+        # Outside Vulkan an input is matched by name, unless the shader says otherwise.
+        placed = port.kind == "output" or port.location is not None or self._out.target.api == "vulkan"
+        within = [self._item(item) for item in self._within_location.get(port, ())]
+        return layout(f"location = {self.locations[port]}", *within) if placed and port in self.locations else []
 
     def _item(self, item: s.LayoutItem) -> str:
         self._out.require(_WITHIN_LOCATION[item.name], item.span, f"layout({item.name})")
@@ -171,9 +188,11 @@ def _items(tree: Sequence[s.Node], ports: Sequence[Port], names: Sequence[str]) 
     """The layout qualifiers of some names, for each port that has any."""
     found: dict[str, list[s.LayoutItem]] = {}
     for node in tree:
-        if isinstance(node, s.Declaration):
-            items = [item for qualifier in node.qualifiers for item in qualifier.items if item.name in names]
-            found |= {declarator.name: items for declarator in node.declarators if items}
+        prefix = f"{node.instance.name}." if isinstance(node, s.Block) and node.instance else ""
+        for each in node.members if isinstance(node, s.Block) else [node]:
+            if isinstance(each, s.Declaration):
+                items = [item for qualifier in each.qualifiers for item in qualifier.items if item.name in names]
+                found |= {prefix + declarator.name: items for declarator in each.declarators if items}
     return {port: found[port.name] for port in ports if port.name in found}
 
 

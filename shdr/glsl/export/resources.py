@@ -58,20 +58,24 @@ class Resources:
         if packing == "scalar" or (packing, port.kind) == ("std430", "uniform_block"):
             out.enable("GL_EXT_scalar_block_layout", node.span)
         where = "push_constant" if port.kind == "push_constant" else self._binding(port)
-        head = " ".join((*layout(packing, where), *out.words(node.qualifiers, None), out.survey.name(node.name)))
+        untrue = self._untrue_words(port)
+        words = [word for word in out.words(node.qualifiers, None) if word not in untrue]
+        head = " ".join((*layout(packing, where), *words, out.survey.name(node.name)))
         instance = f" {out.survey.name(port.instance)}{self._dimensions(port, node.span)}" if port.instance else ""
         with out.braces(head, node.span, f"{instance};"):
             for declaration, declarator, row_major, padding in members:
                 for type in padding:
                     element, dimensions = out.split_type(type, declarator.span)
                     out.line(f"{element} {out.survey.fresh('padding')}{dimensions};")
-                words = [*layout("row_major" * row_major), *self._member_words(declaration)]
-                out.line(out.declarator(words, declarator) + ";", declarator.span)
+                words = [word for word in self._member_words(declaration) if word not in untrue]
+                out.line(out.declarator([*layout("row_major" * row_major), *words], declarator) + ";", declarator.span)
 
     def reference_block(self, node: s.Block | s.Requalification) -> None:
         """A `buffer_reference` type. Only Vulkan has them, so the layout is kept as it was written."""
         out = self._out
         out.require(extension("GL_EXT_buffer_reference"), node.span, "buffer references")
+        if isinstance(node, s.Block) and node.instance:
+            raise out.refuse(node.instance.span, "a reference type with an instance", "declare a block of its own")
         out.enable("GL_EXT_scalar_block_layout", node.span)
         head = " ".join((*self._own_layout(node.qualifiers), *out.words(node.qualifiers, None)))
         if isinstance(node, s.Requalification):
@@ -180,6 +184,13 @@ class Resources:
         if not format and "writeonly" not in words:
             out.enable("GL_EXT_shader_image_load_formatted", span)
         return format
+
+    def _untrue_words(self, port: Port) -> frozenset[str]:
+        """The qualifiers of a block that glslang lets pass, and drivers do not."""
+        if port.kind != "buffer":
+            return qualifiers.MEMORY
+        is_read = any(memory in self._usage.read for row in port.memories for memory in row)
+        return frozenset({"writeonly"} if is_read else ())
 
     def _member_words(self, member: s.Declaration) -> list[str]:
         return [word for word in self._out.words(member.qualifiers, None) if word not in qualifiers.STORAGE]

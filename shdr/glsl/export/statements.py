@@ -14,7 +14,7 @@ from shdr.glsl.export.targets import Target
 from shdr.glsl.types import Opaque, Type
 from shdr.source.span import Span
 
-_ONLY_HINTS = ("nonprivate", "nonuniformEXT")
+_ONLY_HINTS = ("nonprivate", "nontemporal", "nonuniformEXT")
 
 
 class Line(NamedTuple):

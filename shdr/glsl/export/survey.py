@@ -18,7 +18,7 @@ _KEYWORDS = frozenset().union(
     types.NAMED,
     opaque.TYPES,
     qualifiers.MEMORY,
-    ("switch", "default", "demote", "nonuniformEXT"),
+    ("switch", "default", "demote", "nonuniformEXT", "packed", "row_major"),
 )
 _OLD_LOOKUP = re.compile(
     r"(texture|shadow|texelFetch|textureSize)(?:[123]D|Cube|Buffer)(?:Rect|Array)?(\w*?)(?:EXT|ARB)?"

@@ -87,6 +87,8 @@ _WORDS = {
     r"gl_Sample.*|gl_NumSamples": Needs(400, 320, ("GL_OES_sample_variables",)),
     r"gl_(PrimitiveID|Layer)": Needs(430, 320, ("GL_OES_geometry_shader",)),
     r"gl_(ViewportIndex|ClipDistance)|noperspective": Needs(430, None),
+    r"gl_ViewIndex": extension("GL_EXT_multiview"),
+    r"gl_DeviceIndex": extension("GL_EXT_device_group"),
     r"gl_HelperInvocation": Needs(450, 310),
     r"sample": Needs(400, 320, ("GL_OES_shader_multisample_interpolation",)),
     r"precise": Needs(400, 320, ("GL_EXT_gpu_shader5",)),

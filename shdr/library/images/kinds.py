@@ -123,4 +123,5 @@ def opaque_types() -> Iterator[tuple[str, ImageType]]:
     for name in "sampler", "samplerShadow":
         yield name, ImageType("Sampler", F32)
     for scalar in TEXTURE_SCALARS:
-        yield f"{PREFIXES[scalar]}subpassInput", ImageType("2D", scalar)
+        for suffix in "", "MS":
+            yield f"{PREFIXES[scalar]}subpassInput{suffix}", ImageType("2D", scalar)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from typing import NamedTuple
@@ -34,6 +35,7 @@ _PACKED_WIDTHS = {Storage.RGB10_A2: (10, 10, 10, 2), Storage.R11F_G11F_B10F: (11
 _SMALL_FLOATS = (Storage.FLOAT16, Storage.R11F_G11F_B10F)
 _SIGNED = (Storage.INT8, Storage.INT16)
 _UNSIGNED_NORMALISED = (Storage.UINT8, Storage.UINT16, Storage.RGB10_A2)
+_LARGEST_HALF = 65504
 _ROUNDER = 1.5 * 2**23  # added to a small float, it leaves the nearest integer in the low bits
 
 
@@ -134,7 +136,7 @@ def _encode(builder: Builder, layout: _Layout, field: _Field, value: Expr) -> Ex
     """A uint32 with the channel in its place."""
     highest, signed = layout.highest(field), layout.storage in _SIGNED
     if layout.storage in _SMALL_FLOATS:
-        value = _with(builder, Op.MAX, value, 0) if field.lost_bits else value
+        value = _unsigned(builder, value) if field.lost_bits else value
         value = builder.convert(builder.bitcast(builder.convert(value, F16), U16), U32)
         value = _with(builder, Op.SHR, value, field.lost_bits)
     elif value.type is F32:
@@ -145,6 +147,13 @@ def _encode(builder: Builder, layout: _Layout, field: _Field, value: Expr) -> Ex
     else:
         value = _with(builder, Op.MIN, _with(builder, Op.MAX, value, -highest - 1) if signed else value, highest)
     return _with(builder, Op.SHL, _with(builder, Op.AND, builder.bitcast(value, U32), field.mask), field.shift)
+
+
+def _unsigned(builder: Builder, value: Expr) -> Expr:
+    """For a small float with no sign. It keeps NaN and infinity, and a finite value stays finite."""
+    clamped = _with(builder, Op.MIN, _with(builder, Op.MAX, value, 0), _LARGEST_HALF)
+    beyond = builder.apply(Op.SELECT, builder.apply(Op.EQ, value, value), value, const(F32, math.nan))
+    return builder.apply(Op.SELECT, _with(builder, Op.LT, value, math.inf), clamped, beyond)
 
 
 def _pack(builder: Builder, layout: _Layout, texel: Sequence[Expr]) -> tuple[Expr, ...]:

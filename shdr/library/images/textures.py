@@ -226,14 +226,19 @@ def _spelled_out(row: Builtin, kind: Kind) -> Builtin:
     return replace(row, signature=row.signature.replace(row.name, name), needs=extension("GL_EXT_gpu_shader4"))
 
 
+def _subpass_row(type: str, sample: str, level: str) -> Builtin:
+    return Builtin(
+        f"TEXEL subpassLoad(RESOURCE s{sample})",
+        body=f"uvec4 h = _texHandle(s); return _texLoad(CHANNEL(0), h, {level}, _viewportCorner() + _pixel());",
+        needs=VULKAN._replace(fragment=True),
+        each=[{"RESOURCE": PREFIXES[scalar] + type, **texel_words(scalar)} for scalar in TEXTURE_SCALARS],
+    )
+
+
 BUILTINS = [
     *_modern_rows(),
     *_old_rows(),
     *(row for kind in SAMPLER_KINDS for row in _rows(kind)),
-    Builtin(
-        "TEXEL subpassLoad(RESOURCE s)",
-        body="uvec4 h = _texHandle(s); return _texLoad(CHANNEL(0), h, _texBase(h), _viewportCorner() + _pixel());",
-        needs=VULKAN._replace(fragment=True),
-        each=[{"RESOURCE": f"{PREFIXES[scalar]}subpassInput", **texel_words(scalar)} for scalar in TEXTURE_SCALARS],
-    ),
+    _subpass_row("subpassInput", "", "_texBase(h)"),
+    _subpass_row("subpassInputMS", ", int index", "_texAnyLevel(h, index)"),
 ]
