@@ -19,7 +19,6 @@ from shdr.passes.linear import Splitter
 from shdr.passes.positions import expanded
 
 WIDEST = 32  # bytes
-MOST_SCALARS = 16
 FAR = 16  # bytes between lanes
 
 
@@ -48,7 +47,7 @@ class _Cluster:
         extent = max(member.end for member in members) - min(member.start for member in members)
         if new.key != self.first.key or bool(new.access.values) != bool(self.first.access.values):
             return False
-        if (new.start - self.first.start) % size or extent > min(WIDEST, MOST_SCALARS * size):
+        if (new.start - self.first.start) % size or extent > WIDEST:
             return False
         if new.access.values:
             return extent == sum(member.access.size for member in members) and not _any_meets(self.members, new)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shdr.ir.ops import Op
-from shdr.ir.types import F64, I32, U32
+from shdr.ir.types import F64, I32, U32, U64
 from shdr.passes.flow import Join, values_in
 from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value
@@ -37,10 +37,34 @@ def _in_doubles(g: Graph, a: Value, b: Value) -> Value:
     return quotient
 
 
+def _high_product(g: Graph, a: Value, multiplier: int) -> Value:
+    """The upper 64 bits of 128, from the products of halves that vectors have."""
+    low, high = g.apply(Op.AND, a, U32.highest), g.apply(Op.SHR, a, 32)
+    upper, lower = divmod(multiplier, 1 << 32)
+    first = g.apply(Op.ADD, g.apply(Op.MUL, high, lower), g.apply(Op.SHR, g.apply(Op.MUL, low, lower), 32))
+    second = g.apply(Op.ADD, g.apply(Op.MUL, low, upper), g.apply(Op.AND, first, U32.highest))
+    return g.total(U64, [g.apply(Op.MUL, high, upper), g.apply(Op.SHR, first, 32), g.apply(Op.SHR, second, 32)])
+
+
+def _by_wide_multiplier(g: Graph, a: Value, divisor: int) -> Value | None:
+    """Granlund and Montgomery's division, for 64 bits. LLVM would do it lane by lane."""
+    if divisor < 2 or divisor.bit_count() == 1:
+        return None
+    bits, negative = divisor.bit_length(), g.apply(Op.LT, a, 0)
+    size = g.convert(g.apply(Op.SELECT, negative, g.apply(Op.NEG, a), a), U64)
+    product = _high_product(g, size, (((1 << bits) - divisor) << 64) // divisor + 1)
+    halved = g.apply(Op.ADD, product, g.apply(Op.SHR, g.apply(Op.SUB, size, product), 1))
+    quotient = g.convert(g.apply(Op.SHR, halved, bits - 1), a.type)
+    return g.apply(Op.SELECT, negative, g.apply(Op.NEG, quotient), quotient)
+
+
+def _quotient(g: Graph, a: Value, b: Value) -> Value | None:
+    if b.op is Node.CONST:
+        return (_by_small_multiplier if a.type.bits <= 32 else _by_wide_multiplier)(g, a, b.data)
+    return _in_doubles(g, a, b) if a.type.bits <= 32 else None
+
+
 def replace_divisions(g: Graph, root: Join) -> None:
     for value in values_in(root):
-        if value.op is Op.DIV and value.varies and value.type.is_integer and value.type.bits <= 32:
-            a, b = value.args
-            quotient = _by_small_multiplier(g, a, b.data) if b.op is Node.CONST else _in_doubles(g, a, b)
-            if quotient:
-                value.become(quotient)
+        if value.op is Op.DIV and value.varies and value.type.is_integer and (quotient := _quotient(g, *value.args)):
+            value.become(quotient)

@@ -18,7 +18,7 @@ LINE = 64  # bytes in a line of the cache
 AHEAD = 4  # steps
 FEWEST_TRIPS = 24  # a shorter loop is over before its prefetches pay
 LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
-SHARE = 16  # a nest may have one prefetch for this many of its instructions
+SHARE = 8  # a nest may prefetch for one access in this many of its instructions
 
 
 class _Movement:
@@ -103,7 +103,7 @@ class Prefetcher:
         self._visit(self.root, self.root, _Movement(self.g, {tile: self.g.const(I64, 1)}, 1 << 60, self._items_ahead))
         added: dict[Step, Steps] = {}
         for nest, wanted in self._wanted.items():
-            if len(wanted) <= 4 + self._sizes[nest] // SHARE:
+            if len({step for step, _ in wanted.values()}) <= 4 + self._sizes[nest] // SHARE:
                 for step, prefetch in wanted.values():
                     added.setdefault(step, []).append(prefetch)
         rewrite(self.root, lambda step: [*added.get(step, ()), step])

@@ -9,7 +9,7 @@ from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.program import Size
 from shdr.passes import estimates
-from shdr.passes.coalescing import lanes_are_far_apart
+from shdr.passes.coalescing import WIDEST, lanes_are_far_apart
 from shdr.passes.flatten import Choices, Flattener
 from shdr.passes.flow import Access, Active, Cycle, Join, Jump, Sync, crossed, parents, walk
 from shdr.passes.gang import Gang, Vectors
@@ -137,9 +137,11 @@ class _Study:
         writes = any(isinstance(step, Access) and step.values for step in steps)
         if writes and any(isinstance(step, Jump) and step.target.diverges for step in steps):
             return Repeat()
-        if not any(access.size <= 8 for access in self._walks(cycle)):
+        sizes = [access.size for access in self._walks(cycle)]
+        if not any(size <= 8 for size in sizes):
             return Repeat()
-        times = next((times for times in (8, 4) if times * estimates.size(cycle) <= REPEAT_BUDGET), 1)
+        most = min(max(WIDEST // max(sizes), 8), REPEAT_BUDGET // estimates.size(cycle))
+        times = next((times for times in (32, 16, 8, 4) if times <= most), 1)
         return Repeat(times, unbroken=writes)
 
 

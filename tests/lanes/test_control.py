@@ -86,6 +86,20 @@ def test_division_by_a_uniform_or_a_varying_number_is_exact(cpu):
         assert_array_equal(data.T, np.array(want, np.int64).astype(np.int32))
 
 
+@pytest.mark.parametrize("type, dtype", [("long", np.int64), ("ulong", np.uint64)])
+def test_64_bit_division_by_constants(type, dtype):
+    limits = np.iinfo(dtype)
+    divisors = [3, 7, 1000, 2**32 - 1, 2**32 + 1, 10**18, 2**63 - 1, limits.max, limits.min + 5]
+    lines = "".join(f"out[{len(divisors)} * i + {n}] = in[i] / ({type}){d % 2**64}UL;" for n, d in enumerate(divisors))
+    source = f"kernel void run(global {type} *in, global {type} *out) {{ size_t i = get_global_id(0); {lines} }}"
+    edges = [m * d + step for d in divisors for m in (0, 1, -1, limits.max // abs(d)) for step in (-1, 0, 1)]
+    numbers = [n for n in [*edges, limits.min] if limits.min <= n <= limits.max]
+    numbers += np.random.default_rng(0).integers(limits.min, limits.max, 200, dtype).tolist()
+    out = np.zeros((len(numbers), len(divisors)), dtype)
+    shdr.compile(source, kind="opencl").over(len(numbers))(np.array(numbers, dtype), out.ravel())
+    assert out.tolist() == [[abs(n) // abs(d) * (-1 if n * d < 0 else 1) for d in divisors] for n in numbers]
+
+
 @pytest.mark.parametrize("argument", ["me", "start"])
 def test_a_tree_of_calls_too_large_to_inline_stays_calls(argument):
     """Each level calls the one below twice, so inlining would make a million copies of the leaf."""

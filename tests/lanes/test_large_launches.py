@@ -127,3 +127,16 @@ def test_a_grid_stride_loop_asks_for_later_trips_memory():
     assert_array_equal(sums, data.sum(axis=0, dtype=np.int32))
     loop = listing(*step.compiled(), "gang").partition("while True")[2]
     assert "write=False)" in loop
+
+
+@pytest.mark.parametrize("type, dtype", [("char", np.int8), ("ushort", np.uint16)])
+def test_lanes_that_each_walk_a_row_of_small_integers(cpu, type, dtype):
+    kernel = shdr.compile(f"""kernel void run(global {type} *rows, global int *sums, int n) {{
+        int row = get_global_id(0), sum = 0;
+        for (int k = 0; k < n; k++) sum = 3 * sum + rows[row * 53 + k];
+        sums[row] = sum; }}""")
+    rows, sums = np.resize(VALUES * 977, (101, 53)).astype(dtype), np.zeros(101, np.int32)
+    rows[-1, -5:] = 0  # what a read past the end gives
+    for n in 53, 32, 15:
+        kernel.over(101)(rows.ravel()[:-5], sums, n)
+        assert_array_equal(sums, (rows[:, :n] @ 3 ** np.arange(n)[::-1]).astype(np.int32))

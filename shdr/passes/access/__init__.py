@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import SIGNED
-from shdr.passes.access import atomics, reads, writes
+from shdr.passes.access import atomics, reads, words, writes
 from shdr.passes.access.site import Context, Site
 from shdr.passes.flow import Access, Join, Step, Steps, rewrite, walk
 from shdr.passes.values import Node
@@ -48,6 +48,10 @@ def lower_accesses(context: Context, root: Join) -> None:
         if not (site := sites.get(step)):
             return [step]
         family = atomics if site.access.update else writes if site.access.values else reads
-        return site.choose(family.ways(site))
+        steps: Steps = []
+        values = site.first_that_holds(family.ways(site), steps)
+        for result, value in zip(site.access.results, words.unpacked(site, values), strict=True):
+            result.become(value)
+        return steps
 
     rewrite(root, lower)

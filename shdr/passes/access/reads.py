@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from shdr.ir.ops import Op
 from shdr.ir.types import I32, U32, U64, Scalar
-from shdr.passes.access import runs, windows
+from shdr.passes.access import runs, windows, words
 from shdr.passes.access.site import Site, Way
 from shdr.passes.positions import Position
-from shdr.passes.values import Value
 
 
 def ways(site: Site) -> Iterator[Way]:
@@ -18,16 +17,13 @@ def ways(site: Site) -> Iterator[Way]:
         yield from _uniform(site)
         return
     if not site.start.varies:
-        # Small scalars travel as whole words where they can.
-        type = U32 if site.type.size < 4 and site.size % 4 == 0 else site.type
-        for way in _whole_vectors(site, type):
-            way.results = [
-                site.g.apply(Op.SELECT, site.guard, value, 0) for value in _unpacked(site, list(way.results))
-            ]
+        for way in _whole_vectors(site, U32 if words.fill_words(site) else site.type):
+            way.results = [site.g.apply(Op.SELECT, site.guard, value, 0) for value in way.results]
             yield way
     way = Way(site.g.true)
     for component in range(site.count):
         way.results = [*way.results, *site.first_that_holds(_gathers(site, site.component(component)), way.steps)]
+    way.results = words.packed(site, way.results)
     yield way
 
 
@@ -44,13 +40,6 @@ def _uniform(site: Site) -> Iterator[Way]:
         choices = [scalars(site.component(component), 1), zero] if site.count > 1 else [zero]
         way.results = [*way.results, *site.first_that_holds(iter(choices), way.steps)]
     yield way
-
-
-def _unpacked(site: Site, values: list[Value]) -> list[Value]:
-    if len(values) == site.count:
-        return values
-    bytes_ = [site.g.const(U32, byte) for byte in range(0, 4, site.type.size)]
-    return [windows.from_word(site, word, byte, site.type) for word in values for byte in bytes_]
 
 
 def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
@@ -112,7 +101,7 @@ def _gathers(site: Site, position: Position) -> Iterator[Way]:
         offset = g.apply(Op.MUL, index, scale)
         start = g.apply(Op.MIN, offset, g.apply(Op.SUB, room, 4))
         (word,) = site.machine(way.steps, "gather", [base, start], [U32], inside, type=U32, scale=1)
-        way.results = [windows.from_word(site, word, g.convert(g.apply(Op.SUB, offset, start), U32), type)]
+        way.results = [words.from_word(site, word, g.convert(g.apply(Op.SUB, offset, start), U32), type)]
         yield way
     way = Way(g.true)
     way.results = site.machine(way.steps, "gather", [base, index], [type], inside, type=type, scale=scale)

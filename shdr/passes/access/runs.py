@@ -12,7 +12,7 @@ from shdr.passes.linear import Form
 from shdr.passes.values import Node, Value
 
 FEWEST_LANES = 4  # in a piece
-SPARSEST = 4  # a run may be this many times as long as what is wanted from it
+SPARSEST_READ, SPARSEST_WRITE = 8, 4  # a run may be this many times as long as what is wanted from it
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,8 @@ def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditio
     offsets = [(step - least[lane // size]) * position.stride for lane, step in enumerate(steps)]
     places = tuple(offset // unit for offset in offsets)
     length = max(places) + count
-    if any(offset % unit for offset in offsets) or length > size * max(SPARSEST, count):
+    sparsest = SPARSEST_WRITE if site.access.values else SPARSEST_READ
+    if any(offset % unit for offset in offsets) or length > size * max(sparsest, count):
         return None
     padded = _padded(length, site.context.vectors.lanes * 4 // unit)
     if site.access.values:

@@ -143,9 +143,3 @@ class Site:
             result.level = max(value.level for value in (result, way.condition, *options))
         steps.append(join)
         return join.results
-
-    def choose(self, ways: Iterator[Way]) -> Steps:
-        steps: Steps = []
-        for result, value in zip(self.access.results, self.first_that_holds(ways, steps), strict=True):
-            result.become(value)
-        return steps

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
-from shdr.ir.types import SIGNED, U32, UNSIGNED, Scalar
+from shdr.ir.types import SIGNED, U32, Scalar
 from shdr.passes.access.site import Site, Way
+from shdr.passes.access.words import from_word
 from shdr.passes.values import Node, Value
 
 
@@ -25,13 +26,6 @@ class _Placing:
     addresses: list[Value]
     near: Value
     far: Value
-
-
-def from_word(site: Site, word: Value, byte: Value, type: Scalar) -> Value:
-    """The scalar that starts at a byte of a 32-bit word."""
-    g = site.g
-    bits = g.convert(g.apply(Op.SHR, word, g.apply(Op.MUL, byte, 8)), UNSIGNED[type.bits])
-    return g.make(Op.BITCAST, type, (bits,))
 
 
 def _distances(site: Site, lanes: Value, starts: list[Value]) -> Value:

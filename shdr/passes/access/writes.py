@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from shdr.ir.ops import Op
-from shdr.ir.types import U32, UNSIGNED
 from shdr.passes import collectives
-from shdr.passes.access import runs
+from shdr.passes.access import runs, words
 from shdr.passes.access.site import Site, Way
 from shdr.passes.positions import Position
 from shdr.passes.values import Value
@@ -33,19 +32,6 @@ def _uniform(site: Site) -> Iterator[Way]:
     yield way
 
 
-def _packed(site: Site) -> Sequence[Value]:
-    """The values as whole words, if they are small and fill some."""
-    g, type, values = site.g, site.type, site.access.values
-    if type.size >= 4 or site.size % 4:
-        return values
-    words = [g.const(U32, 0)] * (site.size // 4)
-    for position, value in enumerate(values):
-        word, byte = divmod(position * type.size, 4)
-        bits = g.convert(g.make(Op.BITCAST, UNSIGNED[type.bits], (value,)), U32)
-        words[word] = g.apply(Op.OR, words[word], g.apply(Op.SHL, bits, 8 * byte))
-    return words
-
-
 def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Way:
     g, way = site.g, Way(found.condition)
     options = {"count": len(values), "places": found.places, "length": found.length, "own": site.has_slack}
@@ -66,7 +52,7 @@ def _scatter(site: Site, way: Way, position: Position, values: Sequence[Value]) 
 
 
 def _whole_vectors(site: Site) -> Iterator[Way]:
-    values = _packed(site)
+    values = words.packed(site, site.access.values)
     unit = values[0].type.size
     if found := runs.proved(site, unit, site.form):
         site.remark("vector", "{} is written with vector stores")

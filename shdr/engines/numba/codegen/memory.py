@@ -9,7 +9,7 @@ from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm
 from shdr.engines.numba.codegen.registers import SCRATCH, Held, Registers
 from shdr.ir.types import I32, U32, UNSIGNED, Scalar
 
-FARTHEST_PREFETCH = 16384  # bytes
+FARTHEST_PREFETCH = 1 << 17  # bytes
 
 
 def load(r: Registers, address: Held, *, type: Scalar, count: int) -> list[Held]:
@@ -31,9 +31,9 @@ def _load_fours(out: Assembly, pointer: Operand, type: Scalar, count: int) -> It
         yield out.shuffle(row, None, [*range(length), *[None] * (4 - length)])
 
 
-def _transposes(r: Registers, type: Scalar) -> bool:
-    """Whether a transpose beats the shuffles that LLVM finds, which cross the halves of registers."""
-    return type.size == 4 and not r.target.avx512
+def _transposes(r: Registers, type: Scalar, count: int) -> bool:
+    """Whether a transpose beats LLVM's shuffles, which cross the halves of registers, or grow as count squared."""
+    return type.size == 4 and (count > 4 or not r.target.avx512)
 
 
 def load_runs(
@@ -45,7 +45,7 @@ def load_runs(
         start = out.offset(out.pointer(addresses[lane // size].scalar), places[lane], type.size)
         return _load_fours(out, start, type, min(count + -count % 4, length - places[lane]))
 
-    if count > 2 and _transposes(r, type):
+    if count > 2 and _transposes(r, type, count):
         return transposes.to_columns(r, type, count, fours)
     runs = [out.load(vector_of(llvm_type(type), length), out.pointer(address.scalar)) for address in addresses]
 
@@ -65,7 +65,7 @@ def store_runs(
     out, addresses, values = r.out, args[:-count], args[-count:]
     size, type = r.width // len(addresses), values[0].type
     columns = [r.pieces(value, len(addresses)) for value in values]
-    fours = transposes.to_fours(r, values) if count % 4 == 0 and _transposes(r, type) else None
+    fours = transposes.to_fours(r, values) if count % 4 == 0 and _transposes(r, type, count) else None
     runs, owners = [], []
     for piece, address in enumerate(addresses):
         starts = enumerate(places[piece * size : (piece + 1) * size])
