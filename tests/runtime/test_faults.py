@@ -72,6 +72,19 @@ def test_a_large_launch_runs_under_prange(monkeypatch):
     assert "numba_parallel_for" in driver._compiled().inspect_llvm()
 
 
+def test_huge_private_arrays_get_fewer_threads(monkeypatch):
+    monkeypatch.setattr(engine, "usable_cores", lambda: 64)
+    monkeypatch.setattr(jobs, "_MOST_SCRATCH", 32 << 20)
+    sizes, arena_size = [], jobs.arena_size
+    monkeypatch.setattr(jobs, "arena_size", lambda *parts: sizes.append(arena_size(*parts)) or sizes[-1])
+    kernel = shdr.compile("""buffer Data { int data[]; };
+        void main() { int own[50000], i = int(gl_GlobalInvocationID.x); own[data[i]] = i; data[i] = own[7]; }""")
+    data = np.full(4096, 7, np.int32)
+    kernel.over(4096)(data)
+    assert data.tolist() == list(range(4096))
+    assert 16 << 20 < max(sizes) < 33 << 20
+
+
 def test_a_uniform_that_changes_is_compiled_in_only_once(monkeypatch, tmp_path):
     monkeypatch.setenv("SHDR_CACHE_DIR", str(tmp_path))
     seen, compile_variant = [], compiler.compile_variant

@@ -31,6 +31,7 @@ BRIEF = 1e-3  # a launch with a bound below this needs no watching
 _LONG = 50e-3  # from here on, handing a launch to a helper costs nothing that matters
 _DRIVER_EARNED = 2e-3  # on plain threads; so a script with one launch never waits for the driver to compile
 
+_MOST_SCRATCH = 1 << 30  # bytes for all threads; a kernel with huge arrays of its own gets fewer threads
 _TRUSTED_RUNS = 2  # the first may be slow for reasons of its own
 
 
@@ -61,6 +62,7 @@ class Compiled:
         self.native = native()
         self.work: int = self._library[SYMBOL]
         self.tile, self.stride = code.tile, whole_lines(code.scratch_size)
+        self.most_threads = max(_MOST_SCRATCH // self.stride, 1)
         self.bound = math.inf if code.cost is None else code.cost * _INSTRUCTION  # for one item
         self.pace = Pace(_UNKNOWN_INVOCATION * math.prod(code.tile) if code.cost is None else self.bound)
 
@@ -72,7 +74,7 @@ class Job:
         (width, height, depth), (x, y, z) = dispatch.grid.size, compiled.tile
         self.items = items = -(-width // x) * -(-height // y) * -(-depth // z)
         self.compiled, self._dispatch, self.pace = compiled, dispatch, compiled.pace
-        self.threads = threads if threads < items else items or 1
+        self.threads = min(threads, compiled.most_threads, items or 1)
         self.size = arena_size(len(dispatch.frame), compiled.stride, self.threads)
         self._alone = RECORD.pack(compiled.work, len(dispatch.frame), items, items or 1, 1, 0) + dispatch.frame
         self.brief = not items or items * compiled.bound < (BRIEF if self.threads == 1 else _WORTH_SHARING / 4)
