@@ -247,3 +247,21 @@ def test_what_only_glslang_lets_pass_reaches_no_driver(gpu):
     total, swapped = np.int32([1]), np.int32([1])
     kernel[1](total, swapped, packed=5)
     assert (total[0], swapped[0]) == (6, 5)
+
+
+def test_depths_are_compared_as_on_the_cpu_or_refused(gpu):
+    kernel = gpu("#version 430\nuniform sampler2DShadow t; out float lit; void main() { lit = texture(t, vec3(2)); }")
+    lit = np.zeros((1, 1), np.float32)
+    kernel(t=np.uint8([[255]]), lit=lit)
+    assert lit == 1  # the reference is clamped to the format's range
+    with pytest.raises(shdr.BindingError, match="between 0 and 1"):
+        kernel(t=np.float32([[3]]), lit=lit)
+
+
+def test_an_external_texture_is_a_plain_one_and_a_multisampled_one_is_refused(gpu):
+    text = "#version 430\nuniform TYPE t; out float seen; void main() { seen = texelFetch(t, ivec2(0), 0).x; }"
+    t, seen = np.float32([[3]]), np.zeros((1, 1), np.float32)
+    gpu(text, defines={"TYPE": "samplerExternalOES"})(t=t, seen=seen)
+    assert seen == 3
+    with pytest.raises(shdr.CompileError, match="multisampled"):
+        gpu(text, defines={"TYPE": "sampler2DMS"})(t=t, seen=seen)

@@ -29,7 +29,7 @@ _TARGETS = {
 _CUBE, _FIRST_FACE, _RECTANGLE, _BUFFER = 0x8513, 0x8515, 0x84F5, 0x8C2A
 _WRAPS = {Wrap.CLAMP: 0x812F, Wrap.REPEAT: 0x2901, Wrap.MIRROR: 0x8370, Wrap.BORDER: 0x812D}
 _CHANNELS = {False: (0x1903, 0x8227, 0x1907, 0x1908), True: (0x8D94, 0x8228, 0x8D98, 0x8D99)}  # if integer
-_DEPTH, _DEPTH_32F, _BORDER = 0x1902, 0x8CAC, 0x1004
+_DEPTH, _DEPTH_16, _DEPTH_32F, _BORDER = 0x1902, 0x81A5, 0x8CAC, 0x1004
 
 
 class _Family(NamedTuple):
@@ -74,7 +74,7 @@ def format_of(port: Port, word: int) -> Format:
     if family is None or (count == 3 and port.image.dimension == "Buffer") or (port.image.shadow and count > 1):
         raise BindingError(f"OpenGL has no format of {count} {storage.name.lower()} channels for '{port.name}'")
     if port.image.shadow:
-        return Format("", _DEPTH_32F, _DEPTH, family.type)
+        return Format("", _DEPTH_16 if storage in (Storage.UINT8, Storage.UINT16) else _DEPTH_32F, _DEPTH, family.type)
     kept = min(count - 1, 2)
     qualifier = port.image.format or ("r", "rg", "rgba")[kept] + family.suffix
     return Format(qualifier, family.internal[kept], _CHANNELS[integer][count - 1], family.type)
@@ -101,6 +101,9 @@ class Texture(Mirror):
         return handle
 
     def upload(self, device: Device, handle: int) -> None:
+        texels = self.arrays[0]
+        if self._image.shadow and (texels.min() < 0 or (texels.dtype.kind == "f" and texels.max() > 1)):
+            raise BindingError(f"on a GPU, the depths in '{self.name}' must lie between 0 and 1")
         device.call("BindTexture", self.target, handle)
         for level, (*size, _) in enumerate(self.levels):
             region = [0] * self._axes + size[: self._axes]

@@ -98,6 +98,8 @@ class Expressions:
                 return self.word(f"{separate[1]}sampler{separate[2]}", span)
             case Opaque() if "subpassInput" in type.name and not vulkan:
                 return type.name.replace("subpassInput", "sampler2D")
+            case Opaque() if type.name == "samplerExternalOES" and self.target.api != "es":
+                return "sampler2D"
             case Opaque():
                 self.word(type.name, span)
         return type.name

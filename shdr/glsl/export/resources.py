@@ -94,6 +94,8 @@ class Resources:
         if port.kind == "uniform":
             self._loose(words, declarator, port)
             return
+        if self._launch and "MS" in str(declarator.type):
+            raise out.refuse(span, "an array as a multisampled resource", "use a type without MS")
         if port.kind == "atomic_counter":
             offset = _COUNTER_BYTES * sum(len(each.memories) for each in self.counters)
             self.counters.append(port)
