@@ -10,6 +10,7 @@ from shdr import limits
 from shdr.errors import CompileError
 from shdr.glsl import declarations, layouts, members, opaque, qualifier_rules, specifiers, varyings
 from shdr.glsl import syntax as s
+from shdr.glsl.block_arrays import StorageBlocks
 from shdr.glsl.qualifiers import PACKINGS, UNQUALIFIED, Qualifiers
 from shdr.glsl.stage import Declared
 from shdr.glsl.storage import Stored, member_access
@@ -60,12 +61,15 @@ def _resource_lengths(unit: Unit, declared: Declared) -> tuple[int, ...]:
     return found
 
 
-def _each_element(type: Type, access: Access, create: Callable[[Access], Operand]) -> Operand:
+def _each_element(
+    type: Type, access: Access, create: Callable[[Access], Operand], group: Callable[..., Group] = Group
+) -> Operand:
     """One resource, or an array of them."""
     if not isinstance(type, ArrayType):
         return create(access)
     names = (f"{access.name}[{position}]" for position in range(child_count(type)))
-    return Group(type, [_each_element(type.element, access._replace(name=name), create) for name in names], access)
+    elements = [_each_element(type.element, access._replace(name=name), create, group) for name in names]
+    return group(type, elements, access)
 
 
 def uniform(unit: Unit, declared: Declared, default: Value | None = None) -> Operand:
@@ -249,7 +253,9 @@ def _block(unit: Unit, declared: Declared) -> Operand:
         return Group(block, list(map(Stored, types, shapes, row, accesses)), access)
 
     access = Access(declared.name, None if is_buffer else _UNIFORM, qualifiers)
-    return _each_element(declared.type, access, storage_block if is_buffer else uniform_block)
+    if is_buffer:
+        return _each_element(declared.type, access, storage_block, StorageBlocks)
+    return _each_element(declared.type, access, uniform_block)
 
 
 def _shared_block(unit: Unit, declared: Declared, shape: Struct) -> Operand:

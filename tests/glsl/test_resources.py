@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr.ir import walk
+from shdr.ir.nodes import Load
 
 
 def test_uniform_initialisers(results):
@@ -27,6 +29,21 @@ def test_an_array_of_blocks_takes_a_variable_subscript(build, length):
             atomicAdd(b[i].v[0], 10);
         }}""")[1](B=buffers)
     assert [each.tolist() for each in buffers] == [[11], [10, 2], [10, 0, 3]]
+
+
+def test_a_long_array_of_blocks_has_each_access_once(build):
+    kernel = build("""layout(local_size_x = 8) in;
+        readonly buffer In { ivec2 pair; int rest[]; } given[2][7];
+        buffer Out { ivec2 seen[]; };
+        void main() {
+            uint i = gl_LocalInvocationID.x, at = 7u - i;
+            seen[i] = given[1][at].pair.yx + given[i & 1u][at].rest[0];
+        }""")
+    blocks = [{"pair": np.int32([n, -n]), "rest": np.int32([100 * n])} for n in range(14)]
+    seen = np.ones((8, 2), np.int32)
+    kernel[1](In=[blocks[:7], blocks[7:]], seen=seen)
+    assert seen[[0, 1, 2, 7]].tolist() == [[0, 0], [1287, 1313], [488, 512], [693, 707]]
+    assert sum(isinstance(each, Load) for each in walk.statements(kernel.program.entry.body)) == 3
 
 
 def test_a_uniform_struct_may_hold_a_sampler(results):
