@@ -52,7 +52,8 @@ class Barriers(Check):
     def after(self, statement: n.Statement) -> None:
         if _is_workgroup_barrier(statement):
             code = self.code
-            self._clock.depart()
+            assert isinstance(statement, n.Barrier)
+            self._clock.depart(statement)
             moment = self._clock.moment().kept()
             code.store(code.element(self._passed, code.id(Id.LOCAL_INDEX), 4), [moment])
             code.builder.emit(n.Barrier())

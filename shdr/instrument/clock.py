@@ -14,7 +14,7 @@ from shdr.instrument.launch import Launch
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir.ops import Id, Op, Update
-from shdr.ir.types import U32, U64
+from shdr.ir.types import BOOL, U32, U64
 
 _END_OF_TIME = 0xF0000000  # after this, races within a workgroup go unseen rather than being made up
 
@@ -24,6 +24,12 @@ class Clock(Observer):
         super().__init__(rewriter)
         self.who, self._first_in_group, self._now = (rewriter.new_global(U32) for _ in range(3))
         self.group_met, self._subgroup_met = rewriter.new_global(U32), rewriter.new_global(U32)  # when they last did
+        omitted = {space for each in rewriter.every(n.Barrier) for space in each.omits}
+        # When the workgroup last met at a barrier that orders each space.
+        self._ordered = {
+            space: rewriter.new_global(U32) if space in omitted else self.group_met
+            for space in (n.Space.SHARED, n.Space.BUFFER)
+        }
         self._has_subgroups = any(each.scope == "subgroup" for each in rewriter.every(n.Barrier))
         self._latest = n.Memory("clock", n.Space.SHARED, 4)  # the workgroup's time
 
@@ -66,11 +72,18 @@ class Clock(Observer):
         """Whether no barrier lies between another invocation's access and now."""
         code, who, when = self.code, (stamp >> 32).to(U32).kept(), stamp.to(U32)
         index = (who - self._first_in_group).kept()
-        unmet = who.differs(self.who) & (when >= self.group_met)
+        met = is_shared.choose(self._ordered[n.Space.SHARED], self._ordered[n.Space.BUFFER])
+        unmet = who.differs(self.who) & (when >= met)
         if self._has_subgroups:
             apart = (index // code.id(Id.SUBGROUP_SIZE)).differs(code.id(Id.SUBGROUP_ID))
             unmet &= apart | (when >= self._subgroup_met)
         return (index < self._group_size()).choose(unmet, who.differs(0) & ~is_shared).kept()
+
+    def met_since(self, stamp: Term) -> Term:
+        """Whether any workgroup barrier lies between an access and now, whatever it orders."""
+        if all(each is self.group_met for each in self._ordered.values()):
+            return self.code.constant(BOOL, False)
+        return self.is_in_group((stamp >> 32).to(U32)) & (stamp.to(U32) < self.group_met)
 
     def after(self, statement: n.Statement) -> None:
         if isinstance(statement, n.Barrier) and statement.scope == "subgroup":
@@ -92,6 +105,9 @@ class Clock(Observer):
         with self.code.when(self.code.load(U32, address)[0] < self._now):
             self.code.atomic(Update.MAX, address, self._now)
 
-    def depart(self) -> None:
+    def depart(self, barrier: n.Barrier) -> None:
         """Behind a barrier, and ahead of a second one."""
         self._meet(self.code.load(U32, n.Address(self._latest))[0], self.group_met)
+        for space, met in self._ordered.items():
+            if met is not self.group_met and space not in barrier.omits:
+                self.code.assign(met, self.group_met)

@@ -60,7 +60,9 @@ class Publication(Observer):
         # The atomic that publishes comes after the fence, and is ordered too.
         near = here.differs(0) & (when < is_atomic.choose(here + self.rewriter.site_total, here))
         far = (when < own.apply(Op.MAX, group)) | (is_atomic & own.differs(0))
-        return ~clock.is_in_group(who).choose(near & self._has(_HERE), far & self._has(_EVERYWHERE))
+        # Behind a barrier that does not order buffers, an invocation's own workgroup is like any other.
+        is_far = ~clock.is_in_group(who) | clock.met_since(stamp)
+        return ~((clock.is_in_group(who) & near & self._has(_HERE)) | (is_far & far & self._has(_EVERYWHERE)))
 
     def _time(self, table: n.Memory, index: Term) -> Term:
         return self.code.load(U32, self.code.element(table, index, 4))[0]

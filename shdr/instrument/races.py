@@ -62,12 +62,15 @@ class Races(Check):
     def explain(
         self, verb: str, subject: Subject, other_use: Use, launch: Launch, number: int, offset: int, stamp: int
     ) -> Account:
+        has_met, number = divmod(number, 1 << 32)
         name, index = self.rewriter.memories.named(subject, number, offset)
         other = self.clock.decode(launch, stamp, _VERBS[other_use])
         memories = self.rewriter.memories
         what = f"texel {index} of {name}" if memories.numbered(number) in memories.texels else element(name, index)
         message = f"{verb} {what}, which invocation {other.invocation} {other.verb}"
-        return Account(f"{message}, and nothing orders the two", name, index, other)
+        flag = "CLK_LOCAL_MEM_FENCE" if memories.numbered(number).space is n.Space.SHARED else "CLK_GLOBAL_MEM_FENCE"
+        reason = f"the barrier between the two lacks {flag}" if has_met else "nothing orders the two"
+        return Account(f"{message}, and {reason}", name, index, other)
 
 
 class _Test:
@@ -182,5 +185,6 @@ class _Rival:
             check = code.constant(U32, 0)
             for use in sorted(self.possible):
                 check = self.use.equals(int(use)).choose(races.reports.check("race", partial(explain, use)), check)
-            details = [access.number(), access.offset(), self.stamp]
+            has_met = races.clock.met_since(self.stamp)
+            details = [has_met.to(U64) << 32 | access.number().to(U64), access.offset(), self.stamp]
             races.reports.report_race((self.stamp.to(U32) % races.rewriter.site_total).kept(), check, details)

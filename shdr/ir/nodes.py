@@ -176,6 +176,7 @@ class Barrier(Statement):
 
     scope: Literal["workgroup", "subgroup"] = "workgroup"
     fences: bool = False  # the checker counts it as a `Fence` too
+    omits: tuple[Space, ...] = ()  # what the shader did not ask it to order; only the checker heeds that
 
 
 @dataclass(eq=False, slots=True)

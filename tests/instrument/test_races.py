@@ -179,3 +179,28 @@ def test_an_atomic_that_is_ignored_or_in_shared_memory_orders_no_workgroups(chec
             if (ID >= 8) data[ID] = data[ID - 8] + int(ticket);
         }}"""
     assert pairs(check(source, 16, done=np.zeros(1, np.uint32))) == {(4, 6)}
+
+
+@pytest.mark.parametrize(("flags", "lacking"), [("LOCAL", {(5, "GLOBAL")}), ("GLOBAL", {(4, "LOCAL")})])
+def test_an_opencl_barrier_orders_only_the_memory_that_it_names(check, flags, lacking):
+    source = f"""__kernel void k(__global int *x, __global int *seen) {{
+            __local int tile[8]; int i = get_local_id(0);
+            tile[i] = x[i] = i; barrier(CLK_{flags}_MEM_FENCE);
+            seen[i] = tile[7 - i];
+            seen[i] += x[7 - i];
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); tile[i] = x[i] = 0;
+        }}"""
+    findings = check(source, 8, local_size=8, x=np.zeros(8, np.int32), seen=np.zeros(8, np.int32))
+    assert {(each.line, each.message.partition("lacks CLK_")[2].split("_")[0]) for each in findings} == lacking
+
+
+def test_the_last_work_group_may_read_its_own_part_behind_a_local_barrier(check):
+    source = """__kernel void k(__global int *parts, __global int *done, __global int *seen) {
+            __local bool last; int me = get_local_id(0);
+            if (me == 0) { parts[get_group_id(0)] = 5; mem_fence(CLK_GLOBAL_MEM_FENCE); last = atomic_inc(done) == 3; }
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (last) seen[me] = parts[me];
+        }"""
+    parts, done, seen = np.zeros((3, 4), np.int32)
+    assert check(source, 16, local_size=4, parts=parts, done=done, seen=seen) == []
+    assert seen.tolist() == [5] * 4

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Barrier, Const, Expr, Fence, LaunchId
+from shdr.ir.nodes import Barrier, Const, Expr, Fence, LaunchId, Space
 from shdr.ir.ops import Id, Op
 from shdr.ir.types import U32, U64
 from shdr.opencl.builtins import support
@@ -126,22 +126,23 @@ def _whole(cx: Context, name: str, args: list[Value]) -> Value:
     return number(_WHOLE[name](cx))
 
 
-def _reaches_other_groups(cx: Context, flags: Value) -> bool:
-    """Local memory needs no fence, as one thread runs a whole work-group."""
+def _omitted(cx: Context, flags: Value) -> tuple[Space, ...]:
+    """The spaces that some CLK_*_MEM_FENCE flags are known to leave out. Images count as global memory."""
     bits = support.scalar(cx, flags, UINT)
-    return not (isinstance(bits, Const) and bits.value in (0, _LOCAL_FENCE))
+    masks = {Space.SHARED: _LOCAL_FENCE, Space.BUFFER: ~_LOCAL_FENCE}
+    return tuple(space for space, mask in masks.items() if isinstance(bits, Const) and not int(bits.value) & mask)
 
 
 def _barrier(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, *((1,) if name == "barrier" else (1, 2)))
-    fences = _reaches_other_groups(cx, args[0])
-    cx.emit(Barrier("subgroup" if name.startswith("sub_group") else "workgroup", fences=fences))
+    omits = _omitted(cx, args[0])
+    cx.emit(Barrier("subgroup" if name.startswith("sub_group") else "workgroup", Space.BUFFER not in omits, omits))
     return NOTHING
 
 
 def _fence(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 3 if name.startswith("atomic") else 1)
-    if _reaches_other_groups(cx, args[0]):
+    if Space.BUFFER not in _omitted(cx, args[0]):  # local memory needs none, as one thread runs a whole work-group
         cx.emit(Fence())
     return NOTHING
 
