@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from shdr.glsl import layouts, storage
+from shdr.glsl import layouts, opaque, storage
 from shdr.glsl.scope import Routine
+from shdr.glsl.stage import Declared
 from shdr.glsl.storage import Stored
-from shdr.glsl.types import VOID, Opaque, Type, contains
+from shdr.glsl.types import VOID, Opaque, Type, contains, innermost
 from shdr.glsl.values import Access, Parts
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Function, LaunchId, Memory, Space, Subscript
@@ -19,7 +20,8 @@ from shdr.ir.signatures import Parameter, Signature
 
 def signature(routine: Routine) -> Signature:
     parameters = (
-        Parameter(each.name, _shape(each.type), each.is_given, each.is_returned) for each in routine.parameters
+        Parameter(each.name, _shape(each.type), each.is_given, each.is_returned, _port(routine, each.name, each.type))
+        for each in routine.parameters
     )
     return Signature(str(routine), tuple(parameters), _shape(routine.result))
 
@@ -28,10 +30,17 @@ def _shape(type: Type) -> Shape | None:
     return None if type is VOID or contains(type, Opaque) else layouts.packed(type)
 
 
+def _port(routine: Routine, name: str, type: Type) -> str | None:
+    """A parameter may have the name of a global, so its port has the function's name too."""
+    base = innermost(type)
+    return f"{routine.name}.{name}" if isinstance(base, Opaque) and base.image else None
+
+
 def program(whole: Program, routine: Routine, initialisers: Body) -> Program:
     builder = Builder(list(initialisers))
     builder.span = routine.span
     buffers: list[Memory] = []
+    ports = list(whole.ports)
 
     def own_element(name: str, type: Type) -> Stored:
         buffers.append(Memory(name, Space.BUFFER))
@@ -40,7 +49,10 @@ def program(whole: Program, routine: Routine, initialisers: Body) -> Program:
 
     arguments: Parts = ()
     for parameter in routine.parameters:
-        if parameter.is_given and parameter.memory:
+        if port := _port(routine, parameter.name, parameter.type):
+            declared = Declared(port, parameter.type, parameter.qualifiers, parameter.span)
+            arguments += opaque.declare(ports, declared).read(builder)
+        elif parameter.is_given and parameter.memory:
             storage.assign(builder, parameter.memory, own_element(parameter.name, parameter.type))
         elif parameter.is_given:
             arguments += own_element(parameter.name, parameter.type).read(builder)
@@ -54,4 +66,4 @@ def program(whole: Program, routine: Routine, initialisers: Body) -> Program:
             own_element(name, type).write(builder, results[: type.count])
             results = results[type.count :]
     entry = Function(f"map_{routine.name}", (), (), builder.body, routine.span)
-    return replace(whole, kind="compute", entry=entry, local_size=None, internal=buffers + whole.internal)
+    return replace(whole, kind="compute", entry=entry, ports=ports, local_size=None, internal=buffers + whole.internal)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from shdr import limits
 from shdr.errors import CompileError
@@ -21,9 +20,6 @@ from shdr.ir.types import F32, I32, I64, U32, U64, Scalar
 from shdr.library import Overload
 from shdr.library.images.kinds import opaque_types
 from shdr.source.span import Span
-
-if TYPE_CHECKING:
-    from shdr.glsl.unit import Unit
 
 TYPES = {name: Opaque(name, images.HANDLE, image) for name, image in opaque_types()}
 
@@ -65,7 +61,7 @@ def _handles(type: Type) -> int:
     return type.count // len(images.HANDLE)
 
 
-def declare(unit: Unit, declared: Declared) -> Operand:
+def declare(ports: list[Port], declared: Declared) -> Operand:
     """Makes the port of a uniform image, texture or sampler, or of an array of them."""
     type, layout = innermost(declared.type), declared.qualifiers.layout
     assert isinstance(type, Opaque) and type.image
@@ -78,7 +74,7 @@ def declare(unit: Unit, declared: Declared) -> Operand:
         raise CompileError(declared.span, f"'{declared.name}' has more than {limits.RESOURCES} elements")
 
     rows = images.rows(declared.name, kind, array)
-    unit.ports.append(
+    ports.append(
         Port(
             declared.name,
             kind,

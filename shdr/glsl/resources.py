@@ -80,7 +80,7 @@ def uniform(unit: Unit, declared: Declared, default: Value | None = None) -> Ope
         return _counters(unit, declared, access)
     if isinstance(base, Opaque):
         _resource_lengths(unit, declared)
-        return opaque.declare(unit, declared)
+        return opaque.declare(unit.ports, declared)
     if contains(type, Opaque):
         return Group(type, [uniform(unit, child) for child in _split(unit, declared)], access)
     shape = layouts.packed(type)

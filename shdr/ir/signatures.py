@@ -10,9 +10,10 @@ from shdr.ir.shapes import Shape
 @dataclass(frozen=True, slots=True)
 class Parameter:
     name: str
-    shape: Shape | None  # None for what the host cannot pass, such as a sampler
+    shape: Shape | None  # None for what is not made of numbers
     given: bool = True  # `in` or `inout`
     returned: bool = False  # `out` or `inout`
+    port: str | None = None  # for an image or a sampler, the port that takes it in place of a buffer
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,8 @@ from shdr.runtime.steps import call
 if TYPE_CHECKING:
     from shdr.runtime.kernel import Kernel
 
+_PICTURE_COST = 50  # an array is taken as numbers, if some overload can take it so
+
 
 class Functions:
     """The functions of a source, as attributes or by name."""
@@ -89,11 +91,21 @@ class Function:
             except BindingError as refusal:
                 refusals.append(f"{signature.declaration}: {refusal}")
             else:
-                cost = sum(each.cost for each in inputs), sum(len(each.batch) for each in inputs), len(resources)
+                pictures = sum(_PICTURE_COST for each in signature.parameters if each.port)
+                cost = (
+                    sum(each.cost for each in inputs) + pictures,
+                    sum(len(each.batch) for each in inputs),
+                    len(resources),
+                )
                 fitting.append((cost, index, inputs, resources))
         if not fitting:
             raise BindingError("\n".join([f"{self._name} cannot be called with these arguments", *refusals]))
-        return min(fitting, key=lambda each: each[:2])[1:]
+        best = min(fitting, key=lambda each: each[:2])
+        rivals = [self._overloads[index] for cost, index, *_ in fitting if cost[:2] == best[0][:2]]
+        if len(rivals) > 1 and any(parameter.port for rival in rivals for parameter in rival.parameters):
+            message = f"an array does not tell which image or sampler {self._name} is to take"
+            raise BindingError("\n".join([message, *(rival.declaration for rival in rivals)]))
+        return best[1:]
 
     def _runner(self, index: int) -> Runner:
         if index not in self._runners:
@@ -122,12 +134,15 @@ def _match(
         raise BindingError(f"it takes {len(wanted)} arguments, not {len(args)}; `out` parameters are returned")
     inputs = []
     for position, parameter in enumerate(wanted):
-        if parameter.shape is None:
+        if parameter.shape is None and parameter.port is None:
             raise BindingError(f"Python cannot pass its parameter '{parameter.name}'")
         if position >= len(args) and parameter.name not in resources:
             raise BindingError(f"'{parameter.name}' was not given")
         value = args[position] if position < len(args) else resources.pop(parameter.name)
-        inputs.append(_Input(parameter.name, parameter.shape, value))
+        if parameter.shape is not None:
+            inputs.append(_Input(parameter.name, parameter.shape, value))
+        elif parameter.port:
+            resources[parameter.port] = value
     return inputs, resources
 
 

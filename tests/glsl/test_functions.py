@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+import shdr
 from shdr.glsl import library_function
 
 
@@ -54,3 +56,22 @@ def test_functions_are_called_from_python(build):
 def test_the_library_serves_other_front_ends():
     function = library_function("frexp", ["float", "int"])
     assert [type.value for type in function.results] == ["float32", "int32"]
+
+
+def test_python_passes_samplers_and_images(build):
+    functions = build(
+        """uniform sampler2D map;
+        float both(sampler2D map2, int x) { return texelFetch(map2, ivec2(x, 0), 0).x + texture(map, vec2(0)).x; }
+        float peek(sampler2D map, float u) { return texture(map, vec2(u, 0.5)).x; }
+        void mark(layout(r32i) iimage1D line, int at) { imageStore(line, at, ivec4(at)); }
+        int size(sampler2D flat_map) { return 2; }
+        int size(sampler3D deep_map) { return 3; }""",
+        kind="compute",
+    ).functions
+    row, line = np.float32([[1, 3]]), np.zeros(3, np.int32)
+    assert functions.both(row, [1, 0], map=row * 10).tolist() == [13, 11]
+    assert functions.peek(u=[0.5, 1.25], map=shdr.Texture(row, wrap="repeat")).tolist() == [2, 1]
+    functions.mark(line, [2, 1])
+    assert line.tolist() == [0, 1, 2]
+    with pytest.raises(shdr.BindingError, match="does not tell which"):
+        functions.size(np.zeros((2, 2, 4), np.float32))
