@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from shdr.errors import Timeout
 
 THREAD_PREFIX = "shdr "  # of the names of shdr's own threads
+POLL_SECONDS = 0.1  # a wait is not woken by every signal, nor on every system
 
 # Handlers of Ctrl-C that always raise, so that a launch may be stopped before they have run.
 RAISING_HANDLERS: list[object] = [signal.default_int_handler]

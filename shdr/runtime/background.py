@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import atexit
+import math
 import os
 import queue
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from shdr.engines.stopping import RAISING_HANDLERS, THREAD_PREFIX, Stop
+from shdr.engines.stopping import POLL_SECONDS, RAISING_HANDLERS, THREAD_PREFIX, Stop
 
 
 class _Work(Future[None]):
@@ -24,11 +26,13 @@ class _Work(Future[None]):
 
     def result(self, timeout: float | None = None) -> None:
         with _waiting():
-            return super().result(timeout)
+            _await([self], timeout)
+            return super().result(0)
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         with _waiting():
-            return super().exception(timeout)
+            _await([self], timeout)
+            return super().exception(0)
 
     def perform(self) -> None:
         run, self.run = self.run, None  # a future that is kept must not keep the arrays
@@ -51,13 +55,13 @@ class _Queue:
         self._lock = threading.Lock()
 
     def add(self, work: _Work) -> None:
-        self.pending.add(work)
-        work.add_done_callback(lambda _: self.pending.discard(work))
-        self._waiting.put(work)
         with self._lock:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._serve, name=THREAD_PREFIX + "submitted", daemon=True)
                 self._thread.start()
+        work.add_done_callback(lambda _: self.pending.discard(work))
+        self.pending.add(work)
+        self._waiting.put(work)
 
     def _serve(self) -> None:
         while True:
@@ -73,8 +77,8 @@ _queue = _Queue()
 
 def submit(run: Callable[[Stop], None]) -> Future[None]:
     work = _Work(run)
+    _swap_handler(signal.default_int_handler, _on_interrupt)  # first, since the work may start at once
     _queue.add(work)
-    _swap_handler(signal.default_int_handler, _on_interrupt)
     return work
 
 
@@ -91,6 +95,12 @@ RAISING_HANDLERS.append(_on_interrupt)
 def _swap_handler(old: Callable[..., object], new: Callable[..., object]) -> None:
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is old:
         signal.signal(signal.SIGINT, new)
+
+
+def _await(works: Collection[_Work], timeout: float | None = None) -> None:
+    end = math.inf if timeout is None else time.monotonic() + timeout
+    while not all(work.done() for work in works) and (left := end - time.monotonic()) > 0:
+        wait(works, min(left, POLL_SECONDS))
 
 
 @contextmanager
@@ -111,7 +121,7 @@ def _finish() -> None:
     """A program that ends well waits for its work. No kernel may outlive the arrays, so a stopped one is awaited."""
     if getattr(sys, "last_value", None) is None:
         with suppress(KeyboardInterrupt):
-            wait(_queue.pending.copy())
+            _await(_queue.pending.copy())
     _queue.interrupt()
     wait(_queue.pending.copy())
 

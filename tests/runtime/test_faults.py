@@ -28,7 +28,7 @@ SUM = """layout(local_size_x = 64) in; buffer Data { uint data[]; }; uniform uin
 ENDLESS = "buffer Data { int data[]; }; void main() { while (atomicOr(data[0], 0) == 0) atomicOr(data[1], 1); }"
 
 PRELUDE = f"""
-import os, signal, threading, time
+import os, signal, sys, threading, time
 import numba, numpy as np, shdr
 
 kernel = shdr.compile({SUM!r})
@@ -191,9 +191,9 @@ def test_ctrl_c_stops_every_kind_of_run():
         endless, data = shdr.compile({ENDLESS!r}), np.zeros(2, np.int32)
         step, large = endless[1].bind(data), endless[100_000].bind(data)
 
-        def interrupted(run, number=signal.SIGINT):
+        def interrupted(run, number=signal.SIGINT, ready=lambda: True):
             def send():
-                while data[1] == 0:
+                while data[1] == 0 or not ready():
                     time.sleep(0.005)
                 os.kill(os.getpid(), number)
 
@@ -213,21 +213,39 @@ def test_ctrl_c_stops_every_kind_of_run():
 
         def left_running():
             futures.append(step.submit())
-            time.sleep(60)
+            while True:
+                time.sleep(0.05)
 
         futures = []
         checked = endless.with_options(check=True)[1].bind(data)
         plain = endless.with_options(engine="python")[1].bind(data)
-        for run in [step, step, large, large, step >> large, checked, plain, awaited]:
+        for run in [step, step, large, large, step >> large, checked, plain]:
             interrupted(run)
+        main = threading.get_ident()
+        interrupted(awaited, ready=lambda: futures and sys._current_frames()[main].f_code.co_name == "wait")
         assert futures[0].done()
-        interrupted(left_running)
+        interrupted(left_running, ready=lambda: len(futures) == 2)
         print(type(futures[1].exception(60)).__name__)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         interrupted(shdr.compile({ENDLESS!r})[1].bind(data), signal.SIGTERM)
         """
     code, printed, errors = run_script(script)
     assert (code, printed) == (0, ["stopped"] * 9 + ["CancelledError", "stopped"]), errors
+
+
+@posix_only
+def test_ctrl_c_inside_submit_leaves_nothing_running():
+    script = f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        step, start = shdr.compile({ENDLESS!r})[1].bind(np.zeros(2, np.int32)), threading.Thread.start
+        threading.Thread.start = lambda thread: start(thread) or signal.raise_signal(signal.SIGINT)
+        try:
+            step.submit()
+        except KeyboardInterrupt:
+            threading.Thread.start = start
+            print(kernel[1].bind(np.zeros(64, np.uint32), laps=1).submit().result(60))
+        """
+    assert run_script(script)[:2] == (0, ["None"])
 
 
 @posix_only

@@ -9,9 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from shdr.engines.stopping import THREAD_PREFIX, Stop
-
-_POLL_SECONDS = 0.1  # a wait is not woken by every signal, nor on every system
+from shdr.engines.stopping import POLL_SECONDS, THREAD_PREFIX, Stop
 
 FIRST_PROCESS = os.getpid()  # any other one is a forked child
 
@@ -34,7 +32,7 @@ class _Task:
 
     def wait(self) -> None:
         while not self.finished:
-            self.running.acquire(timeout=_POLL_SECONDS)
+            self.running.acquire(timeout=POLL_SECONDS)
 
 
 _idle: list[queue.SimpleQueue[_Task]] = []
