@@ -51,6 +51,7 @@ WHOLE = {
     "int f(int); int @f(float x) { return 1; }": "already declared with other types",
     "struct s0 {};"
     + "".join(f"struct {'@' * (n == 15)}s{n + 1} {{ struct s{n} a, b; }};" for n in range(16)): "too large",
+    "kernel void k(constant int *x) { @vstore2((int2)1, 0, x); }": "cannot write through",
     "#pragma @pack(3)": "this form of #pragma pack",
     "struct S { int @bits : 3; };": "no bit-fields",
     "kernel void k() { if (1) { }@": "expected '}' at the end",

@@ -40,7 +40,7 @@ def target(b: Builder, name: str, pointer: Value, *, writes: bool = False) -> St
     if not isinstance(pointer.type, Pointer) or not isinstance(pointer.type.target.type, Numeric):
         raise fault(b, f"'{name}' needs a pointer to numbers, not '{pointer.type}'")
     declared = pointer.type.target
-    if writes and declared.const:
+    if writes and declared.space == "constant":  # drivers only warn when a call drops `const`
         raise fault(b, f"'{name}' cannot write through '{pointer.type}'")
     return Stored(declared.type, declared.const, pointer.address, declared.space)
 

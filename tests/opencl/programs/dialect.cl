@@ -52,6 +52,8 @@ TEST {
     CHECK(as_uint(1.0000000596046447753906250001f) == 0x3f800001 && as_uint(1.000000059604644775390625f) == 0x3f800000);
     CHECK(!is_const(scratch) && is_const((const global int *)scratch));
     CHECK(_Generic(scratch, const global int *: 0, global int *: 1));
+    vstore2((int2)(6, 7), 4, (const global int *)scratch);
+    CHECK(scratch[9] == 7);
     int count = one;
     CHECK((count++ ?: 7) == 1 && count == 2 && (one - 1 ?: 7) == 7);
 
