@@ -265,3 +265,15 @@ def test_an_external_texture_is_a_plain_one_and_a_multisampled_one_is_refused(gp
     assert seen == 3
     with pytest.raises(shdr.CompileError, match="multisampled"):
         gpu(text, defines={"TYPE": "sampler2DMS"})(t=t, seen=seen)
+
+
+def test_uniform_blocks_of_one_binding_are_read_as_on_the_cpu(gpu):
+    kernel = gpu("""#version 430
+        layout(binding = 0) uniform Long { ivec4 first; int second; }; layout(binding = 0) uniform Short { int head; };
+        buffer B { int seen; };
+        void main() { seen = second + head; }""")
+    seen = np.zeros(1, np.int32)
+    kernel[1](seen, first=(1, 0, 0, 0), second=20)
+    assert seen[0] == 21
+    kernel[1](seen, first=(1, 0, 0, 0), second=20, head=300)
+    assert seen[0] == 320

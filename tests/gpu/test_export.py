@@ -216,3 +216,11 @@ def test_only_vulkan_has_empty_initialisers(validate):
     validate("glsl-vulkan", (exported(text, "glsl-vulkan"), "compute"))
     with pytest.raises(shdr.CompileError, match="an empty initialiser"):
         exported(text, "glsl-430")
+
+
+@pytest.mark.parametrize("value", ["gl_CullDistance[0]", "clockRealtime2x32EXT().x", "gl_ViewIndex"])
+def test_a_built_in_is_enabled_or_refused(value, validate):
+    text = f"#version 450\nout float seen; void main() {{ seen = {value}; }}"
+    validate("glsl-vulkan", (exported(text, "glsl-vulkan"), "fragment"))
+    with pytest.raises(shdr.CompileError, match="cannot express"):
+        exported(text, "glsl-es-310")

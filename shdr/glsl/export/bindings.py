@@ -18,11 +18,15 @@ def is_bound(port: Port) -> bool:
     return port.kind in (*_BLOCKS, "image", "texture")
 
 
-def opengl_bindings(ports: Sequence[Port], keep: bool) -> dict[Port, int]:
-    """Each kind of resource has numbers of its own, an array takes one for each element, and there are no sets."""
-    keep = keep and not any(port.set for port in ports)
+def opengl_bindings(ports: Sequence[Port], for_launch: bool) -> dict[Port, int]:
+    """Each kind of resource has numbers of its own, an array takes one for each element, and there are no sets.
+
+    In a launch, uniform blocks are copies, and those of one binding may have been given different values.
+    """
+    keep = not for_launch and not any(port.set for port in ports)
     bound = [port for port in ports if is_bound(port) and not (port.image and port.image.dimension == "Sampler")]
-    return _number(bound, lambda port: port.binding if keep else None, lambda port: port.kind, _rows)
+    views = ("buffer",) if for_launch else _BLOCKS
+    return _number(bound, lambda port: port.binding if keep else None, lambda port: port.kind, _rows, views=views)
 
 
 def vulkan_bindings(ports: Sequence[Port]) -> dict[Port, int]:
@@ -53,9 +57,14 @@ def _number(
     namespace: Callable[[Port], Hashable],
     width: Callable[[Port], int],
     sharing: Collection[Port] = (),
+    views: Collection[str] = _BLOCKS,
 ) -> dict[Port, int]:
     taken: dict[Hashable, set[int]] = defaultdict(set)
     numbers: dict[Hashable, int] = {}
+
+    def identity(port: Port) -> Hashable:
+        """Blocks of one kind among `views`, with the same explicit binding, are one resource."""
+        return (port.kind, port.set or 0, port.binding) if port.kind in views and port.binding is not None else port
 
     def claim(port: Port, first: int | None) -> bool:
         if first is None:
@@ -63,18 +72,13 @@ def _number(
         if port not in sharing and not taken[namespace(port)].isdisjoint(range(first, first + width(port))):
             return False
         taken[namespace(port)].update(range(first, first + width(port)))
-        numbers[_identity(port)] = first
+        numbers[identity(port)] = first
         return True
 
     for port in ports:
-        if _identity(port) not in numbers:
+        if identity(port) not in numbers:
             claim(port, wanted(port))
     for port in sorted(ports, key=lambda port: (port.binding is None, port.set or 0, port.binding or 0)):
-        if _identity(port) not in numbers:
+        if identity(port) not in numbers:
             next(first for first in count() if claim(port, first))
-    return {port: numbers[_identity(port)] for port in ports}
-
-
-def _identity(port: Port) -> Hashable:
-    """Blocks of one kind with the same explicit binding are one resource."""
-    return (port.kind, port.set or 0, port.binding) if port.kind in _BLOCKS and port.binding is not None else port
+    return {port: numbers[identity(port)] for port in ports}

@@ -34,7 +34,9 @@ class Resources:
     def __init__(self, out: Statements, ports: Sequence[Port], usage: Usage, launch: Launch | None) -> None:
         self._out, self._usage, self._launch = out, usage, launch
         self._vulkan = out.target.api == "vulkan"
-        self.bindings = bindings.vulkan_bindings(ports) if self._vulkan else bindings.opengl_bindings(ports, not launch)
+        self.bindings = (
+            bindings.vulkan_bindings(ports) if self._vulkan else bindings.opengl_bindings(ports, bool(launch))
+        )
         self.counters: list[Port] = []  # for a launch, end to end at binding 0
         self.uniforms: list[LooseUniform] = []
         self._gathered: list[tuple[str, Span]] = []  # the members of Vulkan's block of loose uniforms
