@@ -1,8 +1,7 @@
 """How a running shader reports a fault, and how the host makes findings of the reports.
 
 A table has a row for each site and kind of fault, and for each pair of sites that might race. A row counts the faults,
-and keeps the details of the lowest invocation's first. All lanes of a gang use one row at a time, as code that needs
-no scatter compiles several times faster.
+and keeps the details of the lowest invocation's first.
 """
 
 from __future__ import annotations
@@ -26,8 +25,10 @@ from shdr.source.span import Span
 _KINDS = get_args(Kind)
 _MOST_ROWS = 1048573  # enough for each pair of 1,000 sites; with more, a few pairs share a row
 
-# The words of a row: a count, the invocation's number inverted, the site and the check, and three of details.
-_COUNT, _LOWEST, _ORIGIN, _ROW_WORDS = 0, 1, 2, 6
+# The words of a row: a count, the invocation's number inverted, the site and the check, and the details.
+_COUNT, _LOWEST, _ORIGIN = range(3)
+_DETAILS = 3
+_ROW_WORDS = _ORIGIN + 1 + _DETAILS
 
 Explain = Callable[..., Account]  # takes the launch and the details
 
@@ -45,7 +46,7 @@ class Reports(Observer):
     def __init__(self, rewriter: Rewriter) -> None:
         super().__init__(rewriter)
         self._table = rewriter.new_memory("reports", n.Space.BUFFER)
-        self._chosen = rewriter.new_memory("reports.chosen", n.Space.BUFFER)
+        self._filler = self._new_filler()
         self._checks: list[tuple[Kind, Explain]] = []
         self.silenced_by: n.Memory | None = None  # a flag, once set, after which faults are only its consequences
 
@@ -60,16 +61,8 @@ class Reports(Observer):
             self._fill_row(self.rewriter.site(span), self.code.constant(U32, _KINDS.index(kind)), check, details)
 
     def report_race(self, other_site: Term, check: Term, details: Sequence[Term]) -> None:
-        """Lanes may race with different sites. One of them wins a store, and those that agree with it go first."""
-        code, chosen = self.code, n.Address(self._chosen)
-        with code.when(self._is_heard()):
-            loop = code.builder.emit(n.Loop(n.Label(), []))
-            with code.builder.into(loop.body):
-                code.store(chosen, [other_site])
-                (winner,) = code.load(U32, chosen)
-                with code.when(winner.equals(other_site)):
-                    self._fill_row(self.rewriter.site(), winner + len(_KINDS), check, details)
-                    code.builder.emit(n.Break(loop.label))
+        with self.code.when(self._is_heard()):
+            self._fill_row(self.rewriter.site(), other_site + len(_KINDS), check, details)
 
     def _is_heard(self) -> Term:
         if self.silenced_by is None:
@@ -77,21 +70,31 @@ class Reports(Observer):
         return self.rewriter.is_real() & self.code.load(U32, n.Address(self.silenced_by))[0].equals(0)
 
     def _fill_row(self, site: Term, column: Term, check: Term, details: Sequence[Term]) -> None:
-        code, inverted = self.code, (~self.code.invocation()).kept()
-        row = ((site * (self.rewriter.site_total + len(_KINDS)) + column) % _MOST_ROWS).kept()
-        count, lowest, origin = (
-            code.element(self._table, row, 8 * _ROW_WORDS, 8 * at) for at in (_COUNT, _LOWEST, _ORIGIN)
-        )
-        code.atomic(Update.ADD, count, code.constant(U64, 1))
-        with code.when(code.load(U64, lowest)[0] < inverted):
-            code.atomic(Update.MAX, lowest, inverted)
-            with code.when(code.load(U64, lowest)[0].equals(inverted)):
-                code.store(origin, [site.to(U64) << 32 | check.to(U64), *(each.word() for each in details)])
+        code = self.code
+        words = [*(each.word() for each in details), *[code.constant(U64, 0)] * (_DETAILS - len(details))]
+        args = site, column, check, code.invocation(), *words
+        code.builder.emit(n.Call((), self._filler, tuple(arg.node for arg in args)))
+
+    def _new_filler(self) -> n.Function:
+        """One function for all reports, which would otherwise be most of a checked kernel's code."""
+        code, parameters = self.code, tuple(n.Var(type) for type in [U32] * 3 + [U64] * (1 + _DETAILS))
+        site, column, check, invocation, *details = map(code, parameters)
+        with code.builder.into([]) as body:
+            inverted = (~invocation).kept()
+            row = ((site * (self.rewriter.site_total + len(_KINDS)) + column) % _MOST_ROWS).kept()
+            count, lowest, origin = (
+                code.element(self._table, row, 8 * _ROW_WORDS, 8 * at) for at in (_COUNT, _LOWEST, _ORIGIN)
+            )
+            code.atomic(Update.ADD, count, code.constant(U64, 1))
+            with code.when(code.load(U64, lowest)[0] < inverted):
+                code.atomic(Update.MAX, lowest, inverted)
+                with code.when(code.load(U64, lowest)[0].equals(inverted)):
+                    code.store(origin, [site.to(U64) << 32 | check.to(U64), *details])
+        return n.Function("report", parameters, (), body, cold=True)
 
     def supply(self, launch: Launch) -> None:
         sites = self.rewriter.site_count if self._checks else 0
         launch.contents[self._table] = np.zeros((min(sites * (sites + len(_KINDS)), _MOST_ROWS), _ROW_WORDS), np.uint64)
-        launch.contents[self._chosen] = np.zeros(1, np.uint32)
 
     def findings(self, launch: Launch) -> list[Finding]:
         merged: dict[Hashable, _Fault] = {}

@@ -1,7 +1,8 @@
 """Decides which functions stay calls: cold ones, and large ones with many callers when the program is large.
 
 Only a function that computes from its arguments, uniforms and globals alone can, since a call hides from its body
-which values are uniform, and that decides how memory is accessed.
+which values are uniform, and that decides how memory is accessed. The exception is a cold function that
+gives nothing back, such as the checker's report: it may use buffers that its callers do not.
 """
 
 from __future__ import annotations
@@ -100,7 +101,7 @@ def outlines(entry: n.Function, globals_: set[n.Var], addressed: list[n.Memory])
     for function, body in bodies.items():
         if able.keys() >= body.calls.keys() and body.is_self_contained(users):
             able[function] = None
-    chosen = _kept(bodies, list(able))
+    chosen = _kept(bodies, [*able, *[f for f in bodies if f.cold and not f.results and f not in able]])
 
     def outline(number: int, function: n.Function) -> Outline:
         reached = [bodies[callee] for callee in walk.functions(function)]

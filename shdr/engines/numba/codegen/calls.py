@@ -49,7 +49,8 @@ class Calls:
         return r.out.definition(f"internal fastcc {record} @{name}({parameters}) noinline")
 
     def call(self, r: Registers, mask: Held, *args: Held, function: str, cold: bool) -> list[Held]:
-        types, varies = self._result_types[function], any(arg.varies for arg in args)
+        types = self._result_types[function]
+        varies = not types or any(arg.varies for arg in args)  # one with no results is called for what each lane does
         operands = [FRAME, SCRATCH, *_parts(r, [mask if varies else r.literal(BOOL, True), *args])]
         record = r.out.invoke(_record(r, types), f"@{function}", operands, "fastcc")
         positions = itertools.count()
