@@ -69,6 +69,7 @@ def as_array(value: Any, name: str) -> np.ndarray:
     if isinstance(value, np.void):  # one record, which may lie in an array
         return np.asarray(value)
     if not isinstance(value, _NEVER_ARRAYS):
+        _refuse_misleading(value, name)
         try:
             if (buffer := _buffer_of(value)) is not None:
                 return np.asarray(buffer)
@@ -79,6 +80,15 @@ def as_array(value: Any, name: str) -> np.ndarray:
         except (BufferError, RuntimeError, TypeError, ValueError, NotImplementedError) as error:
             raise BindingError(f"'{name}' is {describe(value)} whose memory the CPU cannot share: {error}") from error
     raise BindingError(f"'{name}' takes an array, but was given {describe(value)}")
+
+
+def _refuse_misleading(value: Any, name: str) -> None:
+    """Some objects export memory that holds other numbers than they stand for."""
+    if hasattr(value, "getpalette") and value.mode in ("P", "PA"):
+        advice = "pass its .convert('RGBA') for the colours, or numpy.asarray of it for the indices"
+        raise BindingError(f"'{name}' was given a picture with a palette; {advice}")
+    if hasattr(value, "resolve_neg") and value.is_neg():
+        raise BindingError(f"'{name}' was given a tensor whose memory has the opposite sign; pass its .resolve_neg()")
 
 
 def _through_dlpack(value: Any) -> np.ndarray:

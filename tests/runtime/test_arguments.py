@@ -146,6 +146,22 @@ def test_a_pillow_picture_is_an_array():
     seen = np.zeros(4, np.float32)
     kernel[1](Image.new("RGBA", (2, 1), (255, 0, 0, 255)), seen)
     assert seen.tolist() == [1, 0, 0, 1]
+    with pytest.raises(shdr.BindingError, match="'picture' was given a picture with a palette"):
+        kernel[1](Image.new("P", (2, 1)), seen)
+
+
+def test_a_lazily_negated_tensor_is_refused():
+    class Negated:
+        """As PyTorch's `tensor.conj().imag`."""
+
+        __dlpack__ = np.ones(4, np.float32).__dlpack__
+        resolve_neg = None
+
+        def is_neg(self):
+            return True
+
+    with pytest.raises(shdr.BindingError, match="resolve_neg"):
+        compile("buffer Data { float data[]; }; void main() { data[0]++; }")[1](Negated())
 
 
 def test_uniforms_as_dicts_paths_and_records(lights):
