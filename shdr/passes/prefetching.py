@@ -15,7 +15,8 @@ from shdr.passes.graph import Graph
 from shdr.passes.values import Node, Value, operands_first
 
 LINE = 64  # bytes in a line of the cache
-AHEAD = 4  # steps
+TRIPS_AHEAD = 4
+ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than with no prefetch
 FEWEST_TRIPS = 24  # a shorter loop is over before its prefetches pay
 LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
 SHARE = 8  # a nest may prefetch for one access in this many of its instructions
@@ -59,7 +60,7 @@ class _Movement:
         if cycle.trips is not None and cycle.trips < FEWEST_TRIPS:
             self.moves.update({result: self.of(first) for result, (first, _) in counters.items()})
             return self
-        return _Movement(g, {result: _signed(g, step) for result, (_, step) in counters.items()}, cycle.id, AHEAD)
+        return _Movement(g, {result: _signed(g, step) for result, (_, step) in counters.items()}, cycle.id, TRIPS_AHEAD)
 
 
 def _step(g: Graph, cycle: Cycle, counter: Value, following: Value) -> Value | None:
@@ -95,7 +96,7 @@ class Prefetcher:
         }
         loops: list[Nest] = [root, *[step for step in walk([root]) if isinstance(step, Cycle)]]
         self._sizes = {nest: estimates.size(nest) for nest in loops}
-        self._items_ahead = 1 if estimates.instructions(root) * gangs > LONG_ITEM else AHEAD
+        self._items_ahead = 1 if estimates.instructions(root) * gangs > LONG_ITEM else ITEMS_AHEAD
         self._wanted: dict[Nest, dict[object, tuple[Step, Machine]]] = {nest: {} for nest in self._sizes}
 
     def add(self, tile: Value) -> None:
