@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shdr.cli import main
+from shdr.tools.cli import main
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 

@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import shdr
-from shdr import limits
+from shdr.support import limits
 
 Parts = tuple[str, str]  # what stands before the entry point, and its body
 

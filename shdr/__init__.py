@@ -9,12 +9,12 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from shdr.errors import BindingError, CheckError, CompileError, ShdrError, Timeout
+from shdr.support.errors import BindingError, CheckError, CompileError, ShdrError, Timeout
 
 if TYPE_CHECKING:
     from shdr.runtime.addresses import address
     from shdr.runtime.arrays import Local, Raw
-    from shdr.runtime.images import Texture
+    from shdr.runtime.images.texture import Texture
     from shdr.runtime.interface import Resource
     from shdr.runtime.kernel import Kernel, compile, load
     from shdr.runtime.steps import Pipeline, Step
@@ -47,7 +47,7 @@ _HOMES = {
     "Raw": "arrays",
     "Resource": "interface",
     "Step": "steps",
-    "Texture": "images",
+    "Texture": "images.texture",
     "address": "addresses",
     "compile": "kernel",
     "load": "kernel",

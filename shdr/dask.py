@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from shdr.errors import BindingError
 from shdr.runtime.kernel import Kernel
+from shdr.support.errors import BindingError
 
 try:
     import dask.array as da

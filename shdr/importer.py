@@ -53,7 +53,7 @@ def _shaders_named(name: str, folder: str) -> list[str]:
 def _is_shader(path: str) -> bool:
     if not path.lower().endswith(".cpp"):
         return True
-    from shdr.source.loading import includes_shdr_header
+    from shdr.front.text.loading import includes_shdr_header
 
     return includes_shdr_header(path)
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from shdr.errors import Timeout
+from shdr.support.errors import Timeout
 
 THREAD_PREFIX = "shdr "  # of the names of shdr's own threads
 POLL_SECONDS = 0.1  # a wait is not woken by every signal, nor on every system

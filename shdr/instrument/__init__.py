@@ -8,24 +8,24 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from shdr import limits
-from shdr.errors import CheckError
-from shdr.instrument.arithmetic import Divisions, NonFinite
-from shdr.instrument.barriers import Barriers
-from shdr.instrument.bounds import Assertions, Bounds
-from shdr.instrument.clock import Clock
+from shdr.instrument.checks.arithmetic import Divisions, NonFinite
+from shdr.instrument.checks.barriers import Barriers
+from shdr.instrument.checks.bounds import Assertions, Bounds
+from shdr.instrument.checks.publication import Publication
+from shdr.instrument.checks.races import Races
+from shdr.instrument.checks.unset import Unset
 from shdr.instrument.launch import Contents, Launch
 from shdr.instrument.memories import Memories
-from shdr.instrument.printing import Printing
-from shdr.instrument.publication import Publication
-from shdr.instrument.races import Races
+from shdr.instrument.probes.printing import Printing
 from shdr.instrument.reports import Reports
 from shdr.instrument.rewriter import Observer, Rewriter
-from shdr.instrument.shadows import Shadows
-from shdr.instrument.unset import Unset
+from shdr.instrument.shadow.clock import Clock
+from shdr.instrument.shadow.shadows import Shadows
 from shdr.ir import nodes as n
 from shdr.ir.frame import FrameLayout
 from shdr.ir.program import Program, Size
+from shdr.support import limits
+from shdr.support.errors import CheckError
 
 
 class Probe(Protocol):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shdr.ir import nodes as n
 from shdr.ir.builder import Builder, const
-from shdr.ir.ops import Id, Op, Share, Update
+from shdr.ir.ops import Id, Op, SubgroupOp, Update
 from shdr.ir.types import BOOL, U64, UNSIGNED, Number, Scalar
 
 
@@ -161,7 +161,7 @@ class Code:
 
     def across_subgroup(self, combine: Op, value: Term) -> Term:
         return self(
-            self.builder.emit(n.Collective(n.Var(value.node.type), Share.REDUCE, (value.node,), combine)).target
+            self.builder.emit(n.Collective(n.Var(value.node.type), SubgroupOp.REDUCE, (value.node,), combine)).target
         )
 
     @contextmanager

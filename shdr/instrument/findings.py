@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from shdr.errors import excerpt, place, printable
 from shdr.instrument.memories import Index
 from shdr.instrument.rewriter import Frame
 from shdr.ir.program import Size
+from shdr.support.errors import excerpt, place, printable
 
 Kind = Literal["bounds", "race", "uninitialised", "barrier", "division", "assert", "nan"]
 

@@ -20,7 +20,7 @@ from shdr.ir import nodes as n
 from shdr.ir.ops import Update
 from shdr.ir.program import Size
 from shdr.ir.types import U32, U64
-from shdr.source.span import Span
+from shdr.support.span import Span
 
 _KINDS = get_args(Kind)
 _MOST_ROWS = 1048573  # enough for each pair of 1,000 sites; with more, a few pairs share a row

@@ -12,8 +12,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
-from shdr import limits
-from shdr.errors import ShdrError
 from shdr.instrument.access import Access
 from shdr.instrument.code import Code, Term
 from shdr.instrument.launch import Launch
@@ -22,8 +20,10 @@ from shdr.ir import images, walk
 from shdr.ir import nodes as n
 from shdr.ir.program import Program
 from shdr.ir.types import U32, Scalar
-from shdr.lazy import cached_property
-from shdr.source.span import Span
+from shdr.support import limits
+from shdr.support.errors import ShdrError
+from shdr.support.lazy import cached_property
+from shdr.support.span import Span
 
 S = TypeVar("S", bound=n.Statement)
 

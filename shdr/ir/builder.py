@@ -10,7 +10,7 @@ from shdr.ir import semantics
 from shdr.ir.nodes import Address, Apply, Assign, Body, Call, Const, Expr, Function, If, Load, SizeOf, Statement, Var
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.ir.types import BOOL, Number, Scalar
-from shdr.source.span import Span
+from shdr.support.span import Span
 
 DEEPEST_EXPRESSION = 24  # deeper trees are cut with temporaries, so that no walk over one recurses far
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
-from shdr.ir.ops import Id, Op, Share, Update
+from shdr.ir.ops import Id, Op, SubgroupOp, Update
 from shdr.ir.types import U32, U64, Number, Scalar
-from shdr.source.span import Span
+from shdr.support.span import Span
 
 
 class Space(Enum):
@@ -164,7 +164,7 @@ class Atomic(Statement):
 @dataclass(eq=False, slots=True)
 class Collective(Statement):
     target: Var
-    share: Share
+    share: SubgroupOp
     args: tuple[Expr, ...]
     combine: Op | None = None  # ADD, MUL, MIN, MAX, AND, OR or XOR, in a reduction or scan
     cluster: int | None = None  # a power of two; None reduces the whole subgroup

@@ -100,7 +100,7 @@ class Update(_Kind):
     LOAD = auto()  # stores nothing
 
 
-class Share(_Kind):
+class SubgroupOp(_Kind):
     """An exchange between the invocations of a subgroup that reach it together: the active ones.
 
     In reductions and scans an inactive lane holds the operation's identity (-0.0 for a float sum, NaN for a float

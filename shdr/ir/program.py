@@ -8,7 +8,7 @@ from typing import Literal
 from shdr.ir.nodes import Function, Memory, Var
 from shdr.ir.shapes import Shape
 from shdr.ir.types import Scalar
-from shdr.source.span import Span
+from shdr.support.span import Span
 
 Size = tuple[int, int, int]
 Kind = Literal["compute", "fragment", "opencl"]

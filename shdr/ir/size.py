@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from shdr import limits
-from shdr.errors import CompileError
 from shdr.ir import nodes as n
 from shdr.ir import walk
+from shdr.support import limits
+from shdr.support.errors import CompileError
 
 
 def require_bounded(entry: n.Function) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from shdr.ir import nodes as n
 from shdr.ir import walk
-from shdr.ir.ops import Id, Share, Update
+from shdr.ir.ops import Id, SubgroupOp, Update
 from shdr.ir.points_to import HostPointer, PointsTo
 from shdr.ir.program import Port, Program
 
-_NEIGHBOURS = (Share.NEIGHBOUR_X, Share.NEIGHBOUR_Y)
+_NEIGHBOURS = (SubgroupOp.NEIGHBOUR_X, SubgroupOp.NEIGHBOUR_Y)
 _POSITIONS = (Id.GLOBAL_ID, Id.LOCAL_ID, Id.GROUP_ID)
 _SHAPELESS = (Id.GLOBAL_ID, Id.GLOBAL_SIZE, Id.GLOBAL_OFFSET, Id.DIMENSIONS)
 

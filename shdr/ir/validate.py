@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from shdr.ir import nodes as n
 from shdr.ir import semantics, walk
-from shdr.ir.ops import COMPARISONS, Id, Op, Share, Update
+from shdr.ir.ops import COMPARISONS, Id, Op, SubgroupOp, Update
 from shdr.ir.program import Program
 from shdr.ir.types import BOOL, U32, U64, Scalar
 
@@ -193,9 +193,11 @@ class _Validator:
 
     def check_collective(self, node: n.Collective) -> None:
         type = node.target.type
-        expected = {Share.BALLOT: [BOOL], Share.SHUFFLE: [type, U32]}.get(node.share, [type])
-        self.require(_types(node.args) == expected and (type is U64 or node.share is not Share.BALLOT), "wrong types")
-        if node.share in (Share.REDUCE, Share.SCAN, Share.EXCLUSIVE_SCAN):
+        expected = {SubgroupOp.BALLOT: [BOOL], SubgroupOp.SHUFFLE: [type, U32]}.get(node.share, [type])
+        self.require(
+            _types(node.args) == expected and (type is U64 or node.share is not SubgroupOp.BALLOT), "wrong types"
+        )
+        if node.share in (SubgroupOp.REDUCE, SubgroupOp.SCAN, SubgroupOp.EXCLUSIVE_SCAN):
             self.require(
                 node.combine in _COMBINERS and node.combine and _OPERANDS[node.combine][1](type), "no combiner"
             )

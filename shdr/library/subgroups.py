@@ -2,14 +2,14 @@
 
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Collective, Const, Expr, LaunchId, Var
-from shdr.ir.ops import Id, Op, Share
+from shdr.ir.ops import Id, Op, SubgroupOp
 from shdr.ir.types import Scalar
 from shdr.library.table import BOOLS, INTEGERS, NUMBERS, Builtin, InvalidArgument, Needs, Primitive, extension
 
 _ANY_TYPE = NUMBERS + BOOLS
 
 
-def _collective(share: Share, combine: Op | None = None) -> Primitive:
+def _collective(share: SubgroupOp, combine: Op | None = None) -> Primitive:
     def emit(builder: Builder, type: Scalar, *args: Expr) -> Expr:
         return builder.emit(Collective(Var(type, fixed=True), share, args, combine)).target
 
@@ -20,7 +20,9 @@ def _clustered(combine: Op) -> Primitive:
     def emit(builder: Builder, type: Scalar, value: Expr, size: Expr) -> Expr:
         if not isinstance(size, Const) or int(size.value).bit_count() != 1:
             raise InvalidArgument("the size of a cluster must be a constant power of two")
-        return builder.emit(Collective(Var(type, fixed=True), Share.REDUCE, (value,), combine, int(size.value))).target
+        return builder.emit(
+            Collective(Var(type, fixed=True), SubgroupOp.REDUCE, (value,), combine, int(size.value))
+        ).target
 
     return emit
 
@@ -36,7 +38,7 @@ def _family(needs: Needs, bodies: dict[str, str]) -> list[Builtin]:
 _PRIVATE = [
     Builtin("uint _lane()", op=lambda builder, type: LaunchId(Id.SUBGROUP_LANE)),
     Builtin("uint _laneCount()", op=lambda builder, type: LaunchId(Id.SUBGROUP_SIZE)),
-    Builtin("uint64_t _ballot(bool value)", op=_collective(Share.BALLOT)),
+    Builtin("uint64_t _ballot(bool value)", op=_collective(SubgroupOp.BALLOT)),
     Builtin("uint _firstLane()", body="return uint(_trailingZeros(_ballot(true)));"),
     Builtin("uint64_t _allLanes()", body="return ~0ul >> (64u - _laneCount());"),
     Builtin("uint64_t _lanesBelow()", body="return (1ul << _lane()) - 1ul;"),
@@ -89,7 +91,9 @@ def _shuffles(family: str, lanes: dict[str, str]) -> list[Builtin]:
 
 
 _SHUFFLES = [
-    Builtin("T subgroupShuffle(T value, uint lane)", T=_ANY_TYPE, needs=_khr("shuffle"), op=_collective(Share.SHUFFLE)),
+    Builtin(
+        "T subgroupShuffle(T value, uint lane)", T=_ANY_TYPE, needs=_khr("shuffle"), op=_collective(SubgroupOp.SHUFFLE)
+    ),
     *_shuffles("shuffle", {"T subgroupShuffleXor(T value, uint mask)": "_lane() ^ mask"}),
     *_shuffles(
         "shuffle_relative",
@@ -130,7 +134,7 @@ _COMBINATIONS = {
     **dict.fromkeys((Op.ADD, Op.MUL, Op.MIN, Op.MAX), NUMBERS),
     **dict.fromkeys((Op.AND, Op.OR, Op.XOR), INTEGERS + BOOLS),
 }
-_ORDERS = {"": Share.REDUCE, "Inclusive": Share.SCAN, "Exclusive": Share.EXCLUSIVE_SCAN}
+_ORDERS = {"": SubgroupOp.REDUCE, "Inclusive": SubgroupOp.SCAN, "Exclusive": SubgroupOp.EXCLUSIVE_SCAN}
 
 _ARITHMETIC = [
     Builtin(

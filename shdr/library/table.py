@@ -23,7 +23,7 @@ from shdr.ir.builder import Builder
 from shdr.ir.nodes import Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, UNSIGNED, Scalar
-from shdr.lazy import cached_property
+from shdr.support.lazy import cached_property
 
 HALF, SINGLE, DOUBLE = (F16,), (F32,), (F64,)
 FLOATS = (F32, F64, F16)

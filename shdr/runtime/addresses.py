@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shdr.errors import BindingError
 from shdr.ir.frame import FIRST_ENGINE_REGION
 from shdr.ir.nodes import REGION_SHIFT
 from shdr.runtime.arrays import address_of, describe, flat_bytes
+from shdr.support.errors import BindingError
 
 _FIRST_REGION = 512  # a kernel's own buffers come first
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from shdr import limits
-from shdr.errors import BindingError
+from shdr.support import limits
+from shdr.support.errors import BindingError
 
 _UNTYPED = (bytes, bytearray, mmap.mmap)
 _DATA_FIELD = object.__basicsize__  # NumPy's C ABI puts it first in an array object

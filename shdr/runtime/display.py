@@ -5,8 +5,8 @@ from __future__ import annotations
 from html import escape
 from typing import TYPE_CHECKING
 
-from shdr.errors import ShdrError, printable
 from shdr.runtime.interface import Resource
+from shdr.support.errors import ShdrError, printable
 
 if TYPE_CHECKING:
     from shdr.runtime.kernel import Kernel

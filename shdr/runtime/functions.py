@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shdr import limits
-from shdr.errors import BindingError, did_you_mean
 from shdr.ir.shapes import Array, Shape, Struct
 from shdr.ir.signatures import Signature
 from shdr.ir.types import F32, I32, Scalar
 from shdr.runtime import grids
 from shdr.runtime.arrays import as_array, describe, flat_bytes, is_array
-from shdr.runtime.dtypes import dtype_of, type_name
-from shdr.runtime.numbers import Lattice, convert, lattice_of
+from shdr.runtime.binding.dtypes import dtype_of, type_name
+from shdr.runtime.binding.numbers import Lattice, convert, lattice_of
 from shdr.runtime.options import padded
 from shdr.runtime.runner import Runner
 from shdr.runtime.steps import call
+from shdr.support import limits
+from shdr.support.errors import BindingError, did_you_mean
 
 if TYPE_CHECKING:
     from shdr.runtime.kernel import Kernel

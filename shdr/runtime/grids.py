@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 
-from shdr import limits
 from shdr.engines.dispatch import Grid
-from shdr.errors import BindingError
 from shdr.ir.program import Port, Program, Size
 from shdr.ir.shapes import Array, Struct
 from shdr.ir.usage import Usage
-from shdr.runtime.binding import Binding
+from shdr.runtime.binding.frame import Binding
 from shdr.runtime.options import padded
+from shdr.support import limits
+from shdr.support.errors import BindingError
 
 _CHOSEN_INVOCATIONS = 64  # in a workgroup whose size is left to shdr
 _MOST_INVOCATIONS = 1 << 62
@@ -85,7 +85,7 @@ def implied_counts(program: Program, usage: Usage, binding: Binding) -> tuple[in
 
 def _written_sizes(port: Port, usage: Usage, binding: Binding) -> list[tuple[int, ...]]:
     if port in binding.rows:
-        from shdr.runtime import images
+        from shdr.runtime.images import ports as images
 
         rows = zip(port.memories, binding.rows[port], strict=True)
         extents = [images.extent(port, row) for memories, row in rows if memories[0] in usage.written]

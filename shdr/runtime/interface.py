@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shdr.errors import BindingError
 from shdr.ir.program import Port, PortKind
 from shdr.ir.shapes import Array, Struct
 from shdr.ir.usage import Usage
 from shdr.runtime.arrays import describe
-from shdr.runtime.dtypes import dtype_of, element_dtype, sole_array
-from shdr.runtime.names import PICTURES, Target
+from shdr.runtime.binding.dtypes import dtype_of, element_dtype, sole_array
+from shdr.runtime.binding.names import PICTURES, Target
+from shdr.support.errors import BindingError
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ def resource(port: Port, name: str, usage: Usage) -> Resource:
 
 def _dtype(port: Port) -> np.dtype:
     if port.kind in PICTURES:
-        from shdr.runtime import images
+        from shdr.runtime.images import ports as images
 
         return images.dtype(port)
     if port.shape is None:
@@ -56,7 +56,7 @@ def _dtype(port: Port) -> np.dtype:
 
 def zeros(target: Target, length: int | tuple[int, ...] | None) -> np.ndarray:
     if target.port.kind in PICTURES:
-        from shdr.runtime import images
+        from shdr.runtime.images import ports as images
 
         return images.zeros(target.port, _lengths(target, length))
     shape = target.shape

@@ -12,23 +12,23 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from shdr import limits
-from shdr.errors import CompileError, ShdrError
+from shdr.front.text import loading
+from shdr.front.text.settings import Settings
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
-from shdr.lazy import cached_property
 from shdr.runtime import display, grids, interface
+from shdr.runtime.binding.names import Names
 from shdr.runtime.interface import Resource
-from shdr.runtime.names import Names
 from shdr.runtime.options import OptionArguments, Options, padded, sizes, workgroup_size
 from shdr.runtime.runner import Runner
 from shdr.runtime.steps import Launch, Step
-from shdr.source import loading
-from shdr.source.settings import Settings
-from shdr.source.span import SourceFile
+from shdr.support import limits
+from shdr.support.errors import CompileError, ShdrError
+from shdr.support.lazy import cached_property
+from shdr.support.span import SourceFile
 
 if TYPE_CHECKING:
-    from shdr import glsl, opencl
+    from shdr.front import glsl, opencl
     from shdr.runtime.functions import Functions
 
     Translation = glsl.Translation | opencl.Translation
@@ -273,9 +273,9 @@ def _unpickled(state: bytes) -> Kernel:
 
 def _translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
     if kind == "opencl":
-        from shdr import opencl
+        from shdr.front import opencl
 
         return opencl.translate(file, settings)
-    from shdr import glsl
+    from shdr.front import glsl
 
     return glsl.translate(file, settings, kind)

@@ -12,11 +12,11 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from shdr import limits
-from shdr.errors import BindingError, did_you_mean
+from shdr.front.text.settings import Settings
 from shdr.ir.program import Size
 from shdr.runtime.arrays import describe
-from shdr.source.settings import Settings
+from shdr.support import limits
+from shdr.support.errors import BindingError, did_you_mean
 
 
 class OptionArguments(TypedDict, total=False):

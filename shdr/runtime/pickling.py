@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shdr.errors import BindingError
 from shdr.runtime.arrays import Raw, as_array, is_array
-from shdr.runtime.binding import Binding
-from shdr.runtime.images_texture import Texture
+from shdr.runtime.binding.frame import Binding
+from shdr.runtime.images.texture import Texture
+from shdr.support.errors import BindingError
 
 
 class _Use(NamedTuple):

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from shdr import limits
 from shdr.engines.dispatch import Dispatch, Engine, Grid
 from shdr.engines.stopping import Stop, untimed
 from shdr.engines.variants import Variants
-from shdr.errors import BindingError
 from shdr.ir.program import Program
 from shdr.ir.size import require_bounded
 from shdr.ir.usage import usage_of
-from shdr.lazy import cached_property
 from shdr.runtime import grids
-from shdr.runtime.binder import Binder
-from shdr.runtime.binding import Binding
-from shdr.runtime.names import Names
+from shdr.runtime.binding.binder import Binder
+from shdr.runtime.binding.frame import Binding
+from shdr.runtime.binding.names import Names
 from shdr.runtime.options import Options, padded
+from shdr.support import limits
+from shdr.support.errors import BindingError
+from shdr.support.lazy import cached_property
 
 if TYPE_CHECKING:
     from shdr.instrument import Instrumented
@@ -87,7 +87,7 @@ class Runner:
 
             return GpuEngine(self._translation, usage=self.usage)
         if self.options.engine == "python":
-            from shdr.engines.interpreted import PythonEngine
+            from shdr.engines.python.engine import PythonEngine
 
             return PythonEngine(self.variants)
         from shdr.engines.numba.engine import NumbaEngine

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from shdr.engines.dispatch import Grid, Repeat, leaves, unrolled
 from shdr.engines.stopping import Stop, deadline
-from shdr.errors import BindingError
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
-from shdr.lazy import cached_property
 from shdr.runtime.arrays import describe
-from shdr.runtime.binding import Binding
+from shdr.runtime.binding.frame import Binding
+from shdr.runtime.binding.slots import Slot
 from shdr.runtime.runner import Runner
-from shdr.runtime.slots import Slot
+from shdr.support.errors import BindingError
+from shdr.support.lazy import cached_property
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shdr.testing.cases import load_cases
+    from shdr.tools.golden.cases import load_cases
 
 __all__ = ["load_cases"]
 
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     """Imports late: the pytest plug-in lives here, and must cost nothing in projects that have no shaders."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from shdr.testing import cases
+    from shdr.tools.golden import cases
 
     return getattr(cases, name)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from shdr.errors import NotForThisGpu, ShdrError
-from shdr.testing.discovery import is_test_file
+from shdr.support.errors import NotForThisGpu, ShdrError
+from shdr.tools.golden.discovery import is_test_file
 
 if TYPE_CHECKING:
-    from shdr.testing.cases import Case
+    from shdr.tools.golden.cases import Case
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,7 +27,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> GoldenFile
 
 class GoldenFile(pytest.File):
     def collect(self) -> Iterator[GoldenTest]:
-        from shdr.testing.cases import load_cases
+        from shdr.tools.golden.cases import load_cases
 
         try:
             cases = load_cases(self.path)

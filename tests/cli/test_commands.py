@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shdr.cli import COMMANDS
+from shdr.tools.cli import COMMANDS
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])

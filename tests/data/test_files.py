@@ -4,9 +4,9 @@ import pickle
 import numpy as np
 import pytest
 
-from shdr.data import DataError
-from shdr.data.files import read_array, save
-from shdr.data.seeded import seeded, split_mix
+from shdr.tools.data import DataError
+from shdr.tools.data.files import read_array, save
+from shdr.tools.data.seeded import seeded, split_mix
 
 FLOAT, INT = np.dtype(np.float32), np.dtype(np.int32)
 PARTICLE = np.dtype({"names": ["at", "hits"], "formats": ["3f4", "u4"], "offsets": [0, 16], "itemsize": 32})

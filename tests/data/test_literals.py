@@ -1,7 +1,7 @@
 import pytest
 
-from shdr.data import DataError
-from shdr.data.literals import literal
+from shdr.tools.data import DataError
+from shdr.tools.data.literals import literal
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shdr.data import DataError
-from shdr.data.files import save
-from shdr.data.pictures import read_picture, rescaled, with_channels, write_pictures
+from shdr.tools.data import DataError
+from shdr.tools.data.files import save
+from shdr.tools.data.pictures import read_picture, rescaled, with_channels, write_pictures
 
 RGB = np.uint8([[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [51, 51, 51], [255, 255, 255]]])
 

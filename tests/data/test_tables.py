@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from shdr.data import DataError
-from shdr.data.files import read_array, save
+from shdr.tools.data import DataError
+from shdr.tools.data.files import read_array, save
 
 TABLE = [[1.5, -2, 3], [4, 0.25, 6000]]
 CLEAN = "1.5,-2,3\n4,0.25,6000\n"

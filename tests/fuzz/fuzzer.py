@@ -13,12 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import shdr
-from shdr.emit.python import source_text
-from shdr.glsl.export import TARGETS, export
+from shdr.engines.python.emit import source_text
+from shdr.front.glsl.export import TARGETS, export
+from shdr.front.text.loading import from_text
+from shdr.front.text.settings import Settings
 from shdr.ir.validate import validate
-from shdr.limits import deep_recursion
-from shdr.source.loading import from_text
-from shdr.source.settings import Settings
+from shdr.support.limits import deep_recursion
 
 ROOT = Path(__file__).parents[2]
 SLOWEST_SECONDS = 5

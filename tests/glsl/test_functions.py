@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.glsl import library_function
+from shdr.front.glsl import library_function
 
 
 def test_the_closest_overload_wins(results):

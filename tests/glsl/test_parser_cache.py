@@ -1,7 +1,7 @@
 import pytest
 
 import shdr
-from shdr.glsl import parser
+from shdr.front.glsl import parser
 
 
 @pytest.mark.parametrize("damage", [lambda data: data, lambda data: data[:-40] + bytes(40)], ids=["whole", "corrupt"])

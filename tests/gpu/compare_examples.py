@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from shdr.data.conversion import leaves
 from shdr.engines.gpu import device_name
-from shdr.errors import NotForThisGpu
-from shdr.testing.cases import load_cases
-from shdr.testing.comparison import distances
+from shdr.support.errors import NotForThisGpu
+from shdr.tools.data.conversion import leaves
+from shdr.tools.golden.cases import load_cases
+from shdr.tools.golden.comparison import distances
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -1,8 +1,8 @@
 import pytest
 from gpu.compare_examples import EXAMPLES, PROGRAMS, largest_difference
 
-from shdr.errors import NotForThisGpu
-from shdr.testing.cases import load_cases
+from shdr.support.errors import NotForThisGpu
+from shdr.tools.golden.cases import load_cases
 
 CASES = [case for path in sorted(EXAMPLES.rglob("*.test.toml")) for case in load_cases(path)]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.glsl.export import TARGETS, export
+from shdr.front.glsl.export import TARGETS, export
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 every_target = pytest.mark.parametrize("target", TARGETS)

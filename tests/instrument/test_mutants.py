@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import shdr
-from shdr.testing.cases import load_cases
+from shdr.tools.golden.cases import load_cases
 
 EXAMPLES = Path(__file__).parents[2] / "examples/shaders"
 

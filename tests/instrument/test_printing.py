@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.instrument import printing
-from shdr.instrument.formats import formatted
+from shdr.instrument.probes import printing
+from shdr.instrument.probes.formats import formatted
 from shdr.ir.types import F32, I8, I32, U64
 
 DEBUG_PRINTF = "#version 450\n#extension GL_EXT_debug_printf : enable\n"

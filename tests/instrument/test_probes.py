@@ -1,8 +1,8 @@
 import numpy as np
 
 from shdr.cli import main
-from shdr.instrument.coverage import Coverage
-from shdr.instrument.trace import Trace
+from shdr.instrument.probes.coverage import Coverage
+from shdr.instrument.probes.trace import Trace
 from shdr.runtime.kernel import with_probes
 
 SHADER = """#version 430

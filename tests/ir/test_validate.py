@@ -6,7 +6,7 @@ import pytest
 
 import shdr
 from shdr.ir import nodes as n
-from shdr.ir.ops import Id, Op, Share, Update
+from shdr.ir.ops import Id, Op, SubgroupOp, Update
 from shdr.ir.program import Program
 from shdr.ir.types import BOOL, F32, I32, U32
 from shdr.ir.validate import InvalidProgram, validate
@@ -46,7 +46,7 @@ BROKEN = {
     "of one type": [n.Store(SHARED, (ONE, HALF))],
     "an index is no integer": [n.Store(n.Address(SHARED.memory, 0, (n.Subscript(HALF, 4),)), (ONE,))],
     "bits of a float": [n.Atomic(FRACTION, Update.XOR, SHARED, HALF)],
-    "no combiner": [n.Collective(FRACTION, Share.REDUCE, (HALF,), Op.XOR)],
+    "no combiner": [n.Collective(FRACTION, SubgroupOp.REDUCE, (HALF,), Op.XOR)],
     "is no bool": [n.If(ONE, [])],
     "wrong arguments": [n.Call((), function(), (ONE,))],
     "wrong results": [n.Return((ONE,))],

@@ -7,8 +7,8 @@ import pytest
 from shdr.ir import semantics
 from shdr.ir.ops import Op
 from shdr.ir.types import I8, I32, I64, U16, U32, U64
-from shdr.passes.graph import Graph
-from shdr.passes.values import Node, operands_first
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Node, operands_first
 
 WIDTH = 8
 TYPES = [I32, U32, I32, U32, I64, U64, I8, U16]

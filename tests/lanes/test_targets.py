@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import shdr
-from shdr import glsl
 from shdr.engines.numba.compiler import compile_variant
 from shdr.engines.numba.target import Target
+from shdr.front import glsl
+from shdr.front.text.reading import read_source
+from shdr.front.text.settings import Settings
 from shdr.ir.frame import Variant
-from shdr.source.reading import read_source
-from shdr.source.settings import Settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "shaders"
 ARM = Target("aarch64-unknown-linux-gnu", "generic", "+neon")

@@ -1,7 +1,7 @@
 from importlib import import_module
 
 from shdr import library
-from shdr.glsl import library_function
+from shdr.front.glsl import library_function
 from shdr.library.table import Builtin
 
 FAMILIES = ("common", "geometric", "integer", "matrix", "packing", "relational", "subgroups", "transcendental")

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr.front.opencl import translate
+from shdr.front.text.settings import Settings
 from shdr.ir.validate import validate
-from shdr.opencl import translate
-from shdr.source.settings import Settings
-from shdr.source.span import SourceFile
+from shdr.support.span import SourceFile
 
 LABELS = 5
 TOSSES = 30  # after so many, no condition holds, and so the program ends

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr.front.opencl import translate
+from shdr.front.text.reading import read_source
+from shdr.front.text.settings import Settings
 from shdr.ir.validate import validate
-from shdr.opencl import translate
-from shdr.source.reading import read_source
-from shdr.source.settings import Settings
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cl"))
 each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)

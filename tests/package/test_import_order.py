@@ -7,21 +7,19 @@ import shdr
 
 PACKAGE = Path(shdr.__file__).parent
 STAGES = [
-    {"errors", "limits", "lazy", "files", "source"},
+    {"support"},
     {"ir"},
     {"library"},
-    {"glsl"},
-    {"opencl"},
+    {"lower"},
+    {"front"},
     {"instrument"},
-    {"passes"},
-    {"emit"},
+    {"lanes"},
     {"engines"},
     {"runtime"},
     {"__init__", "importer", "dask"},
-    {"data"},
-    {"jobs"},
-    {"testing"},
-    {"cli", "__main__"},
+    {"hosts"},
+    {"tools"},
+    {"cli", "testing", "wgpu", "__main__"},
 ]
 RANKS = {name: rank for rank, names in enumerate(STAGES) for name in names}
 

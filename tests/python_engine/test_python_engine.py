@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.emit.python import source_text
+from shdr.engines.python.emit import source_text
 
 HEAD = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : enable

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr import files
 from shdr.engines.numba import cache, compiler, engine
+from shdr.support import files
 
 SOURCE = "buffer Out { int answer; }; void main() { answer = 42; }"
 

@@ -16,10 +16,10 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr import limits
-from shdr.emit.python import source_text
 from shdr.engines.numba import compiler, driver, engine, jobs
+from shdr.engines.python.emit import source_text
 from shdr.runtime import runner
+from shdr.support import limits
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
 
@@ -161,7 +161,7 @@ def test_threads_that_race_to_prepare_a_kernel_all_get_the_same_one(monkeypatch)
 def test_a_child_that_is_forked_while_another_thread_compiles():
     script = """
         import gc
-        from shdr import limits
+        from shdr.support import limits
         from shdr.runtime import runner
 
         inside, make = threading.Event(), runner.Binder

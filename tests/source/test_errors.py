@@ -2,8 +2,8 @@ import pickle
 
 import pytest
 
-from shdr.errors import BindingError, CheckError, CompileError, Timeout, did_you_mean
-from shdr.source.span import SourceFile, Span
+from shdr.support.errors import BindingError, CheckError, CompileError, Timeout, did_you_mean
+from shdr.support.span import SourceFile, Span
 
 FILE = SourceFile("a.comp", "#define G gian\n\tz = G * x;")
 USE = Span(FILE, 2, 6, 1, origin=Span(FILE, 1, 11, 4))

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from shdr.files import cache_folder, replacing, write_atomically
+from shdr.support.files import cache_folder, replacing, write_atomically
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

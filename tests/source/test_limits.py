@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr import limits
+from shdr.support import limits
 
 
 def glsl(body, top=""):

@@ -1,9 +1,9 @@
 import pytest
 
-from shdr.errors import CompileError
-from shdr.source.loading import from_path, from_text, includes_shdr_header
-from shdr.source.preprocessor import preprocess
-from shdr.source.settings import Settings
+from shdr.front.text.loading import from_path, from_text, includes_shdr_header
+from shdr.front.text.preprocessor import preprocess
+from shdr.front.text.settings import Settings
+from shdr.support.errors import CompileError
 
 
 def tokens(text, name, **options):

@@ -1,10 +1,10 @@
 import pytest
 
-from shdr.errors import CompileError
-from shdr.source.preprocessor import preprocess
-from shdr.source.reading import read_source
-from shdr.source.settings import Settings
-from shdr.source.span import SourceFile
+from shdr.front.text.preprocessor import preprocess
+from shdr.front.text.reading import read_source
+from shdr.front.text.settings import Settings
+from shdr.support.errors import CompileError
+from shdr.support.span import SourceFile
 
 
 def run(text, language="glsl", **settings):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shdr.testing.comparison import Tolerance, difference
+from shdr.tools.golden.comparison import Tolerance, difference
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shdr.jobs.preparing import prepare
 from shdr.testing import load_cases
-from shdr.testing.discovery import recording_path
-from shdr.testing.recording import read_recording
+from shdr.tools.golden.discovery import recording_path
+from shdr.tools.golden.recording import read_recording
+from shdr.tools.jobs.preparing import prepare
 
 SHADERS = Path(__file__).parents[2] / "examples" / "shaders"
 

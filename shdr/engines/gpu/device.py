@@ -12,7 +12,7 @@ from ctypes import c_int, c_void_p
 from typing import Any, TypeVar
 
 from shdr.engines.stopping import Stop
-from shdr.errors import ShdrError
+from shdr.support.errors import ShdrError
 
 T = TypeVar("T")
 

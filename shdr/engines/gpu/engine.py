@@ -13,14 +13,14 @@ from shdr.engines.gpu.jobs import Arguments, Job, groups_of
 from shdr.engines.gpu.programs import DeviceProgram
 from shdr.engines.gpu.residence import Residence
 from shdr.engines.stopping import Stop
-from shdr.errors import BindingError, NotForThisGpu
-from shdr.glsl.export import Launch, export_for_launch
+from shdr.front.glsl.export import Launch, export_for_launch
 from shdr.ir.frame import FrameLayout
 from shdr.ir.usage import Usage
-from shdr.source.span import SourceFile, Span
+from shdr.support.errors import BindingError, NotForThisGpu
+from shdr.support.span import SourceFile, Span
 
 if TYPE_CHECKING:
-    from shdr.glsl import Translation
+    from shdr.front.glsl import Translation
 
 _MOST_QUEUED = 64  # steps that the driver has not finished; it cannot be told to drop them
 

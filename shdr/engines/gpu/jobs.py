@@ -15,15 +15,15 @@ from shdr.engines.gpu import textures
 from shdr.engines.gpu.device import Device
 from shdr.engines.gpu.programs import DeviceProgram
 from shdr.engines.gpu.residence import Buffer, Residence, Use
-from shdr.errors import BindingError
-from shdr.glsl.export import pixels
-from shdr.glsl.export.shader import PART
+from shdr.front.glsl.export import pixels
+from shdr.front.glsl.export.shader import PART
 from shdr.ir import images
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Struct
 from shdr.ir.usage import Usage
+from shdr.support.errors import BindingError
 
 _STORAGE_BUFFER, _UNIFORM_BUFFER, _COUNTER_BUFFER = 0x90D2, 0x8A11, 0x92C0
 _FRAMEBUFFER, _FIRST_COLOUR, _COMPLETE, _DEFAULT_WIDTH, _DEFAULT_HEIGHT = 0x8D40, 0x8CE0, 0x8CD5, 0x9310, 0x9311

@@ -9,10 +9,10 @@ from typing import Any
 
 from shdr.engines.gpu.device import Device, submit
 from shdr.engines.gpu.uniforms import active_uniforms
-from shdr.errors import CompileError, NotForThisGpu, ShdrError
-from shdr.glsl.export import Exported
-from shdr.glsl.export.pixels import POSITION
+from shdr.front.glsl.export import Exported
+from shdr.front.glsl.export.pixels import POSITION
 from shdr.ir.frame import FrameLayout
+from shdr.support.errors import CompileError, NotForThisGpu, ShdrError
 
 # One triangle that covers the viewport.
 _VERTEX_SHADER = f"""#version 430

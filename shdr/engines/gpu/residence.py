@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shdr.engines.gpu.device import Device
-from shdr.errors import ShdrError
+from shdr.support.errors import ShdrError
 
 
 def address(array: np.ndarray) -> int:

@@ -9,11 +9,11 @@ import numpy as np
 
 from shdr.engines.gpu.device import Device
 from shdr.engines.gpu.residence import Buffer, Mirror, address
-from shdr.errors import BindingError
 from shdr.ir import images
 from shdr.ir.images import Storage, Wrap
 from shdr.ir.program import Port
 from shdr.ir.types import F32
+from shdr.support.errors import BindingError
 
 # OpenGL's target, and how many sizes its functions take, by dimension and by whether there are layers.
 _TARGETS = {

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from shdr import files
+from shdr.support import files
 
 MOST_BYTES = 256 << 20
 
 _FOLDER = "kernels"
-_COMPILER = ("ir", "passes", "emit", "engines/numba")  # all that stands between a program and its machine code
+_COMPILER = ("ir", "lanes", "engines/numba")  # all that stands between a program and its machine code
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _SMALLEST_FILE = 4096  # what even a short one takes on a disk
 _STALE_SECONDS = 3600

@@ -8,18 +8,18 @@ from typing import Literal
 
 import llvmlite.binding as llvm
 
-from shdr import limits
-from shdr.emit.gang import gang_module
 from shdr.engines.numba.codegen import huge
 from shdr.engines.numba.codegen.translator import translate
 from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import Target, host
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
-from shdr.passes.gang import Vectors
-from shdr.passes.pipeline import GangProgram, lower
-from shdr.passes.remarks import Remark
-from shdr.passes.survey import Survey
+from shdr.lanes.build.gang import Vectors
+from shdr.lanes.build.survey import Survey
+from shdr.lanes.masks import gang_module
+from shdr.lanes.pipeline import GangProgram, lower
+from shdr.lanes.remarks import Remark
+from shdr.support import limits
 
 
 def _lowered(program: Program, variant: Variant, target: Target) -> GangProgram:

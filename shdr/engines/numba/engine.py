@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import llvmlite
 
-from shdr import limits
 from shdr.engines.dispatch import Dispatch, Repeat
 from shdr.engines.numba import cache
 from shdr.engines.numba.chains import Chain
@@ -23,7 +22,8 @@ from shdr.engines.variants import Variants
 from shdr.ir.frame import Variant
 from shdr.ir.printer import program_text
 from shdr.ir.program import Program
-from shdr.lazy import cached_property
+from shdr.support import limits
+from shdr.support.lazy import cached_property
 
 Place = tuple[int, int]  # an offset in the frame, and a size
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from shdr.engines.numba import cache, loader
 from shdr.engines.numba.locking import llvm_lock
-from shdr.errors import ShdrError
+from shdr.support.errors import ShdrError
 
 RECORD = struct.Struct("=6Q")  # work, size, count, chunk, threads, stride
 INTERRUPTED = 2  # the stop flag after Ctrl-C

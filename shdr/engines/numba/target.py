@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import llvmlite.binding as llvm
 
-from shdr.lazy import cached_property
+from shdr.support.lazy import cached_property
 
 
 @dataclass(frozen=True)

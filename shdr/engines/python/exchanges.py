@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from shdr.emit.python.module import Exchange
+from shdr.engines.python.emit.module import Exchange
 from shdr.ir import semantics
-from shdr.ir.ops import Op, Share
+from shdr.ir.ops import Op, SubgroupOp
 from shdr.ir.types import Number, Scalar
 
 Requests = dict[int, tuple[Any, ...]]  # each active lane's arguments
@@ -69,16 +69,16 @@ def _shuffle(what: Exchange, size: int, requests: Requests) -> Answers:
 
 
 def _neighbour(what: Exchange, size: int, requests: Requests) -> Answers:
-    bit = 1 if what.share is Share.NEIGHBOUR_X else 2
+    bit = 1 if what.share is SubgroupOp.NEIGHBOUR_X else 2
     return {lane: requests.get(lane ^ bit, own)[0] for lane, own in requests.items()}
 
 
 _EXCHANGES = {
-    Share.BALLOT: _ballot,
-    Share.SHUFFLE: _shuffle,
-    Share.REDUCE: _reduce,
-    Share.SCAN: _scan,
-    Share.EXCLUSIVE_SCAN: _exclusive_scan,
-    Share.NEIGHBOUR_X: _neighbour,
-    Share.NEIGHBOUR_Y: _neighbour,
+    SubgroupOp.BALLOT: _ballot,
+    SubgroupOp.SHUFFLE: _shuffle,
+    SubgroupOp.REDUCE: _reduce,
+    SubgroupOp.SCAN: _scan,
+    SubgroupOp.EXCLUSIVE_SCAN: _exclusive_scan,
+    SubgroupOp.NEIGHBOUR_X: _neighbour,
+    SubgroupOp.NEIGHBOUR_Y: _neighbour,
 }

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from shdr import limits
-from shdr.emit.python import module as m
-from shdr.emit.python import translate
+from shdr.engines.python.emit import module as m
+from shdr.engines.python.emit import translate
 from shdr.engines.python.exchanges import exchange
 from shdr.engines.python.memory import Regions, Storage, bytes_at, within
 from shdr.engines.python.workgroup import Cancelled, Finished, Invocation, Namespace, Scheduler
@@ -20,7 +19,8 @@ from shdr.ir import semantics
 from shdr.ir.frame import HEADER, ROW, FrameLayout, Variant
 from shdr.ir.ops import Id
 from shdr.ir.program import Program, Size
-from shdr.source.span import SourceFile
+from shdr.support import limits
+from shdr.support.span import SourceFile
 
 _LAST_LINE = 1_000_000  # `#line` may give any number, and each line before it takes memory
 _SUPPORT = {"within": within, "range": range, "Finished": Finished, "Cancelled": Cancelled, "barrier": None}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Collective, Expr, LaunchId, Var
-from shdr.ir.ops import Id, Share
+from shdr.ir.ops import Id, SubgroupOp
 from shdr.ir.types import F16, F32, I32, Scalar
 from shdr.library.table import Builtin, Needs, Primitive
 
@@ -23,14 +23,14 @@ def _position(id: Id) -> Primitive:
     return make
 
 
-def _neighbour(share: Share) -> Primitive:
+def _neighbour(share: SubgroupOp) -> Primitive:
     def emit(builder: Builder, type: Scalar, value: Expr) -> Expr:
         return builder.emit(Collective(Var(type, fixed=True), share, (value,))).target
 
     return emit
 
 
-def _along(axis: str, other: str, share: Share) -> Iterator[Builtin]:
+def _along(axis: str, other: str, share: SubgroupOp) -> Iterator[Builtin]:
     name, other_name = axis.upper(), other.upper()
     yield Builtin(f"T _neighbour{name}(T p)", T=_TYPES, op=_neighbour(share))
     yield Builtin(
@@ -53,8 +53,8 @@ def _along(axis: str, other: str, share: Share) -> Iterator[Builtin]:
 BUILTINS = [
     Builtin("ivec2 _pixel()", op=_position(Id.GLOBAL_ID)),
     Builtin("ivec2 _viewportCorner()", op=_position(Id.GLOBAL_OFFSET)),
-    *_along("x", "y", Share.NEIGHBOUR_X),
-    *_along("y", "x", Share.NEIGHBOUR_Y),
+    *_along("x", "y", SubgroupOp.NEIGHBOUR_X),
+    *_along("y", "x", SubgroupOp.NEIGHBOUR_Y),
     *(
         Builtin(f"T fwidth{how}(T p)", T=_TYPES, needs=needs, body=f"return abs(dFdx{how}(p)) + abs(dFdy{how}(p));")
         for how, needs in (("", _PLAIN), ("Fine", _CONTROLLED), ("Coarse", _CONTROLLED))

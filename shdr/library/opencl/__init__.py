@@ -1,4 +1,4 @@
-"""The built-in functions that only OpenCL has. All are private; `shdr.opencl.builtins` gives them their names."""
+"""The built-in functions that only OpenCL has. All are private; `shdr.front.opencl.builtins` gives them their names."""
 
 from shdr.library.opencl import floats, images, integers
 

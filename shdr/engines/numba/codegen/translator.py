@@ -1,4 +1,4 @@
-"""Walks a gang's Python AST (see `shdr.emit.gang`) and writes the function that runs a range of items."""
+"""Walks a gang's Python AST (see `shdr.lanes.masks`) and writes the function that runs a range of items."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from shdr.emit.gang.syntax import COMPARATORS, OPERATORS
 from shdr.engines.numba.codegen import arithmetic, atomics, conversions, crossing, huge, memory
 from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
 from shdr.engines.numba.codegen.calls import Calls
@@ -18,6 +17,7 @@ from shdr.engines.numba.target import Target
 from shdr.ir import frame
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, U32, Scalar
+from shdr.lanes.masks.syntax import COMPARATORS, OPERATORS
 
 _OPS: dict[type, Op] = {syntax: Op(op) for op, syntax in (OPERATORS | COMPARATORS).items()} | {ast.Invert: Op.NOT}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {

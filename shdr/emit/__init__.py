@@ -1,1 +1,0 @@
-"""From IR to the code that engines run."""

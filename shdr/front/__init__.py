@@ -1,0 +1,1 @@
+"""The front ends: one package for each language, from source to IR."""

@@ -1,0 +1,117 @@
+"""Names, and what they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from shdr.front.glsl.qualifiers import Qualifiers
+from shdr.front.glsl.storage import Stored
+from shdr.front.glsl.types import Type
+from shdr.front.glsl.values import Operand
+from shdr.ir import nodes
+from shdr.support.errors import CompileError
+from shdr.support.span import Span
+
+
+@dataclass(slots=True)
+class Parameter:
+    name: str
+    type: Type
+    qualifiers: Qualifiers
+    span: Span
+    memory: Stored | None = None  # where a large one is passed
+
+    @property
+    def is_given(self) -> bool:
+        return self.qualifiers.storage != "out"
+
+    @property
+    def is_returned(self) -> bool:
+        return self.qualifiers.storage in ("out", "inout")
+
+
+@dataclass(eq=False, slots=True)
+class Routine:
+    """One overload of a shader's function. Its IR results are the function's own, then the `out` parameters."""
+
+    name: str
+    result: Type
+    parameters: list[Parameter]
+    function: nodes.Function
+    span: Span
+    result_memory: Stored | None = None  # where a large one is returned
+    is_defined: bool = False
+    calls: dict[Routine, Span] = field(default_factory=dict)
+    live_calls: dict[Routine, Span] = field(default_factory=dict)  # those that no constant condition rules out
+    refusals: list[CompileError] = field(default_factory=list)  # errors only if it is reachable
+
+    def __str__(self) -> str:
+        parameters = (f"{each.qualifiers.text} {each.type} {each.name}".strip() for each in self.parameters)
+        return f"{self.result} {self.name}({', '.join(parameters)})"
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return tuple(parameter.type for parameter in self.parameters)
+
+
+@dataclass(slots=True)
+class Broken:
+    """A name whose declaration failed. Using it fails alike, which adds nothing to the report."""
+
+    error: CompileError
+
+
+@dataclass(slots=True)
+class Routines:
+    overloads: list[Routine] = field(default_factory=list)
+    broken: Broken | None = None  # an overload that could not be declared
+
+
+Symbol = Operand | Type | Routines | Broken
+
+
+class Scope:
+    def __init__(self) -> None:
+        self._frames: list[dict[str, tuple[Symbol, Span]]] = [{}]
+
+    @property
+    def is_global(self) -> bool:
+        return len(self._frames) == 1
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        self._frames.append({})
+        try:
+            yield
+        finally:
+            self._frames.pop()
+
+    @contextmanager
+    def outermost(self) -> Iterator[None]:
+        frames, self._frames = self._frames, self._frames[:1]
+        try:
+            yield
+        finally:
+            self._frames = frames
+
+    def find(self, name: str) -> Symbol | None:
+        for frame in reversed(self._frames):
+            if name in frame:
+                return frame[name][0]
+        return None
+
+    def find_here(self, name: str) -> Symbol | None:
+        return self._frames[-1].get(name, (None,))[0]
+
+    def declare(self, name: str, symbol: Symbol, span: Span) -> None:
+        if earlier := self._frames[-1].get(name):
+            raise CompileError(span, f"'{name}' is already declared", notes=[(earlier[1], "it was declared here")])
+        self.replace(name, symbol, span)
+
+    def replace(self, name: str, symbol: Symbol, span: Span) -> None:
+        self._frames[-1][name] = symbol, span
+
+    def names(self, kind: type) -> list[str]:
+        return [name for frame in self._frames for name, (symbol, _) in frame.items() if isinstance(symbol, kind)]

@@ -1,0 +1,287 @@
+"""Checks statements and builds their IR. A faulty statement is reported, and the next is checked regardless."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any
+
+from shdr.front.glsl import conversions, declarations, expressions, functions, specifiers, storage
+from shdr.front.glsl import syntax as s
+from shdr.front.glsl.types import VOID, is_integer_scalar
+from shdr.front.glsl.unit import Unit
+from shdr.front.glsl.values import Parts
+from shdr.ir import walk
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Stop, Var
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I32
+from shdr.support.errors import CompileError
+
+_LONGEST_NESTED_CHAIN = 8  # a longer chain of `else if` is made flat
+_DISCARDS = ("demote", "terminateInvocation")  # not keywords without their extensions
+
+
+def statement(unit: Unit, node: s.Node) -> None:
+    try:
+        unit.descend(node.span)
+        unit.at(node.span)
+        _BUILDERS[type(node)](unit, node)
+    except CompileError as error:
+        unit.report(error)
+    finally:
+        unit.depth -= 1
+
+
+def statements(unit: Unit, node: s.Node) -> None:
+    """A statement, or the content of a compound one, in the present scope."""
+    for each in node.statements if isinstance(node, s.Compound) else [node]:
+        statement(unit, each)
+
+
+def _scoped(unit: Unit, node: s.Node) -> None:
+    with unit.scope.nested():
+        statements(unit, node)
+
+
+def _simple(unit: Unit, node: s.Simple) -> None:
+    expression = node.expression
+    if isinstance(expression, s.Name) and expression.text in _DISCARDS and not unit.scope.find(expression.text):
+        unit.stage.discard(unit.builder, expression.text, node.span)
+    elif expression and not declares_nothing(unit, node):
+        expressions.perform(unit, expression)
+
+
+def declares_nothing(unit: Unit, node: s.Simple) -> bool:
+    """Whether a statement is a type alone, such as `float;`, which is allowed."""
+    base = node.expression
+    while isinstance(base, s.Index):
+        base = base.base
+    if node.expression and isinstance(base, s.Name) and specifiers.is_type_name(unit, base.text):
+        specifiers.resolve_type(unit, node.expression)
+        return True
+    return False
+
+
+def _condition(unit: Unit, node: s.Expression | s.Declaration) -> Expr:
+    """A faulty condition does not keep the statements under it from being checked."""
+    try:
+        if isinstance(node, s.Declaration):
+            declarations.declare(unit, node)
+            node = s.Name(node.declarators[0].span, node.declarators[0].name)
+        return expressions.condition(unit, node)
+    except CompileError as error:
+        unit.report(error)
+        return Var(BOOL)
+
+
+def _if(unit: Unit, node: s.If) -> None:
+    builder = unit.builder
+    chain = [node]
+    while isinstance(chain[-1].otherwise, s.If):
+        chain.append(chain[-1].otherwise)
+    end = Label("chain") if len(chain) > _LONGEST_NESTED_CHAIN else None
+    body = builder.emit(Block(end, [])).body if end else builder.body
+    frame, was_skipped = unit.frame, unit.frame.is_skipped
+    for link in chain:
+        with builder.into(body):
+            test = _condition(unit, link.condition)
+            unit.at(link.span)
+            is_past, known = frame.is_skipped, test.value if isinstance(test, Const) else None
+            with builder.when(test) as branch:
+                frame.is_skipped = is_past or known is False
+                _scoped(unit, link.then)
+                frame.is_skipped = is_past or known is True
+                if end:
+                    builder.emit(Break(end, span=branch.span))
+        body = body if end else branch.otherwise
+    if last := chain[-1].otherwise:
+        with builder.into(body):
+            _scoped(unit, last)
+    frame.is_skipped = was_skipped
+
+
+@contextmanager
+def _loop(unit: Unit) -> Iterator[Loop]:
+    loop = unit.builder.emit(Loop(Label(), []))
+    unit.frame.loops.append(loop.label)
+    unit.frame.breaks.append(loop.label)
+    try:
+        with unit.builder.into(loop.body):
+            yield loop
+    finally:
+        unit.frame.loops.pop()
+        unit.frame.breaks.pop()
+
+
+def _leave_unless(unit: Unit, node: s.Expression | s.Declaration, loop: Loop) -> None:
+    test = _condition(unit, node)
+    unit.at(node.span)
+    if not (isinstance(test, Const) and test.value):
+        with unit.builder.when(unit.builder.apply(Op.NOT, test)):
+            unit.builder.emit(Break(loop.label))
+
+
+def _for(unit: Unit, node: s.For) -> None:
+    with unit.scope.nested():
+        if node.start:
+            statement(unit, node.start)
+        unit.at(node.span)
+        with _loop(unit) as loop:
+            if node.condition:
+                _leave_unless(unit, node.condition, loop)
+            if node.step:
+                with unit.builder.into(loop.step):
+                    statement(unit, s.Simple(node.step.span, node.step))
+            # Early compilers gave the body a scope of its own.
+            (statements if unit.dialect.since(130, 300) else _scoped)(unit, node.body)
+
+
+def _do_while(unit: Unit, node: s.DoWhile) -> None:
+    with _loop(unit) as loop:
+        _scoped(unit, node.body)
+        with unit.builder.into(loop.step):
+            _leave_unless(unit, node.condition, loop)
+
+
+def _switch(unit: Unit, node: s.Switch) -> None:
+    """Each run of statements goes under an `If` of its own, which the run before it may also turn on."""
+    builder = unit.builder
+    selector = expressions.value(unit, node.selector)
+    if not is_integer_scalar(selector.type):
+        raise CompileError(node.selector.span, f"a switch needs an integer, not {selector.type}")
+    unit.at(node.span)
+    chosen, end = builder.keep(selector.parts[0]), Label("switch")
+    unit.frame.breaks.append(end)
+    try:
+        with unit.scope.nested(), builder.into([]) as body:
+            arms = _arms(unit, node.body, chosen)
+            _guard_arms(builder, arms, chosen, end)
+    finally:
+        unit.frame.breaks.pop()
+    is_left = any(isinstance(each, Break) and each.label is end for each in walk.statements(body))
+    unit.at(node.span)
+    if is_left:
+        builder.emit(Block(end, body))
+    else:
+        builder.body += body
+
+
+Arm = tuple[list[Const | None], If]  # the labels, with None for `default`, and the statements under them
+
+
+def _arms(unit: Unit, block: s.Compound, selector: Expr) -> list[Arm]:
+    arms: list[Arm] = []
+    seen: dict[object, s.Case] = {}
+    for previous, node in zip([None, *block.statements], block.statements, strict=False):
+        if not isinstance(node, s.Case):
+            if not arms:
+                raise CompileError(node.span, "a switch must begin with 'case' or 'default'")
+            with unit.builder.into(arms[-1][1].then):
+                statement(unit, node)
+            continue
+        if not isinstance(previous, s.Case):
+            unit.at(node.span)
+            arms.append(([], If(selector, [], span=unit.builder.span)))
+        try:
+            label = _label(unit, node.value, selector) if node.value else None
+        except CompileError as error:
+            unit.report(error)
+            continue
+        if (earlier := seen.setdefault(label and label.value, node)) is node:
+            arms[-1][0].append(label)
+        else:
+            unit.report(CompileError(node.span, "the switch already has this label", notes=[(earlier.span, "here")]))
+    return arms
+
+
+def _label(unit: Unit, node: s.Expression, selector: Expr) -> Const:
+    label = expressions.constant_integer(unit, node, "a case label")
+    if label.type.bits > max(selector.type.bits, I32.bits):
+        raise CompileError(node.span, "this label is wider than the switch's value")
+    converted = unit.builder.convert(label, selector.type)
+    assert isinstance(converted, Const)
+    return converted
+
+
+def _guard_arms(builder: Builder, arms: Sequence[Arm], selector: Expr, end: Label) -> None:
+    def matches(labels: Sequence[Const | None]) -> Expr:
+        tests = [builder.apply(Op.EQ, selector, label) for label in labels if label]
+        if None in labels:
+            others = [label for each, _ in arms if each is not labels for label in each]
+            tests = [builder.apply(Op.NOT, matches(others))]
+        return reduce(lambda left, right: builder.apply(Op.OR, left, right), tests) if tests else Const(BOOL, False)
+
+    fallen: Expr | None = None
+    for labels, arm in arms:
+        builder.span = arm.span
+        test = matches(labels) if fallen is None else builder.apply(Op.OR, fallen, matches(labels))
+        falls = not (arm.then and isinstance(arm.then[-1], Break | Continue | Return | Stop))
+        if not falls and isinstance(arm.then[-1], Break) and arm.then[-1].label is end:
+            arm.then.pop()
+        arm.condition = builder.keep(test) if falls else test
+        fallen = arm.condition if falls else None
+        builder.emit(arm)
+
+
+def _jump(unit: Unit, node: s.Jump) -> None:
+    if node.word == "return":
+        _return(unit, node)
+    elif node.word == "discard":
+        unit.stage.discard(unit.builder, node.word, node.span)
+    elif node.word == "break" and unit.frame.breaks:
+        unit.builder.emit(Break(unit.frame.breaks[-1]))
+    elif node.word == "continue" and unit.frame.loops:
+        unit.builder.emit(Continue(unit.frame.loops[-1]))
+    else:
+        raise CompileError(node.span, f"'{node.word}' is not in a loop{' or a switch' * (node.word == 'break')}")
+
+
+def _return(unit: Unit, node: s.Jump) -> None:
+    builder, routine = unit.builder, unit.frame.routine
+    unit.frame.returns_a_value = True
+    if (node.value is None) != (routine.result is VOID):
+        wrong = "cannot return a value" if node.value else f"must return {routine.result}"
+        raise CompileError(node.span, f"'{routine.name}' {wrong}")
+    parts: Parts = ()
+    if node.value:
+        result = expressions.readable(unit, node.value)
+        result = conversions.convert(
+            builder, result, routine.result, node.value.span, f"for '{routine.name}' to return"
+        )
+        if routine.result_memory:
+            storage.assign(builder, routine.result_memory, result)
+        else:
+            parts = result.read(builder)
+    unit.at(node.span)
+    leave(unit, parts)
+
+
+def leave(unit: Unit, result: Parts) -> None:
+    outputs = tuple(part for output in unit.frame.outputs for part in output.read(unit.builder))
+    unit.builder.emit(Return(result + outputs))
+
+
+def _misplaced(message: str) -> Callable[[Unit, s.Node], None]:
+    def refuse(unit: Unit, node: s.Node) -> None:
+        raise CompileError(node.span, message)
+
+    return refuse
+
+
+_BUILDERS: dict[type[s.Node], Callable[[Unit, Any], None]] = {
+    s.Simple: _simple,
+    s.Compound: _scoped,
+    s.If: _if,
+    s.For: _for,
+    s.DoWhile: _do_while,
+    s.Switch: _switch,
+    s.Jump: _jump,
+    s.Declaration: lambda unit, node: declarations.declare(unit, node),
+    s.Precision: lambda unit, node: declarations.set_precision(unit, node),
+    s.Requalification: lambda unit, node: declarations.requalify(unit, node),
+    s.Function: lambda unit, node: functions.declare_locally(unit, node),
+    s.Case: _misplaced("a label must stand directly in a switch"),
+    s.Block: _misplaced("a block cannot be declared in a function"),
+}

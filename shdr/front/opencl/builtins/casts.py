@@ -1,0 +1,88 @@
+"""`convert_*` and `as_*`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
+from shdr.front.opencl.builtins import support
+from shdr.front.opencl.context import Context
+from shdr.front.opencl.conversions import cast, convert_rounding
+from shdr.front.opencl.faults import fault
+from shdr.front.opencl.predefined import TYPES
+from shdr.front.opencl.types import SCALAR_NAMES, ULONG, Numeric, Pointer
+from shdr.front.opencl.values import Value, number, numeric_type
+from shdr.ir.builder import Builder, const
+from shdr.ir.nodes import Const, Expr
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I32, UNSIGNED, Scalar
+
+WIDTH = "2|3|4|8|16"
+ROUNDING = "(?:_(?P<mode>rt[ezpn]))?"
+_TYPE = f"(?:{'|'.join(SCALAR_NAMES.values())})(?:{WIDTH})?"
+
+
+def _named(name: str) -> Numeric:
+    type = TYPES[name]
+    assert isinstance(type, Numeric)
+    return type
+
+
+def _convert(cx: Context, name: str, args: list[Value], *, to: str, saturate: str, mode: str) -> Value:
+    support.expect(cx, name, args, 1)
+    source, type = numeric_type(cx, args[0], f"'{name}'"), _named(to)
+    if source.count not in (1, type.count):
+        raise support.mismatch(cx, name, args, f"use convert_{source.of(type.scalar)}()")
+    if saturate and type.scalar.is_float:
+        raise fault(cx, "only conversions to integers saturate")
+    parts = [cx.convert(part, I32) if part.type is BOOL else part for part in args[0].parts]
+    if saturate and source.scalar.is_integer:  # floats always saturate
+        parts = [_clamped(cx, part, type.scalar) for part in parts]
+    return cast(cx, number(*(convert_rounding(cx, part, type.scalar, mode) for part in parts)), type)
+
+
+def _clamped(b: Builder, x: Expr, type: Scalar) -> Expr:
+    if x.type.lowest < type.lowest:
+        x = b.apply(Op.MAX, x, Const(x.type, type.lowest))
+    return b.apply(Op.MIN, x, Const(x.type, type.highest)) if x.type.highest > type.highest else x
+
+
+def _as_type(cx: Context, name: str, args: list[Value], *, to: str) -> Value:
+    support.expect(cx, name, args, 1)
+    value = cast(cx, args[0], ULONG) if isinstance(args[0].type, Pointer) else args[0]
+    source, type = numeric_type(cx, value, f"'{name}'"), _named(to)
+    if source.size != type.size or source.scalar is BOOL:
+        raise fault(cx, f"'{name}' needs a value of {type.size} bytes, and '{source}' has {source.size}")
+    padding = [const(source.scalar, 0)] * (source.count == 3)
+    return number(*reinterpret(cx, [*value.parts, *padding], type.scalar)[: type.count])
+
+
+def reinterpret(b: Builder, parts: Sequence[Expr], type: Scalar) -> list[Expr]:
+    """The same bytes as scalars of another type, lowest first."""
+    old, new = UNSIGNED[parts[0].type.bits], UNSIGNED[type.bits]
+    if old is new:
+        return [b.bitcast(part, type) for part in parts]
+    words = [b.bitcast(part, old) for part in parts]
+    if old.bits > new.bits:
+        shifts = range(0, old.bits, new.bits)
+        words = [b.convert(_shifted(b, Op.SHR, word, by), new) for word in map(b.share, words) for by in shifts]
+    else:
+        ratio = new.bits // old.bits
+        moved = [_shifted(b, Op.SHL, b.convert(word, new), at % ratio * old.bits) for at, word in enumerate(words)]
+        words = [reduce(partial(b.apply, Op.OR), moved[at : at + ratio]) for at in range(0, len(moved), ratio)]
+    return [b.bitcast(word, type) for word in words]
+
+
+def _shifted(b: Builder, op: Op, x: Expr, by: int) -> Expr:
+    return b.apply(op, x, Const(x.type, by)) if by else x
+
+
+def examples() -> list[str]:
+    types = [name for name, type in TYPES.items() if name == str(type) and isinstance(type, Numeric)]
+    return [form.format(name) for name in types for form in ("as_{}", "convert_{}", "convert_{}_sat")]
+
+
+PATTERNS: dict[str, Callable[..., Value]] = {
+    f"convert_(?P<to>{_TYPE})(?P<saturate>_sat)?{ROUNDING}": _convert,
+    f"as_(?P<to>{_TYPE}|size_t|ptrdiff_t|u?intptr_t)": _as_type,
+}

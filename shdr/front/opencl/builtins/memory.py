@@ -1,0 +1,112 @@
+"""`vload*` and `vstore*`, asynchronous copies, and the questions that can be asked of a generic pointer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from shdr.front.opencl import pointers, spaces, values
+from shdr.front.opencl.builtins import support, work_items
+from shdr.front.opencl.builtins.casts import ROUNDING, WIDTH
+from shdr.front.opencl.builtins.support import Handler
+from shdr.front.opencl.context import Context
+from shdr.front.opencl.conversions import convert, convert_rounding
+from shdr.front.opencl.places import Stored
+from shdr.front.opencl.types import ULONG, VECTOR_SIZES, Numeric, Pointer, is_integer, numeric
+from shdr.front.opencl.values import NOTHING, Value, number
+from shdr.ir.nodes import Barrier, Const
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, F16, F32, I64, U32, U64
+
+_SPACES = {"to_global": "global", "to_local": "local", "to_private": "private"}
+
+
+def _place(cx: Context, name: str, args: list[Value], width: str, half: str) -> Stored:
+    """The vector that the last two arguments, an offset and a pointer, lead to."""
+    element = support.target(cx, name, args[-1], writes=len(args) == 3)
+    assert isinstance(element.type, Numeric)
+    if element.type.count > 1 or element.type.scalar is BOOL or (half and element.type.size != 2):
+        raise support.mismatch(cx, name, args)
+    type = numeric(F16 if half else element.type.scalar, int(width or 1))
+    index = args[-2].scalar if is_integer(args[-2].type) else support.scalar(cx, args[-2], ULONG)
+    stride = type.size if half == "a_half" else type.count * type.scalar.size
+    return Stored(type, False, pointers.indexed(cx, element.address, index, stride))
+
+
+def _load(cx: Context, name: str, args: list[Value], *, width: str, half: str = "") -> Value:
+    support.expect(cx, name, args, 2)
+    value = _place(cx, name, args, width, half).read(cx)
+    return number(*(cx.convert(part, F32) for part in value.parts)) if half else value
+
+
+def _store(cx: Context, name: str, args: list[Value], *, width: str, half: str = "", mode: str = "") -> Value:
+    support.expect(cx, name, args, 3)
+    place, value = _place(cx, name, args, width, half), args[0]
+    if half:
+        source = values.numeric_type(cx, value, f"'{name}'")
+        value = convert(cx, value, numeric(source.scalar if source.scalar.is_float else F32, int(width or 1)))
+        value = number(*(convert_rounding(cx, part, F16, mode) for part in value.parts))
+    place.write(cx, convert(cx, value, place.type))
+    return NOTHING
+
+
+def _async_copy(cx: Context, name: str, args: list[Value]) -> Value:
+    """The work-items share the copying at once, and `wait_group_events` is a barrier."""
+    is_strided = "strided" in name
+    support.expect(cx, name, args, 5 if is_strided else 4)
+    target, source = support.target(cx, name, args[0], writes=True), support.target(cx, name, args[1])
+    if target.type is not source.type or (target.space == "local") == (source.space == "local"):
+        raise support.mismatch(cx, name, args, "it copies between local and global memory of one type")
+    count = cx.keep(support.scalar(cx, args[2], ULONG))
+    stride = cx.keep(support.scalar(cx, args[3], ULONG)) if is_strided else None
+    first, step = (cx.convert(each, U64) for each in (work_items.local_index(cx), work_items.group_size(cx)))
+    with values.counting(cx, first, count, step) as index:
+        for place in target, source:
+            at = cx.apply(Op.MUL, index, stride) if stride and place.space != "local" else index
+            place.address = pointers.indexed(cx, place.address, at, place.type.size or 0)
+        target.write(cx, source.read(cx))
+    return number(Const(U32, 1))
+
+
+def _wait(cx: Context, name: str, args: list[Value]) -> Value:
+    support.expect(cx, name, args, 2)
+    cx.emit(Barrier())
+    return NOTHING
+
+
+def _prefetch(cx: Context, name: str, args: list[Value]) -> Value:
+    """A hint, which a CPU does better without."""
+    support.expect(cx, name, args, 2)
+    return NOTHING
+
+
+def _ask_space(cx: Context, name: str, args: list[Value]) -> Value:
+    """`get_fence`, and `to_global` and its like, which give null for a pointer into another space."""
+    support.expect(cx, name, args, 1)
+    type = args[0].type
+    if not isinstance(type, Pointer):
+        raise support.mismatch(cx, name, args)
+    region, offset = map(cx.share, values.flatten(cx, args[0]))
+    (code,) = cx.call(cx.unit.space_of, [region])
+    if name == "get_fence":
+        return number(cx.apply(Op.AND, code, Const(U32, spaces.CODES["local"] | spaces.CODES["global"])))
+    fits = cx.share(cx.apply(Op.EQ, code, Const(U32, spaces.CODES[_SPACES[name]])))
+    parts = cx.apply(Op.SELECT, fits, region, Const(U32, 0)), cx.apply(Op.SELECT, fits, offset, Const(I64, 0))
+    return values.from_parts(cx, Pointer(type.target._replace(space=_SPACES[name])), parts)
+
+
+NAMED: dict[str, Handler] = {
+    "async_work_group_copy": _async_copy,
+    "async_work_group_strided_copy": _async_copy,
+    "wait_group_events": _wait,
+    "prefetch": _prefetch,
+    **dict.fromkeys((*_SPACES, "get_fence"), _ask_space),
+}
+
+PATTERNS: dict[str, Callable[..., Value]] = {
+    f"vload(?P<width>{WIDTH})": _load,
+    f"vstore(?P<width>{WIDTH})": _store,
+    f"vload(?P<half>a?_half)(?P<width>{WIDTH})?": _load,
+    f"vstore(?P<half>a?_half)(?P<width>{WIDTH})?{ROUNDING}": _store,
+}
+
+EXAMPLES = [f"{name}{width}" for name in ("vload", "vstore", "vload_half", "vstore_half") for width in VECTOR_SIZES]

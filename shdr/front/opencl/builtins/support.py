@@ -1,0 +1,64 @@
+"""What the families of built-in functions share: checks of arguments, and calls into the library."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from shdr import library
+from shdr.front.opencl.context import Context
+from shdr.front.opencl.conversions import convert
+from shdr.front.opencl.faults import fault
+from shdr.front.opencl.places import Stored
+from shdr.front.opencl.types import Numeric, Pointer, Type
+from shdr.front.opencl.values import Value
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Expr
+from shdr.library.table import type_name
+from shdr.support.errors import CompileError
+
+Handler = Callable[[Context, str, list[Value]], Value]  # is given the function's name and its arguments
+
+
+def mismatch(b: Builder, name: str, args: Sequence[Value], hint: str | None = None) -> CompileError:
+    return fault(b, f"no form of '{name}' takes ({', '.join(str(arg.type) for arg in args)})", hint)
+
+
+def expect(b: Builder, name: str, args: Sequence[Value], *counts: int) -> None:
+    """Checks the number of arguments."""
+    if len(args) not in counts:
+        wanted = " or ".join(map(str, counts))
+        raise fault(b, f"'{name}' takes {wanted} argument{'s' * (wanted != '1')}, not {len(args)}")
+
+
+def scalar(b: Builder, value: Value, type: Type) -> Expr:
+    return convert(b, value, type).scalar
+
+
+def target(b: Builder, name: str, pointer: Value, *, writes: bool = False) -> Stored:
+    """The number or vector that an argument points to."""
+    if not isinstance(pointer.type, Pointer) or not isinstance(pointer.type.target.type, Numeric):
+        raise fault(b, f"'{name}' needs a pointer to numbers, not '{pointer.type}'")
+    declared = pointer.type.target
+    if writes and declared.space == "constant":  # drivers only warn when a call drops `const`
+        raise fault(b, f"'{name}' cannot write through '{pointer.type}'")
+    return Stored(declared.type, declared.const, pointer.address, declared.space)
+
+
+@cache
+def _overload(name: str, types: tuple[str, ...]) -> library.Overload:
+    overloads = library.overloads(name, private=True)
+    return next(each for each in overloads if tuple(parameter.type for parameter in each.parameters) == types)
+
+
+def call(b: Builder, name: str, args: Sequence[Value], outs: Sequence[Numeric] = ()) -> tuple[Expr, ...]:
+    """The scalars of a library function's result, and then of its `out` parameters, which come last."""
+    types = [arg.type for arg in args if isinstance(arg.type, Numeric)] + list(outs)
+    spelled = tuple(type_name(type.scalar, type.count) for type in types)
+    overload, scalars = _overload(name, spelled), [part for arg in args for part in arg.parts]
+    if overload.is_primitive:
+        result = overload.apply(b, scalars)
+        return result if isinstance(result, tuple) else (result,)
+    from shdr.front.glsl import library_function  # the library is written in GLSL, whose parser many kernels never need
+
+    return b.call(library_function(name, spelled), scalars)

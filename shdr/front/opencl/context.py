@@ -1,0 +1,156 @@
+"""The state of a translation: of the whole source, and of the function in hand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from shdr.front.opencl import spaces
+from shdr.front.opencl.conversions import convert, truth
+from shdr.front.opencl.copies import Copy
+from shdr.front.opencl.faults import Unsupported, fault, unsupported
+from shdr.front.opencl.jumps import Mark, Switch
+from shdr.front.opencl.parser import Node, Parser, Range
+from shdr.front.opencl.places import Operand, Place
+from shdr.front.opencl.scope import Routine, Scope, Symbol
+from shdr.front.opencl.survey import Survey
+from shdr.front.opencl.types import Type, is_integer
+from shdr.front.opencl.values import Value
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Body, Const, Expr, Function, Memory, Region, Statement
+from shdr.ir.types import Scalar
+from shdr.support import limits
+from shdr.support.errors import CompileError
+from shdr.support.span import Span
+
+Rule = Callable[["Context", Node], Any]  # translates one class of node; an expression's gives an `Operand`
+
+
+@dataclass
+class Unit:
+    """A source file with its includes."""
+
+    parser: Parser
+    rules: Mapping[type, Rule]
+    scope: Scope
+    fuse: bool
+    errors: list[CompileError] = field(default_factory=list)
+    prologue: Body = field(default_factory=list)  # sets the constants that are not known until the launch
+    buffers: list[Memory] = field(default_factory=list)  # program-scope variables
+    defined: dict[Node, Type] = field(default_factory=dict)  # `struct {...} a, b;` defines one type, not two
+    # What each image is read or written as: by its texels' memory, or by the parameter that holds their region.
+    texel_types: dict[Memory | Expr, set[Scalar]] = field(default_factory=dict)
+    space_of: Function = field(default_factory=spaces.declare)
+    depth: int = 0
+
+    def texel_types_of(self, region: Expr) -> set[Scalar]:
+        return self.texel_types.setdefault(region.memory if isinstance(region, Region) else region, set())
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise CompileError.of(self.errors)
+
+
+class Context(Builder):
+    """Builds one function, or with no `routine` the declarations outside functions."""
+
+    def __init__(self, unit: Unit, routine: Routine | None = None, survey: Survey | None = None) -> None:
+        super().__init__(None if routine else unit.prologue, fuse=unit.fuse)
+        self.unit, self.routine = unit, routine
+        self.survey = survey or Survey()
+        self.scope = Scope(unit.scope) if routine else unit.scope
+        self.leave: Callable[[], Statement] | None = None  # makes what `break` does here
+        self.repeat: Callable[[], Statement] | None = None  # and `continue`
+        self.switch: Switch | None = None
+        self.marks: dict[str, Mark] = {}  # the function's labels
+        self.has_jumps = False
+        self.addressing = False  # in the operand of `&`, which is not accessed
+        self.copies: list[Copy] = []
+        self.refusal: CompileError | None = None
+
+    def visit(self, node: Node) -> Any:
+        outer, self.span = self.span, node.coord or self.span
+        rule = self.unit.rules.get(type(node))
+        if rule is None:
+            raise unsupported(self, "constructs of this kind")
+        if self.unit.depth >= limits.TREE_DEPTH:
+            raise fault(self, f"this is nested more than {limits.TREE_DEPTH:,} deep")
+        self.unit.depth += 1
+        try:
+            return rule(self, node)
+        finally:
+            self.unit.depth -= 1
+            self.span = outer
+
+    def read(self, operand: Operand) -> Value:
+        return operand.read(self) if isinstance(operand, Place) else operand
+
+    def value(self, node: Node) -> Value:
+        operand = self.visit(node)
+        if not isinstance(operand, Place):
+            return operand
+        with self.at(node.coord):
+            return operand.read(self)
+
+    def converted(self, node: Node, type: Type) -> Value:
+        with self.at(node.coord):
+            return convert(self, self.value(node), type)
+
+    def condition(self, node: Node) -> Expr:
+        with self.at(node.coord):
+            return truth(self, self.value(node))
+
+    def unevaluated(self, node: Node) -> Operand:
+        with self.into([]):
+            return self.visit(node)
+
+    def integer(self, node: Node, purpose: str) -> int:
+        with self.into([]), self.at(node.coord):
+            value = self.value(node)
+            if not is_integer(value.type) or not isinstance(value.scalar, Const):
+                raise fault(self, f"{purpose} must be a constant integer")
+        return int(value.scalar.value)
+
+    def bounds(self, node: Node, purpose: str) -> tuple[int, int]:
+        """The first and last of a range, or one integer twice."""
+        if isinstance(node, Range):
+            return self.integer(node.first, purpose), self.integer(node.last, purpose)
+        value = self.integer(node, purpose)
+        return value, value
+
+    def declare(self, name: str, symbol: Symbol) -> None:
+        if name in self.scope.names and not isinstance(self.scope.names[name], CompileError):
+            raise fault(self, f"'{name}' is already declared in this scope")
+        self.scope.names[name] = symbol
+
+    @contextmanager
+    def at(self, span: Span | None) -> Iterator[None]:
+        outer, self.span = self.span, span or self.span
+        try:
+            yield
+        finally:
+            self.span = outer
+
+    @contextmanager
+    def changing(self, **state: Any) -> Iterator[None]:
+        """Sets some attributes for a while."""
+        outer = {name: getattr(self, name) for name in state}
+        vars(self).update(state)
+        try:
+            yield
+        finally:
+            vars(self).update(outer)
+
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        """Notes an error and goes on, so that one run reports several."""
+        try:
+            yield
+        except Unsupported as refusal:
+            self.refusal = self.refusal or refusal
+        except CompileError as error:
+            if len(self.unit.errors) >= limits.ERRORS:
+                self.unit.raise_errors()
+            self.unit.errors.append(error)

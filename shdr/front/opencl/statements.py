@@ -1,0 +1,214 @@
+"""Statements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from pycparser import c_ast
+
+from shdr.front.opencl import declarations, jumps, operators, values
+from shdr.front.opencl.context import Context, Rule
+from shdr.front.opencl.expressions import discard
+from shdr.front.opencl.faults import fault
+from shdr.front.opencl.parser import Group, Node
+from shdr.front.opencl.places import Operand
+from shdr.front.opencl.scope import Scope
+from shdr.front.opencl.types import VOID, is_integer
+from shdr.front.opencl.values import NOTHING, Value
+from shdr.ir.nodes import Address, Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Statement
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL
+
+_LONGEST_NESTED_CHAIN = 8  # of `else if`; a longer one is laid out flat
+
+
+def execute(cx: Context, node: Node) -> None:
+    with cx.recovering():
+        discard(cx, node)
+
+
+def _scoped(cx: Context) -> AbstractContextManager[None]:
+    return cx.changing(scope=Scope(cx.scope))
+
+
+def _compound(cx: Context, node: Node, *, valued: bool = False) -> Value:
+    *leading, last = node.block_items or [c_ast.EmptyStatement()]
+    with _scoped(cx):
+        for item in leading:
+            execute(cx, item)
+        if valued and type(last) not in _STATEMENTS:
+            return values.kept(cx, cx.value(last))
+        execute(cx, last)
+    return NOTHING
+
+
+def _group(cx: Context, node: Node) -> Operand:
+    """A block in parentheses is an expression, whose value is that of its last statement."""
+    return _compound(cx, node.expr, valued=True) if isinstance(node.expr, c_ast.Compound) else cx.visit(node.expr)
+
+
+def _condition(cx: Context, node: Node) -> Expr:
+    """An error in the condition does not hide those in the statements that it guards."""
+    with cx.recovering():
+        return cx.condition(node)
+    return Const(BOOL, False)
+
+
+def _if(cx: Context, node: Node) -> None:
+    chain = [node]
+    while isinstance(chain[-1].iffalse, c_ast.If):
+        chain.append(chain[-1].iffalse)
+    if len(chain) <= _LONGEST_NESTED_CHAIN:
+        with cx.when(_condition(cx, node.cond)) as branch:
+            execute(cx, node.iftrue)
+        with cx.into(branch.otherwise):
+            _execute_if_any(cx, node.iffalse)
+        return
+    label = Label()
+    with cx.into(cx.emit(Block(label, [])).body):
+        for link in chain:
+            with cx.at(link.coord), cx.when(_condition(cx, link.cond)):
+                execute(cx, link.iftrue)
+                cx.emit(Break(label))
+        _execute_if_any(cx, chain[-1].iffalse)
+
+
+def _execute_if_any(cx: Context, node: Node) -> None:
+    if node is not None:
+        execute(cx, node)
+
+
+def _leave_unless(cx: Context, condition: Expr, label: Label) -> None:
+    if not (isinstance(condition, Const) and condition.value):
+        cx.emit(If(cx.apply(Op.NOT, condition), [Break(label, span=cx.span)]))
+
+
+def _loop_body(cx: Context, node: Node, label: Label, repeat: Callable[[Label], Statement] = Continue) -> None:
+    with cx.changing(leave=lambda: Break(label), repeat=lambda: repeat(label)):
+        execute(cx, node)
+
+
+def _loop(cx: Context, node: Node) -> None:
+    """`for` and `while`."""
+    with _scoped(cx):
+        _execute_if_any(cx, getattr(node, "init", None))
+        loop = cx.emit(Loop(Label(), []))
+        with cx.into(loop.body):
+            if node.cond:
+                _leave_unless(cx, _condition(cx, node.cond), loop.label)
+            _loop_body(cx, node.stmt, loop.label)
+        with cx.into(loop.step):
+            _execute_if_any(cx, getattr(node, "next", None))
+
+
+def _do_while(cx: Context, node: Node) -> None:
+    loop = Loop(Label(), [])
+    with cx.into(loop.step), cx.at(node.cond.coord):
+        condition = _condition(cx, node.cond)
+        runs_once = isinstance(condition, Const) and not condition.value and not loop.step  # as macros have it
+        _leave_unless(cx, condition, loop.label)
+    cx.emit(Block(loop.label, loop.body) if runs_once else loop)
+    with cx.into(loop.body):
+        _loop_body(cx, node.stmt, loop.label, Break if runs_once else Continue)
+
+
+def _switch(cx: Context, node: Node) -> None:
+    selector = cx.value(node.cond)
+    if not is_integer(selector.type):
+        raise fault(cx, f"'switch' needs an integer, not '{selector.type}'")
+    switch, label = jumps.Switch(cx.keep(operators.unary(cx, "+", selector).scalar)), Label()
+    with cx.into([]) as body, cx.changing(leave=lambda: Break(label), switch=switch):
+        execute(cx, node.stmt)
+    with cx.into(cx.emit(Block(label, [])).body):
+        cx.has_jumps |= jumps.dispatch(cx, switch, body, label)
+
+
+def _case(cx: Context, node: Node) -> None:
+    """`case` and `default`."""
+    if cx.switch is None:
+        raise fault(cx, "this label is not in a 'switch'")
+    mark = jumps.Mark()
+    if isinstance(node, c_ast.Default):
+        if cx.switch.default:
+            raise fault(cx, "this 'switch' already has a default")
+        cx.switch.default = mark
+    else:
+        first, last = map(cx.switch.selector.type.wrap, cx.bounds(node.expr, "a case"))
+        for low, high in cx.switch.cases.values():
+            if low <= last and first <= high:
+                raise fault(cx, f"this 'switch' already has a case {max(first, low)}")
+        cx.switch.cases[mark] = first, last
+    cx.emit(mark)
+    for statement in node.stmts:
+        execute(cx, statement)
+
+
+def _mark(cx: Context, name: str) -> jumps.Mark:
+    cx.has_jumps = True
+    return cx.marks.setdefault(name, jumps.Mark(name, span=cx.span))
+
+
+def _label(cx: Context, node: Node) -> None:
+    mark = _mark(cx, node.name)
+    if mark.placed:
+        raise fault(cx, f"there is already a label '{node.name}'")
+    mark.placed, mark.span = True, cx.span
+    cx.emit(mark)
+    execute(cx, node.stmt)
+
+
+def _break(cx: Context, node: Node) -> None:
+    if cx.leave is None:
+        raise fault(cx, "'break' is not in a loop or a 'switch'")
+    cx.emit(cx.leave())
+
+
+def _continue(cx: Context, node: Node) -> None:
+    if cx.repeat is None:
+        raise fault(cx, "'continue' is not in a loop")
+    cx.emit(cx.repeat())
+
+
+def _return(cx: Context, node: Node) -> None:
+    if cx.routine is None:
+        raise fault(cx, "'return' is not in a function")
+    type = cx.routine.signature.result
+    if type is VOID:
+        if node.expr and cx.value(node.expr).type is not VOID:
+            raise fault(cx, f"'{cx.routine.name}' is void, so it cannot return a value")
+        cx.emit(Return())
+        return
+    if node.expr is None:
+        raise fault(cx, f"'{cx.routine.name}' must return a value of type '{type}'")
+    value = cx.converted(node.expr, type)
+    if cx.routine.returned:
+        values.store(cx, Address(cx.routine.returned), value)
+    cx.emit(Return(values.flatten(cx, value)))
+
+
+def _declarations(cx: Context, node: Node) -> None:
+    for declaration in node.decls:
+        execute(cx, declaration)
+
+
+RULES: dict[type, Rule] = {
+    c_ast.Compound: _compound,
+    c_ast.DeclList: _declarations,
+    c_ast.EmptyStatement: lambda cx, node: None,
+    c_ast.AttributedStatement: lambda cx, node: execute(cx, node.stmt),
+    c_ast.If: _if,
+    c_ast.For: _loop,
+    c_ast.While: _loop,
+    c_ast.DoWhile: _do_while,
+    c_ast.Switch: _switch,
+    c_ast.Case: _case,
+    c_ast.Default: _case,
+    c_ast.Label: _label,
+    c_ast.Goto: lambda cx, node: cx.emit(jumps.Jump(_mark(cx, node.name))),
+    c_ast.Break: _break,
+    c_ast.Continue: _continue,
+    c_ast.Return: _return,
+}
+_STATEMENTS = {*RULES, *declarations.RULES}
+RULES[Group] = _group

@@ -1,0 +1,147 @@
+"""From a path or a text to a shader and its kind."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Literal, cast
+
+from shdr.front.text.includes import CPP_HEADER
+from shdr.front.text.reading import read_source, source_from_bytes, source_from_text, without_comments
+from shdr.front.text.settings import Settings
+from shdr.support.errors import BindingError, CompileError, SeveralEntries, did_you_mean
+from shdr.support.span import Embedded, SourceFile, Span
+
+Kind = Literal["compute", "fragment", "opencl"]
+
+_SUFFIXES: dict[Kind, tuple[str, ...]] = {
+    "compute": ("comp", "csh", "compute"),
+    "fragment": ("frag", "fs", "fsh", "fragment"),
+    "opencl": ("cl", "ocl", "clh"),
+}
+_OTHER_STAGES = {
+    "vert": "vertex",
+    "vsh": "vertex",
+    "geom": "geometry",
+    "tesc": "tessellation",
+    "tese": "tessellation",
+    "mesh": "mesh",
+    "task": "task",
+    **dict.fromkeys(("rgen", "rchit", "rahit", "rmiss", "rint", "rcall"), "ray tracing"),
+    "hlsl": "HLSL",
+    "wgsl": "WGSL",
+    "metal": "Metal",
+}
+_NAME = r"\w+\s*(\[\w*\]\s*)?"
+_NAMES = rf"{_NAME}(,\s*{_NAME})*+"
+# The first that matches decides.
+_SIGNS: list[tuple[Kind | None, str]] = [
+    ("opencl", r"\b(__kernel|kernel\s+void|__global|__constant|get_global_id)\b|#\s*pragma\s+OPENCL"),
+    ("compute", r"\b(local_size_[xyz]\w*|gl_(Global|Local)Invocation\w+|gl_WorkGroup\w+|gl_NumWorkGroups)\b"),
+    ("fragment", r"\b(gl_Frag\w+|gl_TexCoord|mainImage|discard|dFd[xy]|fwidth)\b"),
+    (None, r"\bgl_(Position|(Vertex|Instance)(ID|Index))\b|^[ \t]*attribute\s+\w+\s+\w"),
+    ("fragment", rf"\bvarying\b|(^|[;)}}])[ \t]*(\w+[ \t]+){{0,2}}(in|out)\s+(\w+\s+){{1,2}}{_NAMES}[;{{]"),
+]
+_MAY_HOLD_STRINGS = r'^(?![ \t]*#[ \t]*include).*"|\b(auto|(GL)?char|\w*[sS]tring(_view)?)\b'
+_ENTRY_POINT = r"\bvoid\s+(main|mainImage)\s*\([^;{]{0,200}+\{|kernel\s+(__attribute__[^;{]{0,100}?)?void\s+\w+\s*\("
+
+
+def from_path(path: str | os.PathLike[str], settings: Settings, kind: str | None = None) -> tuple[SourceFile, Kind]:
+    """Raises `OSError` if the file cannot be read."""
+    return _identify(read_source(path), settings, kind)
+
+
+def from_text(
+    text: str | bytes, settings: Settings, kind: str | None = None, name: str = "<shader>"
+) -> tuple[SourceFile, Kind]:
+    file = source_from_text(name, text) if isinstance(text, str) else source_from_bytes(name, text)
+    return _identify(file, settings, kind)
+
+
+def includes_shdr_header(path: str | os.PathLike[str]) -> bool:
+    """Whether a C++ file is a shader too."""
+    try:
+        text = without_comments(read_source(path).text)
+    except (OSError, CompileError):
+        return False
+    return re.search(rf'#\s*include\s*["<]([^">\n]*[/\\])?{re.escape(CPP_HEADER)}[">]', text) is not None
+
+
+def _identify(file: SourceFile, settings: Settings, kind: str | None) -> tuple[SourceFile, Kind]:
+    if kind is not None and kind not in _SUFFIXES:
+        raise BindingError(f"kind is one of {', '.join(map(repr, _SUFFIXES))}, not {kind!r}")
+    suffixes = os.path.basename(file.name).lower().split(".")[1:]
+    suffix = next((each for each in reversed(suffixes) if each != "glsl"), "")
+    by_suffix = next((each for each, known in _SUFFIXES.items() if suffix in known), None)
+    if kind is None and suffix in _OTHER_STAGES:
+        raise _unsupported(file, _OTHER_STAGES[suffix])
+    if by_suffix is None and suffixes[-1:] != ["glsl"]:
+        file = replace(file, embedded=_embedded_shader(file, suffix in ("py", "pyw"), settings.entry, kind))
+    text = file.embedded.text if file.embedded else file.text
+    found = kind or by_suffix or _kind_of("\n".join((text, *settings.defines.values())))
+    if found is None:
+        raise _unsupported(file, "vertex")
+    if found != "opencl" and not file.embedded and settings.entry not in (None, "main", "mainImage"):
+        hint = f"call another function as kernel.functions.{settings.entry}(...)"
+        raise CompileError(Span(file, 1, 1), f"a GLSL shader starts at main, not at '{settings.entry}'", hint)
+    return file, cast(Kind, found)
+
+
+def _unsupported(file: SourceFile, stage: str) -> CompileError:
+    message = f"{stage} shaders are not supported: shdr runs GLSL compute and fragment shaders, and OpenCL C"
+    return CompileError(Span(file, 1, 1), message)
+
+
+def _kind_of(text: str) -> Kind | None:
+    """None for a vertex shader."""
+    code = without_comments(text)
+    return next((kind for kind, sign in _SIGNS if re.search(sign, code, re.MULTILINE)), "compute")
+
+
+def _embedded_shader(file: SourceFile, python: bool, entry: str | None, kind: str | None) -> Embedded | None:
+    """The shader among the string literals of a host program; None if the file is a shader itself."""
+    if not python and not re.search(_MAY_HOLD_STRINGS, file.text, re.MULTILINE):
+        return None
+    from shdr.front.text.literals import string_literals
+
+    literals = string_literals(file, python)
+    shaders = _told_apart([each for each in literals if re.search(_ENTRY_POINT, without_comments(each.text))])
+    if entry is not None and (named := [each for each in shaders or literals if each.name == entry]):
+        return named[0]
+    if not shaders and not python:
+        return None
+    kinds = [kind] if kind and any(_kind_of(each.text) == kind for each in shaders) else list(_SUFFIXES)
+    runnable = [each for each in shaders if _kind_of(each.text) in kinds]
+    if entry is not None:
+        runnable = [each for each in runnable if re.search(rf"\bvoid\s+{re.escape(entry)}\s*\(", each.text)]
+    if len(runnable) == 1:
+        return runnable[0]
+    raise _no_single_shader(file, runnable or shaders, entry, several=bool(runnable))
+
+
+def _told_apart(shaders: list[Embedded]) -> list[Embedded]:
+    """Numbers the repeats of a name, so that `entry` can choose each."""
+    taken, counts, renamed = {each.name for each in shaders}, Counter[str](), []
+    for shader in shaders:
+        counts[shader.name] += 1
+        while f"{shader.name}_{counts[shader.name]}" in taken and counts[shader.name] > 1:
+            counts[shader.name] += 1
+        number = counts[shader.name]
+        renamed.append(shader._replace(name=f"{shader.name}_{number}") if number > 1 else shader)
+    return renamed
+
+
+def _no_single_shader(file: SourceFile, shaders: list[Embedded], entry: str | None, several: bool) -> CompileError:
+    if not shaders:
+        return CompileError(Span(file, 1, 1), "no string in this file holds a shader")
+    offset = shaders[0].marks[0][1]
+    span = Span(file, file.text.count("\n", 0, offset) + 1, offset - file.text.rfind("\n", 0, offset))
+    names = [each.name for each in shaders]
+    if several:
+        return SeveralEntries(span, "shaders", names)
+    if entry is None:
+        return CompileError(span, "this file holds only vertex shaders, which are not supported")
+    message = f"this file holds no shader named '{entry}', but {', '.join(names)}"
+    return CompileError(span, message, did_you_mean(entry, names))

@@ -1,0 +1,95 @@
+"""Reading source files as people save them."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+
+from shdr.support import limits
+from shdr.support.errors import CompileError
+from shdr.support.span import SourceFile, Span
+
+# UTF-32 comes first, as its little-endian mark starts like that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_SPIRV = "a SPIR-V binary", "give the source that it was compiled from, or decompile it with spirv-cross"
+_BINARIES = {
+    b"\x03\x02\x23\x07": _SPIRV,
+    b"\x07\x23\x02\x03": _SPIRV,
+    b"DXBC": ("a DirectX binary", None),
+    b"BC\xc0\xde": ("LLVM bitcode", None),
+    b"{\\rtf": ("a rich text document", "save it as plain text"),
+}
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+
+
+def read_source(path: str | os.PathLike[str]) -> SourceFile:
+    """The file at `path`, whatever its encoding and line ends. Raises `OSError` if it cannot be read."""
+    name = os.fspath(path)
+    with open(path, "rb") as stream:
+        return source_from_bytes(name, stream.read(limits.SOURCE_BYTES + 1))
+
+
+def source_from_bytes(name: str, content: bytes) -> SourceFile:
+    _check_size(name, len(content))
+    for magic, (what, hint) in _BINARIES.items():
+        if content.startswith(magic):
+            raise CompileError(_start_of(name), f"this is {what}, not shader source", hint)
+    return source_from_text(name, decode(content))
+
+
+def source_from_text(name: str, text: str) -> SourceFile:
+    _check_size(name, len(text))
+    text = text.removeprefix("\ufeff").rstrip("\0\x1a")  # C strings and DOS files end so
+    if "\0" in without_comments(text):
+        raise CompileError(_start_of(name), "this is a binary file, not shader source")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > limits.SOURCE_LINES:
+        raise CompileError(_start_of(name), f"the source is longer than the limit of {limits.SOURCE_LINES:,} lines")
+    return SourceFile(name, text)
+
+
+def without_comments(text: str) -> str:
+    """Good enough for guessing what a text is; it takes no notice of strings."""
+    return _COMMENT.sub(" ", text)
+
+
+def decode(content: bytes) -> str:
+    """Text in any Unicode encoding, or in a legacy one that only its comments need."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if content.startswith(mark):
+            return content.decode(encoding, errors="replace")
+    for encoding, high_bytes in (("utf-16-le", content[1::2]), ("utf-16-be", content[::2])):
+        if high_bytes.count(0) > len(content) // 4 and b"\0\0\0" not in content:
+            return content.decode(encoding, errors="replace")
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return _decode_legacy(content)
+
+
+def _decode_legacy(content: bytes) -> str:
+    """The second byte of a GBK or Shift JIS character may look like a backslash, and would join the next line."""
+    for encoding in ("gb18030", "cp932"):
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if without_comments(text).replace("\u3000", " ").isascii():
+            return text
+    return content.decode("cp1252", errors="replace")
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > limits.SOURCE_BYTES:
+        raise CompileError(_start_of(name), f"the source is larger than the limit of {limits.SOURCE_BYTES >> 20} MiB")
+
+
+def _start_of(name: str) -> Span:
+    return Span(SourceFile(name, ""), 1, 1)

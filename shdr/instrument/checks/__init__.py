@@ -1,0 +1,1 @@
+"""The checker: one module for each kind of finding."""

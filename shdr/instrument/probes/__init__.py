@@ -1,0 +1,1 @@
+"""What shows a run without judging it: printf, coverage and tracing."""

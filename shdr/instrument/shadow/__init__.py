@@ -1,0 +1,1 @@
+"""Shadow memory: what the checks remember of each byte."""

@@ -1,0 +1,51 @@
+"""Atomic updates: lane by lane, or one for the whole gang where all lanes update one integer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shdr.ir.nodes import Space
+from shdr.ir.ops import Op
+from shdr.ir.types import U64
+from shdr.lanes.access.site import Site, Way
+from shdr.lanes.build import collectives
+from shdr.lanes.ir.values import Value
+from shdr.lanes.optimise.privatised_atomics import COMBINERS
+
+
+def ways(site: Site) -> Iterator[Way]:
+    if tally := site.context.tallies.get(site.access.place.memory):
+        site.remark("atomic", "each thread updates its own copy of {}, if it is small")
+        yield _updates(site, Way(tally.condition), tally.copy)
+    yield _updates(site, Way(site.g.true), None if site.space is Space.BUFFER else site.start)
+
+
+def _is_aligned(site: Site, address: Value) -> Value:
+    g, position, size = site.g, site.position, site.type.size
+    if position.stride % size:
+        address = g.apply(Op.ADD, address, g.apply(Op.MUL, g.convert(position.index, U64), position.stride))
+    return g.apply(Op.EQ, g.apply(Op.AND, address, size - 1), 0)
+
+
+def _updates(site: Site, way: Way, own: Value | None) -> Way:
+    """`own` is where the memory starts, if it is aligned and no other thread can see it."""
+    g, access, phase = site.g, site.access, site.position.phase
+    valid = g.apply(Op.AND, site.inside(site.position, site.size), _is_aligned(site, phase if own else site.origin))
+    (base, index), scale = site.scattered(site.position)
+
+    def update(values: tuple[Value, ...], enabled: Value) -> tuple[Value, ...]:
+        options = {"update": access.update, "scale": scale, "locked": not own, "returns": bool(access.results)}
+        args = [g.apply(Op.ADD, own, phase) if own else base, index, *values]
+        return site.machine(way.steps, "atomic", args, [site.type] * len(access.results), enabled, **options)
+
+    if not (site.is_uniform and site.type.is_integer and access.update in COMBINERS):
+        site.remark("atomic", "{} is updated lane by lane")
+        way.results = update(access.values, valid)
+        return way
+    site.remark("atomic", "the lanes' updates of {} are combined into one")
+    op, active, (value,) = COMBINERS[access.update], site.active(way.steps), access.values
+    leads = g.apply(Op.AND, valid, collectives.is_first(g, active))
+    for old in update((collectives.reduce(g, op, value, active),), leads):
+        seen = g.apply(op, collectives.first(g, old, active), collectives.exclusive_scan(g, op, value, active))
+        way.results = [g.apply(Op.SELECT, valid, seen, 0)]
+    return way

@@ -1,0 +1,145 @@
+"""One access on its way to machine operations, and what all kinds of access share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, I32, U64, Scalar
+from shdr.lanes.access.positions import Position, locate
+from shdr.lanes.analysis.interior import InteriorSplitter
+from shdr.lanes.analysis.linear import Splitter
+from shdr.lanes.build.gang import Vectors
+from shdr.lanes.build.storage import Storage
+from shdr.lanes.ir.flow import Access, Active, Guard, Join, Jump, Machine, Steps
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Level, Node, Value
+from shdr.lanes.optimise.privatised_atomics import Tally
+from shdr.lanes.remarks import Remark
+
+
+@dataclass(slots=True)
+class Context:
+    graph: Graph
+    storage: Storage
+    vectors: Vectors
+    splitter: Splitter
+    tallies: dict[Memory | Value, Tally]
+    remarks: list[Remark]
+    interior: InteriorSplitter | None  # if rows are long
+
+
+@dataclass(slots=True)
+class Way:
+    condition: Value
+    steps: Steps = field(default_factory=list)
+    results: Sequence[Value] = ()
+
+
+class Site:
+    def __init__(self, context: Context, access: Access) -> None:
+        self.context, self.access, self.g = context, access, context.graph
+        place = access.place
+        self.type, self.count = access.scalars[0].type, len(access.scalars)
+        self.size = access.size
+        self.lanes = min(context.vectors.lanes, self.g.width)  # in one register
+        self.guard = place.guard
+        self.start = context.storage.address(place.memory)
+        self._memory_size = context.storage.launch.size(place.memory, writing=bool(access.values))
+        self.position = self.component(0)
+        self.origin = self.g.apply(Op.ADD, self.start, self.position.phase)
+        self.form = context.splitter.split(self.position.index)
+        self.neighbours = 0, 0  # how many indices before and after this one other accesses like it reach
+        self.has_relatives = False  # whether other accesses differ from this one by uniform amounts only
+        self.space = place.memory.space if isinstance(place.memory, Memory) else Space.BUFFER
+
+    @property
+    def has_slack(self) -> bool:
+        """Whether the memory is the thread's own, so that a vector may hang over its ends."""
+        return self.space in (Space.SHARED, Space.PRIVATE)
+
+    @property
+    def is_uniform(self) -> bool:
+        return not (self.position.index.varies or self.start.varies or self.guard.varies)
+
+    def component(self, number: int) -> Position:
+        return locate(self.g, self.access.place_of(number, self.type.size), self._memory_size)
+
+    def address(self, index: Value, position: Position | None = None) -> Value:
+        g, position = self.g, position or self.position
+        origin = g.apply(Op.ADD, self.start, position.phase)
+        return g.apply(Op.ADD, origin, g.apply(Op.MUL, g.convert(index, U64), position.stride))
+
+    def scattered(self, position: Position) -> tuple[tuple[Value, Value], int]:
+        """A uniform base, an index for each lane and its scale: the addresses of the lanes that are in bounds."""
+        g, index = self.g, position.index
+        if self.start.varies:
+            return (g.const(U64, 0), self.address(index, position)), 1
+        index = g.convert(index, I32 if position.size.fits(I32) else U64)
+        origin = g.apply(Op.ADD, self.start, position.phase)
+        if position.stride in (1, 2, 4, 8):
+            return (origin, index), position.stride
+        return (origin, g.apply(Op.MUL, index, position.stride)), 1
+
+    def inside(self, position: Position, size: int) -> Value:
+        return self.g.apply(Op.AND, self.guard, position.holds(self.g, size))
+
+    def none_straddles(self) -> Value:
+        """Whether each lane's scalars are all in bounds or all out, and the memory can hold them at all."""
+        g, size = self.g, self.type.size
+        touches = g.apply(Op.OR, self.position.holds(g, size), self.component(self.count - 1).holds(g, size))
+        whole = g.apply(Op.OR, self.position.holds(g, self.size), g.apply(Op.NOT, touches))
+        return g.apply(Op.AND, g.apply(Op.NE, self.position.count(g, self.size), 0), g.in_all_lanes(whole))
+
+    def machine(
+        self,
+        steps: Steps,
+        name: str,
+        args: Iterable[Value],
+        results: Iterable[Scalar] = (),
+        enabled: Value | None = None,
+        **options: Any,
+    ) -> tuple[Value, ...]:
+        """Appends a machine operation, whose results vary unless it is a scalar load."""
+        step = Machine(name, tuple(args), options, enabled, id=self.access.id, span=self.access.span)
+        step.results = tuple(self.g.pinned(type, step.id) for type in results)
+        for result in step.results:
+            result.level = max(result.level, step.args[0].level) if name == "load" else Level.LANE
+        steps.append(step)
+        return step.results
+
+    def active(self, steps: Steps) -> Value:
+        mask = self.g.pinned(BOOL, self.access.id)
+        mask.level = Level.LANE
+        steps.append(Active(id=self.access.id, results=(mask,)))
+        return mask
+
+    def remark(self, kind: str, text: str) -> None:
+        memory = self.access.place.memory
+        name = f"'{memory.name}'" if isinstance(memory, Memory) else "a pointer"
+        self.context.remarks.append(Remark(self.access.span, kind, text.format(name)))
+
+    def first_that_holds(self, ways: Iterator[Way], steps: Steps) -> Sequence[Value]:
+        """Appends the choice between some ways, and gives its results."""
+        g = self.g
+        way = next(way for way in ways if way.condition is not g.false)
+        if way.condition.op is Node.CONST:
+            steps += way.steps
+            return way.results
+        join = Join([], inputs=self.access.values, id=self.access.id)
+        fallback: Steps = []
+        otherwise = tuple(self.first_that_holds(ways, fallback))
+        fallback.append(Jump(join, otherwise))
+        join.body = [
+            Guard(fallback, g.apply(Op.NOT, way.condition), rare=True),
+            *way.steps,
+            Jump(join, tuple(way.results)),
+        ]
+        join.results = tuple(g.pinned(result.type, join.id) for result in way.results)
+        for result, *options in zip(join.results, way.results, otherwise, strict=True):
+            result.level = max(value.level for value in (result, way.condition, *options))
+        steps.append(join)
+        return join.results

@@ -1,0 +1,83 @@
+"""The ways to write. Where lanes write to one place, the highest wins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from shdr.ir.ops import Op
+from shdr.lanes.access import runs, words
+from shdr.lanes.access.positions import Position
+from shdr.lanes.access.site import Site, Way
+from shdr.lanes.build import collectives
+from shdr.lanes.ir.values import Value
+
+
+def ways(site: Site) -> Iterator[Way]:
+    return _uniform(site) if site.is_uniform else _varying(site)
+
+
+def _uniform(site: Site) -> Iterator[Way]:
+    def scalars(position: Position, values: Sequence[Value]) -> Way:
+        way = Way(site.inside(position, len(values) * site.type.size))
+        active = site.active(way.steps)
+        values = [collectives.last(site.g, value, active) if value.varies else value for value in values]
+        site.machine(way.steps, "store", [site.address(position.index, position), *values])
+        return way
+
+    yield scalars(site.position, site.access.values)
+    way = Way(site.g.true)
+    if site.count > 1:
+        for component, value in enumerate(site.access.values):
+            site.first_that_holds(iter([scalars(site.component(component), [value]), Way(site.g.true)]), way.steps)
+    yield way
+
+
+def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Way:
+    g, way = site.g, Way(found.condition)
+    options = {"count": len(values), "places": found.places, "length": found.length, "own": site.has_slack}
+    if partners is None:
+        site.machine(way.steps, "store_runs", [*found.addresses, *values], (), site.guard, **options)
+    else:
+        mask = g.apply(Op.AND, site.active(way.steps), site.guard)
+        mask, *values = [g.shuffle(value, partners) for value in (mask, *values)]
+        site.machine(way.steps, "store_runs", [mask, *found.addresses, *values], (), None, **options)
+    return way
+
+
+def _scatter(site: Site, way: Way, position: Position, values: Sequence[Value]) -> Way:
+    args, scale = site.scattered(position)
+    inside = site.inside(position, len(values) * values[0].type.size)
+    site.machine(way.steps, "scatter", [*args, *values], (), inside, scale=scale)
+    return way
+
+
+def _whole_vectors(site: Site) -> Iterator[Way]:
+    values = words.packed(site, site.access.values)
+    unit = values[0].type.size
+    if found := runs.proved(site, unit, site.form):
+        site.remark("vector", "{} is written with vector stores")
+        yield _in_runs(site, found, values)
+        return
+    if butterfly := runs.swapped(site, unit):
+        site.remark("vector", "the lanes trade places, and {} is written with vector stores")
+        yield _in_runs(site, butterfly[0], values, butterfly[1])
+        return
+    if found := runs.away_from_ends(site, unit):
+        site.remark("tested", "{} is written with vector stores, and scattered at the ends of a row")
+        yield _in_runs(site, found, values)
+    elif runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
+        site.remark("tested", "{} is written with vector stores when the lanes are consecutive, else scattered")
+        yield _in_runs(site, found, values)
+    else:
+        site.remark("scatter", "{} is scattered lane by lane")
+    if site.count > 1:
+        yield _scatter(site, Way(site.none_straddles()), site.position, values)
+
+
+def _varying(site: Site) -> Iterator[Way]:
+    if not site.start.varies:
+        yield from _whole_vectors(site)
+    way = Way(site.g.true)
+    for component, value in enumerate(site.access.values):
+        _scatter(site, way, site.component(component), [value])
+    yield way

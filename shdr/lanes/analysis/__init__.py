@@ -1,0 +1,1 @@
+"""Analyses of the lane IR. None changes it."""

@@ -1,0 +1,75 @@
+"""Rough measures of a flattened program. They steer choices, and never decide a result."""
+
+from __future__ import annotations
+
+import math
+
+from shdr.ir.ops import Op
+from shdr.lanes.build.memories import ACCESS_WEIGHT
+from shdr.lanes.ir.flow import Access, Cycle, Join, Nest, Step, Steps, values_in, walk
+from shdr.lanes.ir.graph import weight
+from shdr.lanes.ir.values import Node, Value, operands_first
+
+UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
+
+
+def frequencies(nest: Nest, times: int = 1) -> dict[Step, int]:
+    """About how often each step runs. A cycle counts once for each trip."""
+    found: dict[Step, int] = {}
+    for step in nest.body:
+        found[step] = times * (step.trips or UNKNOWN_TRIPS) if isinstance(step, Cycle) else times
+        if isinstance(step, Nest):
+            found.update(frequencies(step, found[step]))
+    return found
+
+
+def instructions(root: Join) -> int:
+    """About how many a gang runs."""
+    seen: set[Value] = set()
+    total = 1
+    for step, times in frequencies(root).items():
+        values = list(operands_first(step.operands(), seen.__contains__))
+        seen.update(values)
+        total += times * (sum(map(weight, values)) + ACCESS_WEIGHT * isinstance(step, Access))
+    return total
+
+
+def cost(root: Join) -> int | None:
+    """`instructions`, unless a loop has no known bound."""
+    return None if any(isinstance(step, Cycle) and step.trips is None for step in walk([root])) else instructions(root)
+
+
+def size(nest: Nest) -> int:
+    """The weight of a nest's own code."""
+    inside = [value for value in values_in(nest) if not isinstance(nest, Cycle) or value.born >= nest.id]
+    return sum(map(weight, inside)) + ACCESS_WEIGHT * sum(isinstance(step, Access) for step in walk([nest]))
+
+
+def longest_chain(root: Join) -> int:
+    """The most operations that each wait for the one before."""
+    depths: dict[Value, int] = {}
+    for value in values_in(root):
+        depths[value] = value.varies + max([depths[arg] for arg in value.args], default=0)
+    return max(depths.values(), default=0)
+
+
+def slopes(body: Steps, known: dict[Value, float]) -> dict[Value, float]:
+    """Given how far some values move, about how far each of the others does; infinitely if that is unknown."""
+    for step in walk(body):
+        for value in operands_first(step.first if isinstance(step, Cycle) else step.operands(), known.__contains__):
+            moves = [known[arg] for arg in value.args]
+            if not any(moves):
+                known[value] = 0
+            elif value.op in (Op.MUL, Op.DIV, Op.SHR) and value.type.is_integer:
+                factor = abs(value.args[1].data) if value.args[1].op is Node.CONST else None
+                scale = {Op.MUL: factor or math.inf, Op.DIV: 1 / (factor or 1), Op.SHR: 0.5 ** min(factor or 0, 64)}
+                known[value] = max(moves) * scale[Op(value.op)]
+            else:
+                known[value] = max(moves[1:] if value.op is Op.SELECT else moves)
+        if isinstance(step, Cycle):
+            known.update({result: known[first] for result, first in zip(step.results, step.first, strict=True)})
+    return known
+
+
+def bytes_moved(access: Access, moves: dict[Value, float]) -> float:
+    return sum(moves[term.index] * abs(term.stride) for term in access.place.terms)

@@ -1,0 +1,174 @@
+"""Splits an integer into a part that all lanes share and a weighted sum of parts that vary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from shdr.ir.ops import Op
+from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
+from shdr.lanes.ir.algebra import bit_fields
+from shdr.lanes.ir.flow import Access, Cycle, Join, Jump, walk
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Node, Value, operands_first
+
+MOST_TERMS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """`uniform` plus each term times its uniform weight, wrapping in an unsigned type, if all `conditions` hold."""
+
+    uniform: Value
+    terms: dict[Value, Value] = field(default_factory=dict)
+    conditions: tuple[Value, ...] = ()
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the lanes differ only by patterns."""
+        return all(term.op is Node.PATTERN for term in self.terms)
+
+
+@dataclass(frozen=True, slots=True)
+class Ends:
+    """The lanes' values lie from `lowest` to `reach` above it, if `in_order` says that none has wrapped."""
+
+    lowest: Value
+    reach: int
+    in_order: Value
+
+
+class Splitter:
+    def __init__(self, graph: Graph, root: Join) -> None:
+        self.g = graph
+        self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
+        self._sources: dict[Value, list[Value]] = {}  # of the results of joins and cycles
+        for step in walk([root]):
+            if isinstance(step, Cycle):
+                self._sources.update(
+                    {r: list(pair) for r, *pair in zip(step.results, step.first, step.following, strict=True)}
+                )
+            elif isinstance(step, Jump):
+                for result, value in zip(step.target.results, step.values, strict=True):
+                    self._sources.setdefault(result, []).append(value)
+        self._forms: dict[Value, Form] = {}
+
+    def split(self, root: Value) -> Form:
+        for value in operands_first([root], lambda value: value in self._forms or self.is_opaque(value)):
+            form = self.combine(value)
+            self._forms[value] = form if form and len(form.terms) <= MOST_TERMS else self._whole(value)
+        return self.form(root)
+
+    def varying(self, form: Form) -> Value:
+        g, type = self.g, form.uniform.type
+        return g.total(type, [g.apply(Op.MUL, g.convert(term, type), weight) for term, weight in form.terms.items()])
+
+    def steps(self, form: Form) -> list[int]:
+        """For each lane, the sum of the patterns that have constant weights."""
+        g, type = self.g, form.uniform.type
+        fixed = {
+            term: weight for term, weight in form.terms.items() if term.op is Node.PATTERN and weight.op is Node.CONST
+        }
+        return [SIGNED[type.bits].wrap(step) for step in g.lanes_of(self.varying(Form(form.uniform, fixed)))]
+
+    def unswapped(self, form: Form) -> tuple[Form, Value] | None:
+        """For an index with a part `id ^ uniform`: the form with the lanes in order, and each lane's partner."""
+        g, type = self.g, form.uniform.type
+        if len(form.terms) != 1:
+            return None
+        ((term, weight),) = form.terms.items()
+        if term.op is Op.CONVERT and term.args[0].type.is_integer and term.args[0].type.bits >= 32:
+            term = term.args[0]
+        if term.op is not Op.XOR:
+            return None
+        uniform, lanes = sorted(term.args, key=lambda arg: arg.varies)
+        above, within = bit_fields(lanes) or (g.const(lanes.type, 0), lanes)
+        if uniform.varies or above.varies or within is not g.lane_numbers(lanes.type):
+            return None
+        start = g.convert(g.apply(Op.XOR, above, g.apply(Op.AND, uniform, -g.width)), type)
+        ordered = Form(
+            g.apply(Op.ADD, form.uniform, g.apply(Op.MUL, start, weight)),
+            {g.lane_numbers(type): weight},
+            form.conditions,
+        )
+        return ordered, g.apply(Op.XOR, g.lane_numbers(), g.apply(Op.AND, g.convert(uniform, U32), g.width - 1))
+
+    def usual_step(self, form: Form) -> int | None:
+        """How far apart neighbouring lanes are between jumps, if a pattern says."""
+        steps = self.steps(form)
+        return abs(steps[1] - steps[0]) if any(steps) else None
+
+    def known_steps(self, form: Form) -> list[int]:
+        """How far the index moves when the lane, or a term with a constant weight, moves by one."""
+        weights = [w for term, w in form.terms.items() if w.op is Node.CONST and term.op is not Node.PATTERN]
+        step = self.usual_step(form)
+        return [abs(SIGNED[w.type.bits].wrap(w.data)) for w in weights] + ([] if step is None else [step])
+
+    def is_loaded(self, form: Form) -> bool:
+        """Whether the lanes differ by integers that were read from memory, and so are rarely in order."""
+        pending, seen = list(form.terms), set[Value]()
+        while pending and len(seen) < 32:
+            value = pending.pop()
+            if value.varies and not value.type.is_float and value not in seen:
+                if value in self._loaded:
+                    return True
+                seen.add(value)
+                pending += self._sources.get(value, value.args)
+        return False
+
+    def form(self, value: Value) -> Form:
+        return self._forms.get(value) or self._whole(value)
+
+    def is_opaque(self, value: Value) -> bool:
+        """Whether a value has no linear parts to look at."""
+        if not value.varies or value.op not in (Op.ADD, Op.SUB, Op.MUL, Op.CONVERT):
+            return True
+        if value.op is Op.CONVERT:
+            return not value.args[0].type.is_integer or value.args[0].type.bits > value.type.bits
+        return value.op is Op.MUL and all(arg.varies for arg in value.args)
+
+    def ends(self, form: Form, type: Scalar) -> Ends | None:
+        """Of a uniform plus a pattern, taken as a `type`."""
+        if not form.is_static or any(weight.op is not Node.CONST for weight in form.terms.values()):
+            return None
+        g, steps = self.g, self.steps(form)
+        reach = max(steps) - min(steps)
+        if reach > type.highest:
+            return None
+        lowest = g.convert(g.apply(Op.ADD, form.uniform, min(steps)), type)
+        return Ends(lowest, reach, g.apply(Op.LE, lowest, type.highest - reach))
+
+    def _whole(self, value: Value) -> Form:
+        g, type = self.g, UNSIGNED[value.type.bits]
+        if value.op is Node.PATTERN:  # from zero, so that indices that differ by a constant have equal terms
+            first = g.const(type, value.data[0])
+            return Form(first, {g.apply(Op.SUB, g.convert(value, type), first): g.const(type, 1)})
+        return Form(g.const(type, 0), {value: g.const(type, 1)}) if value.varies else Form(g.convert(value, type))
+
+    def combine(self, value: Value) -> Form | None:
+        forms = [self.form(arg) for arg in value.args]
+        if value.op is Op.CONVERT:
+            return forms[0] if value.args[0].type.bits == value.type.bits else self._widened(value, forms[0])
+        if value.op is Op.MUL:
+            scaled, factor = forms if value.args[0].varies else forms[::-1]
+            return self._scaled(scaled, factor.uniform)
+        g, (left, right) = self.g, forms
+        if value.op is Op.SUB:
+            right = self._scaled(right, g.const(right.uniform.type, -1))
+        terms = dict(left.terms)
+        for term, weight in right.terms.items():
+            terms[term] = g.apply(Op.ADD, terms[term], weight) if term in terms else weight
+        terms = {term: weight for term, weight in terms.items() if not weight.equals(0)}
+        return Form(g.apply(Op.ADD, left.uniform, right.uniform), terms, left.conditions + right.conditions)
+
+    def _scaled(self, form: Form, factor: Value) -> Form:
+        terms = {term: self.g.apply(Op.MUL, weight, factor) for term, weight in form.terms.items()}
+        return Form(self.g.apply(Op.MUL, form.uniform, factor), terms, form.conditions)
+
+    def _widened(self, value: Value, form: Form) -> Form | None:
+        """A uniform plus a pattern stays one when widened, on the condition that no lane has wrapped."""
+        if value.type.bits < 64 or not (ends := self.ends(form, value.args[0].type)):
+            return None
+        g, steps = self.g, self.steps(form)
+        pattern = g.pattern(U64, [step - min(steps) for step in steps])
+        terms = {pattern: g.const(U64, 1)} if pattern.varies else {}
+        return Form(g.convert(g.convert(ends.lowest, I64), U64), terms, (*form.conditions, ends.in_order))

@@ -1,0 +1,163 @@
+"""Chooses the gang's width and shape, and which loops to repeat, from a first flattening of the program."""
+
+from __future__ import annotations
+
+import math
+
+from shdr.ir.frame import Variant
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op
+from shdr.ir.program import Size
+from shdr.lanes.access.positions import expanded
+from shdr.lanes.analysis import estimates
+from shdr.lanes.analysis.interior import InteriorSplitter
+from shdr.lanes.analysis.linear import Splitter
+from shdr.lanes.build.flatten import Choices, Flattener
+from shdr.lanes.build.gang import Gang, Vectors
+from shdr.lanes.build.loops import Repeat
+from shdr.lanes.build.memories import ACCESS_WEIGHT
+from shdr.lanes.build.survey import Survey
+from shdr.lanes.ir.flow import Access, Active, Cycle, Join, Jump, Sync, crossed, parents, walk
+from shdr.lanes.ir.values import Node, Value
+from shdr.lanes.optimise.coalescing import WIDEST, lanes_are_far_apart
+
+FEWEST_LANES = 4
+REPEAT_BUDGET = 480  # the size of a loop's body, once repeated
+SAME_SET = 2048  # rows that are a multiple of these bytes apart compete for two sets of the first cache
+LARGE = 2000  # a program of this size has work enough to overlap, and would take long to compile twice over
+
+
+def _box(width: int, order: list[int], variant: Variant, smallest: Size) -> Size:
+    """Grows a box along the axes in order, each as far as the launch extends."""
+    shape = list(smallest)
+    for axis in order:
+        while math.prod(shape) < width and shape[axis] < variant.extent[axis]:
+            shape[axis] *= 2
+    shape[order[0]] *= width // math.prod(shape)
+    return shape[0], shape[1], shape[2]
+
+
+def _in_workgroups(survey: Survey, variant: Variant, width: int) -> Gang:
+    if survey.uses_subgroups:
+        return Gang(variant.subgroup_size)
+    return Gang(min(width, max(1 << (math.prod(variant.local_size) - 1).bit_length(), FEWEST_LANES)))
+
+
+def first_guess(survey: Survey, variant: Variant, vectors: Vectors) -> Choices:
+    if survey.uses_workgroups or variant.ordered:
+        return Choices(_in_workgroups(survey, variant, vectors.lanes))
+    smallest = (2, 2, 1) if survey.uses_neighbours else (1, 1, 1)
+    return Choices(Gang(vectors.lanes, _box(vectors.lanes, [0, 1, 2], variant, smallest)))
+
+
+class _Study:
+    def __init__(self, flattener: Flattener, root: Join) -> None:
+        self.root, self.ids = root, flattener.ids
+        self.splitter = Splitter(flattener.g, root)
+        self.interior = InteriorSplitter(flattener.g, root) if self.ids.variant.long_rows else None
+        self.frequencies = estimates.frequencies(root)
+        self.cycles = [step for step in self.frequencies if isinstance(step, Cycle)]
+        self.accesses = [
+            step
+            for step in self.frequencies
+            if isinstance(step, Access)
+            and not (isinstance(step.place.memory, Memory) and step.place.memory.space is Space.PRIVATE)
+        ]
+        parent = parents(root)
+        self.leaves_loops_early = any(
+            isinstance(step, Jump)
+            and step.target.diverges
+            and any(isinstance(nest, Cycle) for nest in crossed(step, parent))
+            for step in parent
+        )
+
+    def axis_order(self) -> list[int]:
+        """The axes, with those first along which the fewest accesses would be gathers or scatters."""
+
+        def scattered(axis: int) -> float:
+            moves = estimates.slopes(self.root.body, {self.ids.tile_position(axis): 1 / self.ids.tile[axis]})
+            far = [access for access in self.accesses if estimates.bytes_moved(access, moves) > 4 * access.size]
+            total = sum(self.frequencies[access] * (2 if access.values else 1) for access in far)
+            return total * (1 if axis == 0 else 1.5)  # x is the usual one, so it takes a clear case
+
+        long = [axis for axis in range(3) if self.ids.variant.extent[axis] > 1]
+        return sorted(long, key=scattered) if len(long) > 1 else long or [0]
+
+    def registers_wide(self, vectors: Vectors) -> int:
+        """Several registers to a value hide latency, and share the uniform work."""
+        size = estimates.size(self.root)
+        carried = max([sum(result.varies for result in cycle.results) for cycle in self.cycles], default=0)
+        tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access, vectors))
+        if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
+            return 1  # a test of the addresses would have to hold in all the registers at once
+        if size > LARGE or 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.cycles)):
+            return 1
+        is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
+        return 4 if is_serial and 4 * size <= LARGE and not self.leaves_loops_early else 2
+
+    def _is_tested(self, access: Access, vectors: Vectors) -> bool:
+        if vectors.lanes < 16 and vectors.permutes and not access.values and access.size <= 4:
+            return False  # each register has windows of its own, which nearly always serve
+        splitter = self.interior or self.splitter
+        forms = [splitter.split(term.index) for term in access.place.terms]
+        return not all(form.is_static or splitter.is_loaded(form) or splitter.unswapped(form) for form in forms)
+
+    def _walks(self, cycle: Cycle) -> list[Access]:
+        """The accesses of an innermost loop by which each lane goes along memory of its own."""
+        steps = list(walk(cycle.body))
+        if any(isinstance(step, Cycle | Sync) or (isinstance(step, Access) and step.update) for step in steps):
+            return []
+        counters: dict[Value, float] = {
+            result: following.args[1].data
+            for result, following in zip(cycle.results, cycle.following, strict=True)
+            if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
+        }
+        moves = estimates.slopes(cycle.body, counters)
+        return [
+            access
+            for access in steps
+            if isinstance(access, Access)
+            and 0 < estimates.bytes_moved(access, moves) <= access.size
+            and lanes_are_far_apart(self.splitter, access.place, access.size)
+        ]
+
+    def _crowds_the_cache(self, cycle: Cycle) -> bool:
+        """Whether more lanes would be more streams than the CPU follows, or more lines than a cache's set holds."""
+        walks = self._walks(cycle)
+        gaps = [
+            (self.splitter.usual_step(self.splitter.split(term.index)) or 0) * term.stride
+            for access in walks
+            for term in expanded(access.place)
+        ]
+        return len({access.place.memory for access in walks}) > 1 or any(gap and gap % SAME_SET == 0 for gap in gaps)
+
+    def repeat(self, cycle: Cycle) -> Repeat:
+        """The trips whose accesses can be made one."""
+        steps = list(walk(cycle.body))
+        writes = any(isinstance(step, Access) and step.values for step in steps)
+        if writes and any(isinstance(step, Jump) and step.target.diverges for step in steps):
+            return Repeat()
+        sizes = [access.size for access in self._walks(cycle)]
+        if not any(size <= 8 for size in sizes):
+            return Repeat()
+        most = min(max(WIDEST // max(sizes), 8), REPEAT_BUDGET // estimates.size(cycle))
+        times = next((times for times in (32, 16, 8, 4) if times <= most), 1)
+        return Repeat(times, unbroken=writes)
+
+
+def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
+    survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
+    repeats = {cycle.source: repeat for cycle in study.cycles if (repeat := study.repeat(cycle)).times > 1}
+    width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
+    if guess.gang.shape is None:
+        return Choices(_in_workgroups(survey, variant, width), guess.cells, repeats)
+    width = max(min(width, math.prod(variant.extent)), vectors.lanes)
+    order = study.axis_order()
+    smallest = [1, 1, 1]
+    if study.leaves_loops_early and len(order) > 1:  # neighbours in a plane tend to go the same way
+        smallest[order[1]] = min(width // vectors.lanes, variant.extent[order[1]])
+    if survey.uses_neighbours and any(isinstance(step, Active) for step in study.frequencies):
+        smallest = [max(smallest[0], 2), max(smallest[1], 2), 1]
+    return Choices(
+        Gang(width, _box(width, order, variant, (smallest[0], smallest[1], smallest[2]))), guess.cells, repeats
+    )

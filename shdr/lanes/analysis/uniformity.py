@@ -1,0 +1,107 @@
+"""Finds how widely each value is the same, which joins diverge, and which nests wait for the workgroup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from shdr.ir.nodes import Memory, Space
+from shdr.lanes.ir.flow import Access, Active, Cycle, Guard, Join, Jump, Nest, Step, Sync, crossed, parents
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Level, Node, Value, level_of, operands_first
+
+
+class _Analysis:
+    def __init__(self, root: Join) -> None:
+        self.parent = parents(root)
+        self.seen: set[Value] = set()
+        self.events: list[Step | Value] = []
+        self._list_in_order(root)
+        self.crossings = {step: list(crossed(step, self.parent)) for step in self.parent if isinstance(step, Jump)}
+        self.changed = True
+
+    def _list_values(self, roots: Iterable[Value]) -> None:
+        found = list(operands_first(roots, self.seen.__contains__))
+        self.seen.update(found)
+        self.events += [value for value in found if value.args]
+
+    def _list_in_order(self, step: Step) -> None:
+        self._list_values(step.first if isinstance(step, Cycle) else step.operands())
+        self.events.append(step)
+        if isinstance(step, Nest):
+            for inner in step.body:
+                self._list_in_order(inner)
+        if isinstance(step, Cycle):
+            self._list_values(step.following)
+
+    def _raise(self, value: Value, level: Level) -> None:
+        if level > value.level:
+            value.level, self.changed = level, True
+
+    def _make_wait(self, nests: Iterable[Nest]) -> None:
+        for nest in nests:
+            self.changed |= not nest.waits
+            nest.waits = True
+
+    def _around(self, step: Step) -> Iterator[Nest]:
+        while step in self.parent:
+            step = self.parent[step]
+            yield step
+
+    def _jump(self, jump: Jump) -> None:
+        join, control = jump.target, jump.target.control
+        for nest in self.crossings[jump]:
+            if isinstance(nest, Guard):
+                control = max(control, nest.condition.level)
+            elif isinstance(nest, Join):  # some may have skipped this jump, and be waiting there
+                control = max(control, nest.control)
+            elif join.waits and not nest.waits:  # each gang runs this cycle by itself
+                control = Level.LANE
+        if join.waits and control is Level.GANG:
+            control = Level.LANE
+        self.changed |= control > join.control
+        join.control = control
+        for result, value in zip(join.results, jump.values, strict=True):
+            self._raise(result, max(control, value.level))
+
+    def _step(self, step: Step) -> None:
+        if isinstance(step, Jump):
+            self._jump(step)
+        elif isinstance(step, Cycle):
+            for result, first, following in zip(step.results, step.first, step.following, strict=True):
+                self._raise(result, max(first.level, following.level))
+        elif step.results and not isinstance(step, Join):
+            level = max([operand.level for operand in step.operands()], default=Level.GROUP)
+            for result in step.results:
+                self._raise(result, Level.LANE if _is_personal(step) else level)
+
+    def run(self) -> None:
+        for step in self.parent:
+            if isinstance(step, Sync):
+                self._make_wait(self._around(step))
+        while self.changed:
+            self.changed = False
+            for event in self.events:
+                if not isinstance(event, Value):
+                    self._step(event)
+                elif event.op is not Node.PINNED:
+                    self._raise(event, level_of(event))
+            if not self.changed:  # a jump that the whole workgroup takes is made once, not by each gang
+                for jump, nests in self.crossings.items():
+                    if jump.target.waits and not jump.target.diverges:
+                        self._make_wait(nests)
+        for value in self.seen:
+            if value.op is Node.SHUFFLE and not value.args[0].varies:
+                value.become(value.args[0])
+
+
+def _is_personal(step: Step) -> bool:
+    """Whether a step's results differ between lanes even if its operands do not."""
+    if isinstance(step, Access):
+        memory = step.place.memory
+        return step.update is not None or (isinstance(memory, Memory) and memory.space is Space.PRIVATE)
+    return isinstance(step, Active)
+
+
+def classify(g: Graph, root: Join) -> None:
+    _Analysis(root).run()
+    g.refresh_levels()

@@ -1,0 +1,79 @@
+"""Where shared and private memories live: in variables, or in the thread's scratch memory."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op
+from shdr.ir.types import U32, U64
+from shdr.lanes.build.memories import Cells, Launch
+from shdr.lanes.ir.flow import Access, Join, walk
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Node, Value
+
+MOST_CELLS = 256  # scalars of one memory that may become variables
+ALIGNMENT = 64
+SLACK = 2048  # bytes before and after the scratch memories, which the longest run may hang over into
+
+
+def accesses_in(root: Join, space: Space) -> dict[Memory, list[Access]]:
+    found: dict[Memory, list[Access]] = {}
+    for step in walk([root]):
+        if isinstance(step, Access) and isinstance(memory := step.place.memory, Memory) and memory.space is space:
+            found.setdefault(memory, []).append(step)
+    return found
+
+
+def _cells(accesses: list[Access]) -> Cells | None:
+    cells: Cells = {}
+    for access in accesses:
+        if access.place.terms or access.update:
+            return None
+        type = access.scalars[0].type
+        for position in range(len(access.scalars)):
+            if cells.setdefault(access.place.offset + position * type.size, type).size != type.size:
+                return None
+    offsets = sorted(cells)
+    overlap = any(offset + cells[offset].size > later for offset, later in pairwise(offsets))
+    return None if overlap or len(cells) > MOST_CELLS else cells
+
+
+def promotable(root: Join) -> dict[Memory, Cells]:
+    """The private memories that are only reached at constant offsets, as separate scalars."""
+    found = {memory: _cells(accesses) for memory, accesses in accesses_in(root, Space.PRIVATE).items()}
+    return {memory: cells for memory, cells in found.items() if cells}
+
+
+class Storage:
+    """Gives each memory its address. Shared memories come first in the scratch memory, to be cleared as one."""
+
+    def __init__(self, graph: Graph, launch: Launch, root: Join, gangs: int, start: int) -> None:
+        self.g, self.launch = graph, launch
+        self._copies = gangs if root.waits else 1  # gangs that never wait run one after another, and can share
+        self.size = start
+        self._addresses: dict[Memory, Value] = {}
+        for memory in accesses_in(root, Space.SHARED):
+            self.address(memory)
+        self.shared_size = self.size - start
+
+    def address(self, memory: Memory | Value) -> Value:
+        if not isinstance(memory, Memory) or memory.space is Space.BUFFER:
+            return self.launch.buffer_address(memory)
+        if memory not in self._addresses:
+            self._addresses[memory] = self._allocate(memory)
+        return self._addresses[memory]
+
+    def _allocate(self, memory: Memory) -> Value:
+        g = self.g
+        if memory.space is Space.CONSTANT:
+            return g.node(Node.TABLE, U64, (), memory.data + bytes(2 * ALIGNMENT))
+        if memory.space is Space.UNIFORM:
+            return g.apply(Op.ADD, g.node(Node.FRAME_START, U64), self.launch.layout.uniforms[memory])
+        start = g.apply(Op.ADD, g.node(Node.SCRATCH, U64), self.size)
+        size = -(-self.launch.static_size(memory) // ALIGNMENT) * ALIGNMENT
+        copies = self._copies if memory.space is Space.PRIVATE else 1
+        self.size += size * copies
+        if copies == 1:
+            return start
+        return g.apply(Op.ADD, start, g.apply(Op.MUL, g.convert(g.node(Node.GANG, U32), U64), size))

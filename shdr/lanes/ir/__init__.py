@@ -1,0 +1,1 @@
+"""The lane IR: single-assignment values, and the structured steps that use them."""

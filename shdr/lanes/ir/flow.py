@@ -1,0 +1,202 @@
+"""The steps of the lane passes: all that has an effect or a place.
+
+There are three kinds of control. A `Guard` runs its body if its condition holds, and that body never runs off its
+end. A `Jump` goes to the end of an enclosing `Join`. A `Cycle` repeats until a jump leaves it. A value that depends
+on a step inside a join is seen outside it only as one of the join's results, which is how a value that is uniform
+in a loop comes to vary after it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Update
+from shdr.lanes.ir.values import Level, Value, operands_first
+from shdr.support.span import Span
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    id: int = field(default=0, kw_only=True)  # its results' `born`; these rise along any path
+    results: tuple[Value, ...] = field(default=(), kw_only=True)
+    span: Span | None = field(default=None, kw_only=True, repr=False)
+
+    def operands(self) -> tuple[Value, ...]:
+        return ()
+
+
+Steps = list[Step]
+
+
+@dataclass(eq=False, slots=True)
+class Nest(Step):
+    body: Steps
+    began: int = field(default=0, kw_only=True)  # values with a lower number stand before it in the source
+    waits: bool = field(default=False, kw_only=True)  # runs once for the whole workgroup, as it holds a barrier
+
+
+@dataclass(eq=False, slots=True)
+class Guard(Nest):
+    condition: Value
+    rare: bool = False  # a fallback, for which nothing is computed in advance
+
+    def operands(self) -> tuple[Value, ...]:
+        return (self.condition,)
+
+
+@dataclass(eq=False, slots=True)
+class Join(Nest):
+    control: Level = Level.LAUNCH  # how widely all arrive by the same jump
+    inputs: tuple[Value, ...] = ()  # computed before it, because its rare path needs them too
+
+    def operands(self) -> tuple[Value, ...]:
+        return self.inputs
+
+    @property
+    def diverges(self) -> bool:
+        return self.control is Level.LANE
+
+
+@dataclass(eq=False, slots=True)
+class Jump(Step):
+    target: Join = field(repr=False)
+    values: tuple[Value, ...] = ()  # the target's results
+
+    def operands(self) -> tuple[Value, ...]:
+        return self.values
+
+
+@dataclass(eq=False, slots=True)
+class Cycle(Nest):
+    """Its results are the values that it carries, seen only inside: `first` on entry, then `following`."""
+
+    first: tuple[Value, ...] = ()
+    following: tuple[Value, ...] = ()
+    trips: int | None = None  # the most, if known
+    source: object = None  # the IR loop
+
+    def operands(self) -> tuple[Value, ...]:
+        return self.first + self.following
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    index: Value
+    stride: int
+    length: int | None = None  # the place's guard keeps the index below it
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """An IR address with its constants folded. It is out of bounds where `guard` is false."""
+
+    memory: Memory | Value  # a value is a row of the frame's table
+    offset: int
+    terms: tuple[Term, ...]
+    guard: Value
+
+    def operands(self) -> tuple[Value, ...]:
+        row = () if isinstance(self.memory, Memory) else (self.memory,)
+        return (*row, *[term.index for term in self.terms], self.guard)
+
+
+def may_overlap(a: Memory | Value, b: Memory | Value, apart: bool) -> bool:
+    """Whether a write to one memory may change the other. `apart` is the variant's."""
+    if not all(memory.space is Space.BUFFER for memory in (a, b) if isinstance(memory, Memory)):
+        return a is b
+    return a is b or not (apart and isinstance(a, Memory) and isinstance(b, Memory))
+
+
+@dataclass(eq=False, slots=True)
+class Access(Step):
+    """Reads its results, or writes its values, or does both as an atomic update."""
+
+    place: Place
+    values: tuple[Value, ...] = ()
+    update: Update | None = None
+    places: tuple[Place, ...] = ()  # of each scalar, where several accesses were merged
+
+    def operands(self) -> tuple[Value, ...]:
+        return self.place.operands() + self.values
+
+    def place_of(self, scalar: int, size: int) -> Place:
+        return self.places[scalar] if self.places else replace(self.place, offset=self.place.offset + scalar * size)
+
+    @property
+    def size(self) -> int:
+        return len(self.scalars) * self.scalars[0].type.size
+
+    @property
+    def scalars(self) -> tuple[Value, ...]:
+        return self.values[:1] if self.update else self.results or self.values
+
+
+@dataclass(eq=False, slots=True)
+class Clear(Step):
+    memory: Memory
+
+
+@dataclass(eq=False, slots=True)
+class Active(Step):
+    """Its result is true in the lanes that run it."""
+
+
+@dataclass(eq=False, slots=True)
+class Sync(Step):
+    """A workgroup barrier."""
+
+
+@dataclass(eq=False, slots=True)
+class Machine(Step):
+    """An operation of the code generator's, by name. It tests no bounds."""
+
+    name: str
+    args: tuple[Value, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    enabled: Value | None = None  # if given, it acts in the active lanes where this is true
+
+    def operands(self) -> tuple[Value, ...]:
+        return self.args if self.enabled is None else (*self.args, self.enabled)
+
+
+@dataclass(eq=False, slots=True)
+class Compute(Step):
+    """Where the schedule puts a pure value."""
+
+    value: Value
+
+
+def walk(body: Steps) -> Iterator[Step]:
+    """Every step in order, a nest before its body."""
+    pending = body[::-1]
+    while pending:
+        step = pending.pop()
+        yield step
+        if isinstance(step, Nest):
+            pending += reversed(step.body)
+
+
+def values_in(nest: Nest) -> list[Value]:
+    """All that the steps use, each after its operands."""
+    return list(operands_first(operand for step in walk([nest]) for operand in step.operands()))
+
+
+def parents(root: Nest) -> dict[Step, Nest]:
+    return {step: nest for nest in walk([root]) if isinstance(nest, Nest) for step in nest.body}
+
+
+def crossed(jump: Jump, parent: dict[Step, Nest]) -> Iterator[Nest]:
+    """The nests that a jump leaves before its target, innermost first."""
+    nest = parent[jump]
+    while nest is not jump.target:
+        yield nest
+        nest = parent[nest]
+
+
+def rewrite(root: Nest, replacement: Callable[[Step], Steps]) -> None:
+    """Replaces each step, without visiting the new steps that replace it."""
+    for nest in [step for step in walk([root]) if isinstance(step, Nest)]:
+        nest.body = [new for step in nest.body for new in replacement(step)]

@@ -1,0 +1,223 @@
+"""Turns varying control flow into masks. All the mask logic is here.
+
+A jump to a join that does not diverge is a real jump. A jump to one that does leaves its values in the lanes that
+take it, and those lanes go off until the join ends. No effect or loop runs with an empty mask: when the last lanes
+have gone, control goes to the nearest place where others wait. Around barriers the same is done for all gangs as
+one.
+"""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from functools import partial
+
+from shdr.lanes.ir.flow import (
+    Active,
+    Compute,
+    Cycle,
+    Guard,
+    Join,
+    Jump,
+    Machine,
+    Nest,
+    Step,
+    Steps,
+    crossed,
+    parents,
+    walk,
+)
+from shdr.lanes.ir.values import Level, Value
+from shdr.lanes.masks import syntax
+from shdr.lanes.masks.phases import Name, PhaseWriter
+from shdr.lanes.masks.syntax import block, call, leave, statement, when
+
+CHEAP = 8  # so many operations cost less than testing whether any lane needs them
+MOST_UNTESTED = 16  # guards in a row
+
+
+@dataclass(slots=True)
+class _End:
+    label: str
+    arrived: Name | None  # the lanes that have reached it, where those may not be all that entered
+    untouched: bool = True
+
+
+def _after_cheap_work(steps: Steps) -> Step | None:
+    return next((step for step in steps[: CHEAP + 1] if not isinstance(step, Compute)), None)
+
+
+def _is_cheap_jump(steps: Steps) -> bool:
+    step = _after_cheap_work(steps)
+    return isinstance(step, Jump) and step.target.diverges
+
+
+class ControlWriter(PhaseWriter):
+    def __init__(self, root: Join, gangs: int) -> None:
+        super().__init__(gangs)
+        self.parent = parents(root)
+        self._untested = 0
+        self.ends: dict[Join, _End] = {}
+        masked = [step for step in self.parent if isinstance(step, Jump) and step.target.diverges]
+        self.leaky = {nest for jump in masked for nest in crossed(jump, self.parent)}  # lanes may leave these masked
+
+    def steps(self, steps: Steps) -> None:
+        for position, step in enumerate(steps):
+            if isinstance(step, Compute):
+                if step.value.level >= Level.GANG:
+                    self._for_active_gangs()
+                self.compute(step.value)
+            elif isinstance(step, Guard):
+                self._guard(step, steps[position + 1 : position + CHEAP + 2])
+            elif isinstance(step, Join):
+                self._join(step)
+            elif isinstance(step, Cycle):
+                self._cycle(step)
+            elif isinstance(step, Jump):
+                self._jump(step)
+            elif isinstance(step, Machine | Active):
+                self._operation(step)
+            else:
+                self.close_phase()
+
+    def _for_active_gangs(self) -> None:
+        if self.phase is None:
+            self.open_phase()
+
+    def _for_masks(self, whole_group: bool) -> None:
+        if whole_group:
+            self.open_phase(skips=False)
+        else:
+            self._for_active_gangs()
+
+    def _for_control(self, whole_group: bool) -> None:
+        if whole_group:
+            self.close_phase()
+        else:
+            self._for_active_gangs()
+
+    def _body(self, nest: Nest) -> list[ast.stmt]:
+        return self.collect(partial(self.steps, nest.body))
+
+    def _operation(self, step: Step) -> None:
+        if step in self.parent:  # else it comes before or after all items
+            self._for_active_gangs()
+        if isinstance(step, Machine):
+            args = [self.operand(arg) for arg in step.args]
+            mask = []
+            if step.enabled:
+                mask = [self.active() if step.enabled.equals(True) else self.among_active(self.operand(step.enabled))]
+            operation: ast.expr = call(step.name, *mask, *args, **step.options)
+        else:
+            operation = self.active()
+        if step.results:
+            self.assign([self.name_for(result) for result in step.results], [operation])
+        else:
+            self.out.append(statement(operation))
+
+    def _guard(self, guard: Guard, rest: Steps) -> None:
+        whole_group = guard.waits
+        if guard.condition.level <= (Level.GROUP if whole_group else Level.GANG):
+            self._for_control(whole_group)
+            condition, mask = self.operand(guard.condition), self.mask
+            body = self._body(guard)
+            self.out.append(when(call("rarely", condition) if guard.rare else condition, body))
+            self.mask = mask
+            return
+        self._for_masks(whole_group)
+        condition = self.operand(guard.condition)
+        taking = self.define("mask", self.among_active(condition))
+        staying = self.define("mask", self.among_active(syntax.negation(condition)))
+        self._for_control(whole_group)
+
+        def taken() -> None:
+            if whole_group or not _is_cheap_jump(guard.body):
+                self.give_up_if_none(whole_group=whole_group, usually=guard.rare)
+            self.steps(guard.body)
+
+        self.mask = taking
+        self.waiting.append(label := self.label("branch"))
+        body = self.collect(taken)
+        self.waiting.pop()
+        if len(body) > 1 or not _is_cheap_jump(guard.body):  # else it only leaves
+            self.out.append(block(label, body))
+        self.mask = staying
+        if whole_group or not self._may_go_on_empty(rest):
+            self._untested = 0
+            self.give_up_if_none(whole_group=whole_group)
+
+    def _may_go_on_empty(self, rest: Steps) -> bool:
+        """A masked jump does no harm with no lanes, and nor does another varying guard, as in a switch."""
+        step = _after_cheap_work(rest)
+        self._untested += 1
+        in_series = isinstance(step, Guard) and step.condition.varies and not step.waits
+        return _is_cheap_jump(rest) or (in_series and self._untested < MOST_UNTESTED)
+
+    def _join(self, join: Join) -> None:
+        results = [self.name_for(result) for result in join.results]
+        end = self.ends[join] = _End(self.label("join"), self.fresh("mask") if join in self.leaky else None)
+        if join.diverges and (results or end.arrived):
+            self._for_masks(join.waits)
+            for name, result in zip(results, join.results, strict=True):
+                self.assign([name], [call("spread", call(result.type.name, ast.Constant(result.type.wrap(0))))])
+            if end.arrived:
+                self.assign([end.arrived], [call("spread", call("BOOL", ast.Constant(False)))])
+        self._for_control(join.waits)
+        mask = self.mask
+        self.waiting += [end.label] * join.diverges
+        body = self._body(join)
+        del self.waiting[len(self.waiting) - join.diverges :]
+        self.out.append(block(end.label, body))
+        self.mask = end.arrived or mask
+        if join.diverges and end.arrived:
+            self.give_up_if_none(whole_group=join.waits)
+
+    def _carry(self, results: tuple[Value, ...], values: tuple[Value, ...], mask: Name | None, waits: bool) -> None:
+        """Assigns values to results all at once, and the current mask to `mask`."""
+        pairs = [(self.names[result], value) for result, value in zip(results, values, strict=True)]
+        shared = [(name, value) for name, value in pairs if waits and name.level <= Level.GROUP]
+        own = [(name, value) for name, value in pairs if not (waits and name.level <= Level.GROUP)]
+        if own:
+            self._for_active_gangs()
+            self.assign([name for name, _ in own], [self.operand_like(value, name) for name, value in own])
+        if mask:
+            self._for_masks(waits)
+            self.assign([mask], [self.active()])
+        self._for_control(waits)
+        self.assign([name for name, _ in shared], [self.operand(value) for _, value in shared])
+
+    def _jump(self, jump: Jump) -> None:
+        join, end = jump.target, self.ends[jump.target]
+        if not join.diverges:
+            self._carry(join.results, jump.values, end.arrived, join.waits)
+            self.out.append(leave(end.label))
+            return
+        overwrites = end.untouched and not any(isinstance(nest, Cycle) for nest in crossed(jump, self.parent))
+        end.untouched = False
+        if join.results or end.arrived:
+            self._for_active_gangs()
+        for result, value in zip(join.results, jump.values, strict=True):
+            name = self.names[result]
+            new = self.operand_like(value, name)
+            self.assign([name], [new if overwrites else call("select", self.active(), new, self.use(name))])
+        if end.arrived:
+            self.assign([end.arrived], [syntax.either(self.use(end.arrived), self.active())])
+        if self.parent[jump].waits:
+            self.close_phase(goes_on=False)
+        self.out.append(self.give_up())
+
+    def _cycle(self, cycle: Cycle) -> None:
+        for result in cycle.results:
+            self.name_for(result)
+        mask = self.fresh("mask") if cycle in self.leaky else None
+        self._carry(cycle.results, cycle.first, mask, cycle.waits)
+        self.mask = mask or self.mask
+
+        def trip() -> None:
+            self.steps(cycle.body)
+            self._carry(cycle.results, cycle.following, mask, cycle.waits)
+            if cycle.trips is None or any(isinstance(step, Cycle) for step in walk(cycle.body)):
+                self.out.append(statement(call("poll")))
+
+        body = self.collect(trip)
+        self.out.append(ast.While(ast.Constant(True), body, []))

@@ -1,0 +1,163 @@
+"""Merges accesses to neighbouring scalars into one, where the lanes are far apart.
+
+A lane's scalars then move together, and a transpose takes the place of a gather or a scatter for each. A read is
+harmless wherever it is made, so a merged one stands where the first did. A merged write stands where the last did.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op
+from shdr.ir.types import SIGNED
+from shdr.lanes.access.positions import expanded
+from shdr.lanes.analysis.linear import Splitter
+from shdr.lanes.ir.algebra import is_fixed
+from shdr.lanes.ir.flow import Access, Active, Cycle, Join, Jump, Nest, Place, Step, Steps, may_overlap, rewrite
+from shdr.lanes.ir.graph import Graph
+
+WIDEST = 32  # bytes
+FAR = 16  # bytes between lanes
+
+
+@dataclass(frozen=True, slots=True)
+class _Member:
+    access: Access
+    key: Hashable  # equal for accesses that differ only by a constant
+    start: int  # that constant, in bytes
+
+    @property
+    def end(self) -> int:
+        return self.start + self.access.size
+
+
+@dataclass(eq=False, slots=True)
+class _Cluster:
+    members: list[_Member] = field(default_factory=list)  # in program order
+    passed: list[_Member] = field(default_factory=list)  # writes since it began, which a later read must not overlap
+
+    @property
+    def first(self) -> _Member:
+        return self.members[0]
+
+    def accepts(self, new: _Member) -> bool:
+        size, members = new.access.scalars[0].type.size, [*self.members, new]
+        extent = max(member.end for member in members) - min(member.start for member in members)
+        if new.key != self.first.key or bool(new.access.values) != bool(self.first.access.values):
+            return False
+        if (new.start - self.first.start) % size or extent > WIDEST:
+            return False
+        if new.access.values:
+            return extent == sum(member.access.size for member in members) and not _any_meets(self.members, new)
+        return not _any_meets(self.passed, new)
+
+
+def _any_meets(members: list[_Member], other: _Member) -> bool:
+    return any(member.start < other.end and other.start < member.end for member in members)
+
+
+def lanes_are_far_apart(splitter: Splitter, place: Place, size: int) -> bool:
+    """Whether neighbouring lanes seem to reach different records, or unrelated places."""
+    if not isinstance(place.memory, Memory) or place.memory.space is Space.PRIVATE:
+        return False
+    varying = [term for term in expanded(place) if term.index.varies]
+    for term in varying:
+        form = splitter.split(term.index)
+        near = any(step * abs(term.stride) < min(FAR, 2 * size) for step in splitter.known_steps(form))
+        if near and not splitter.is_loaded(form):
+            return False
+    return bool(varying)
+
+
+def _member(g: Graph, access: Access) -> _Member:
+    offset, parts = access.place.offset, []
+    for term in expanded(access.place):
+        index = term.index
+        fixed = index.args[1] if index.op is Op.ADD else index
+        if is_fixed(fixed) and index.type.bits >= 32:
+            first = g.lanes_of(fixed)[0]
+            offset += SIGNED[index.type.bits].wrap(first) * term.stride
+            index = g.apply(Op.SUB, index, first)
+        parts.append((index, term.stride))
+    parts = sorted([part for part in parts if not part[0].equals(0)], key=lambda part: part[0].number)
+    return _Member(access, (access.place.memory, access.place.guard, access.scalars[0].type.size, *parts), offset)
+
+
+def _merged(g: Graph, cluster: _Cluster) -> Access:
+    first, lowest = cluster.first.access, min(cluster.members, key=lambda member: member.start)
+    type = first.scalars[0].type
+    scalars = [
+        ((member.start - lowest.start) // type.size + at, member.access.place_of(at, type.size), scalar)
+        for member in cluster.members
+        for at, scalar in enumerate(member.access.scalars)
+    ]
+    places = {at: place for at, place, _ in scalars}  # each keeps its own, for an index may wrap between two of them
+    merged = Access(lowest.access.place, id=cluster.members[-1 if first.values else 0].access.id, span=first.span)
+    merged.places = tuple(places.get(at) or merged.place_of(at, type.size) for at in range(max(places) + 1))
+    if first.values:
+        merged.values = tuple(g.make(Op.BITCAST, type, (value,)) for _, _, value in sorted(scalars, key=lambda s: s[0]))
+        return merged
+    merged.results = tuple(g.pinned(type, merged.id) for _ in merged.places)
+    for result in merged.results:
+        result.level = first.results[0].level
+    for at, _, result in scalars:
+        result.become(g.make(Op.BITCAST, result.type, (merged.results[at],)))
+    return merged
+
+
+class _Finder:
+    def __init__(self, g: Graph, root: Join, apart: bool) -> None:
+        self.g, self.splitter, self.apart = g, Splitter(g, root), apart
+        self.clusters: dict[Step, _Cluster] = {}
+        self.open: list[_Cluster] = []
+
+    def _survives(self, cluster: _Cluster, member: _Member) -> bool:
+        """Whether an access that is no part of a cluster lets it go on. Two invocations' accesses have no order."""
+        mine, other = cluster.first.access, member.access
+        if not (mine.values or other.values) or not may_overlap(mine.place.memory, other.place.memory, self.apart):
+            return True
+        if other.update or member.key != cluster.first.key:
+            return False
+        if not mine.values:  # the write takes the earlier ones of its own cluster down with it
+            cluster.passed += self.clusters[other].members if other in self.clusters else [member]
+        return not mine.values or not _any_meets(cluster.members, member)
+
+    def _access(self, access: Access) -> None:
+        member, joined = _member(self.g, access), None
+        if not access.update and lanes_are_far_apart(self.splitter, access.place, access.size):
+            joined = next((cluster for cluster in reversed(self.open) if cluster.accepts(member)), None)
+            if joined is None:
+                self.open = [*self.open[-15:], joined := _Cluster()]
+            joined.members.append(member)
+            self.clusters[access] = joined
+        self.open = [cluster for cluster in self.open if cluster is joined or self._survives(cluster, member)]
+
+    def _keep_reads(self, among: list[_Cluster]) -> None:
+        self.open = [cluster for cluster in self.open if cluster in among and not cluster.first.access.values]
+
+    def visit(self, nest: Nest) -> None:
+        for step in nest.body:
+            if isinstance(step, Access):
+                self._access(step)
+            elif isinstance(step, Nest):
+                self._keep_reads([] if isinstance(step, Cycle) else self.open)
+                outside = list(self.open)
+                self.visit(step)
+                self._keep_reads(outside)
+            elif not isinstance(step, Active | Jump):
+                self.open = []
+
+
+def coalesce(g: Graph, root: Join, apart: bool) -> None:
+    finder = _Finder(g, root, apart)
+    finder.visit(root)
+
+    def merge(step: Step) -> Steps:
+        cluster = finder.clusters.get(step)
+        if cluster is None or len(cluster.members) == 1:
+            return [step]
+        return [_merged(g, cluster)] if step is cluster.members[-1 if cluster.first.access.values else 0].access else []
+
+    rewrite(root, merge)

@@ -1,0 +1,133 @@
+"""Asks early for the memory that a later trip of a loop, or a later item, will need.
+
+The CPU follows accesses that go on where the last ones ended, within a page. It does not follow a grid-stride loop, or
+workgroups that walk down the columns of a matrix, since each of their steps is to another page.
+"""
+
+from __future__ import annotations
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op
+from shdr.ir.types import I64, SIGNED, U64
+from shdr.lanes.analysis import estimates
+from shdr.lanes.ir.flow import Access, Cycle, Guard, Join, Machine, Nest, Step, Steps, rewrite, walk
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Node, Value, operands_first
+
+LINE = 64  # bytes in a line of the cache
+TRIPS_AHEAD = 4
+ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than with no prefetch
+FEWEST_TRIPS = 24  # a shorter loop is over before its prefetches pay
+LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
+SHARE = 8  # a nest may prefetch for one access in this many of its instructions
+
+
+class _Movement:
+    """By how much uniform integers grow in a step, or None. A prefetch cannot fail, so this need not be exact."""
+
+    def __init__(self, g: Graph, moves: dict[Value, Value | None], since: int, ahead: int) -> None:
+        """What was read before step `since` stays as it is."""
+        self.g, self.moves, self.since, self.ahead = g, moves, since, ahead
+
+    def of(self, root: Value) -> Value | None:
+        for value in operands_first([root], self.moves.__contains__):
+            self.moves[value] = self._derived(value)
+        return self.moves[root]
+
+    def _derived(self, value: Value) -> Value | None:
+        g, moves = self.g, [move for arg in value.args if (move := self.moves[arg])]
+        if len(moves) < len(value.args) or (value.op is Node.PINNED and value.born >= self.since):
+            return None
+        moving = [(arg, move) for arg, move in zip(value.args, moves, strict=True) if not move.equals(0)]
+        if not moving:
+            return g.const(I64, 0)
+        if value.op in (Op.ADD, Op.SUB):
+            return g.apply(Op(value.op), *moves)
+        if len(moving) > 1 or not value.type.is_integer:
+            return None
+        ((arg, move),) = moving
+        if value.op is Op.MUL:
+            return g.apply(Op.MUL, move, _signed(g, next(other for other in value.args if other is not arg)))
+        return move if value.op in (Op.CONVERT, Op.MIN, Op.MAX) else None
+
+    def within(self, cycle: Cycle) -> _Movement:
+        g = self.g
+        counters = {
+            result: (first, step)
+            for result, first, following in zip(cycle.results, cycle.first, cycle.following, strict=True)
+            if result.type.is_integer and not result.varies and (step := _step(g, cycle, result, following))
+        }
+        if cycle.trips is not None and cycle.trips < FEWEST_TRIPS:
+            self.moves.update({result: self.of(first) for result, (first, _) in counters.items()})
+            return self
+        return _Movement(g, {result: _signed(g, step) for result, (_, step) in counters.items()}, cycle.id, TRIPS_AHEAD)
+
+
+def _step(g: Graph, cycle: Cycle, counter: Value, following: Value) -> Value | None:
+    """What each trip adds to a counter, if that is always the same."""
+    terms = []
+    while following.op is Op.ADD:
+        term, following = sorted(following.args, key=lambda arg: arg.born)
+        terms.append(term)
+    return g.total(counter.type, terms) if following is counter and all(t.born < cycle.id for t in terms) else None
+
+
+def _signed(g: Graph, value: Value) -> Value:
+    return g.convert(g.convert(value, SIGNED[value.type.bits]), I64)
+
+
+def _line(address: Value, last: int) -> tuple[Value, int]:
+    """The same for runs that end close together."""
+    if address.op is Op.ADD and address.args[1].op is Node.CONST:
+        return address.args[0], (address.args[1].data + last) // LINE
+    return address, last // LINE
+
+
+class Prefetcher:
+    """Is made before the accesses are lowered, while they still say which memory they are in."""
+
+    def __init__(self, g: Graph, root: Join, gangs: int) -> None:
+        self.g, self.root = g, root
+        self._in_buffers = {
+            step.id
+            for step in walk([root])
+            if isinstance(step, Access)
+            and (not isinstance(step.place.memory, Memory) or step.place.memory.space is Space.BUFFER)
+        }
+        loops: list[Nest] = [root, *[step for step in walk([root]) if isinstance(step, Cycle)]]
+        self._sizes = {nest: estimates.size(nest) for nest in loops}
+        self._items_ahead = 1 if estimates.instructions(root) * gangs > LONG_ITEM else ITEMS_AHEAD
+        self._wanted: dict[Nest, dict[object, tuple[Step, Machine]]] = {nest: {} for nest in self._sizes}
+
+    def add(self, tile: Value) -> None:
+        """`tile` is what grows by one from item to item."""
+        self._visit(self.root, self.root, _Movement(self.g, {tile: self.g.const(I64, 1)}, 1 << 60, self._items_ahead))
+        added: dict[Step, Steps] = {}
+        for nest, wanted in self._wanted.items():
+            if len({step for step, _ in wanted.values()}) <= 4 + self._sizes[nest] // SHARE:
+                for step, prefetch in wanted.values():
+                    added.setdefault(step, []).append(prefetch)
+        rewrite(self.root, lambda step: [*added.get(step, ()), step])
+
+    def _visit(self, nest: Nest, loop: Nest, movement: _Movement) -> None:
+        for step in nest.body:
+            if isinstance(step, Cycle):
+                self._visit(step, step, movement.within(step))
+            elif isinstance(step, Nest) and not (isinstance(step, Guard) and step.rare):
+                self._visit(step, loop, movement)
+            elif isinstance(step, Machine) and step.name in ("load_runs", "store_runs") and step.id in self._in_buffers:
+                self._want(step, loop, movement)
+
+    def _want(self, step: Machine, loop: Nest, movement: _Movement) -> None:
+        g, writes = self.g, step.name == "store_runs"
+        addresses = step.args[: -step.options["count"]] if writes else step.args
+        size = step.options["length"] * (step.args[-1] if writes else step.results[0]).type.size
+        for address in addresses:
+            move = movement.of(address)
+            if move is None or move.equals(0):
+                continue
+            later = g.apply(Op.ADD, address, g.convert(g.apply(Op.MUL, move, movement.ahead), U64))
+            # Arrays seldom start on a line, and then a run's last bytes are in the line that is new.
+            for last in range(size - 1, -1, -LINE):
+                prefetch = Machine("prefetch", (g.apply(Op.ADD, later, last),), {"write": writes}, id=step.id)
+                self._wanted[loop][_line(address, last)] = step, prefetch

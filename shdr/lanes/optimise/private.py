@@ -1,0 +1,86 @@
+"""Lays out the private memories that stay in memory, with a copy for each lane.
+
+Where all accesses are aligned scalars of one size, the copies are interleaved, so that a uniform index makes a
+plain vector access. Otherwise each lane's copy is whole.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op
+from shdr.ir.types import U32, U64
+from shdr.lanes.access.positions import Position, locate
+from shdr.lanes.build.storage import Storage, accesses_in
+from shdr.lanes.ir.flow import Access, Clear, Join, Machine, Place, Step, Steps, Term, rewrite, walk
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Node
+
+
+@dataclass(frozen=True, slots=True)
+class _Copies:
+    memory: Memory  # of all lanes
+    granule: int  # the bytes that one lane has in a row
+    rows: int
+
+
+def _positions(g: Graph, access: Access, memory: Memory) -> Iterator[Position]:
+    size = access.scalars[0].type.size
+    for component in range(len(access.scalars)):
+        yield locate(g, access.place_of(component, size), g.const(U64, memory.size or 0))
+
+
+def _copies(g: Graph, memory: Memory, accesses: list[Access]) -> _Copies:
+    size, granule = memory.size or 0, accesses[0].scalars[0].type.size
+
+    def is_aligned(position: Position) -> bool:
+        if position.index.op is Node.CONST:
+            return (position.index.data * position.stride) % granule == 0 and position.phase.equals(0)
+        return position.stride % granule == 0 and position.phase.op is Node.CONST and position.phase.data % granule == 0
+
+    alike = all(access.scalars[0].type.size == granule for access in accesses)
+    if not (alike and all(is_aligned(at) for access in accesses for at in _positions(g, access, memory))):
+        granule = -(-size // 8) * 8 or 8
+    rows = -(-size // granule)
+    return _Copies(Memory(memory.name, Space.PRIVATE, rows * granule * g.width), granule, rows)
+
+
+def _spread(g: Graph, access: Access, memory: Memory, copies: _Copies) -> Steps:
+    size, steps = access.scalars[0].type.size, []
+    scale = g.width if copies.granule == size else 1
+    for component, position in enumerate(_positions(g, access, memory)):
+        guard = g.apply(Op.AND, access.place.guard, position.holds(g, size))
+        terms = (
+            Term(g.convert(position.index, U32), position.stride * scale, (memory.size or 0) // position.stride + 1),
+            Term(position.phase, scale),
+            Term(g.lane_numbers(), copies.granule),
+        )
+        place, one = Place(copies.memory, 0, terms, guard), slice(component, component + 1)
+        values = access.values if access.update else access.values[one]
+        steps.append(Access(place, values, access.update, id=access.id, results=access.results[one], span=access.span))
+    return list(steps)
+
+
+def spread_private_memories(g: Graph, root: Join, storage: Storage) -> None:
+    copies = {memory: _copies(g, memory, found) for memory, found in accesses_in(root, Space.PRIVATE).items()}
+
+    def clear(memory: Memory) -> Steps:
+        if memory not in copies:
+            return []
+        options = {"granule": copies[memory].granule, "rows": copies[memory].rows}
+        return [Machine("clear_lanes", (storage.address(copies[memory].memory),), options, g.true)]
+
+    first_touch: dict[object, Step] = {}
+    for step in walk([root]):
+        if isinstance(step, Access | Clear):
+            first_touch.setdefault(step.memory if isinstance(step, Clear) else step.place.memory, step)
+
+    def replace(step: Step) -> Steps:
+        if isinstance(step, Access) and isinstance(memory := step.place.memory, Memory) and memory in copies:
+            return _spread(g, step, memory, copies[memory])
+        return clear(step.memory) if isinstance(step, Clear) else [step]
+
+    rewrite(root, replace)
+    root.body[:0] = [step for memory in copies if not isinstance(first_touch[memory], Clear) for step in clear(memory)]

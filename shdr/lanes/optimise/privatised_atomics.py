@@ -1,0 +1,63 @@
+"""Finds the buffers that each thread may update in a copy of its own, and merge when its share of the launch ends.
+
+That holds for a histogram or a total: nothing in the launch sees the buffer, and the order of updates cannot matter.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from shdr.ir.nodes import Memory, Space
+from shdr.ir.ops import Op, Update
+from shdr.ir.types import I32
+from shdr.lanes.build.collectives import identity
+from shdr.lanes.build.storage import Storage, accesses_in
+from shdr.lanes.ir.flow import Access, Join, Machine, Steps, walk
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Value
+
+LARGEST = 16384  # bytes; merging a larger one may cost more than it saves
+
+COMBINERS = {
+    Update.ADD: Op.ADD,
+    Update.MIN: Op.MIN,
+    Update.MAX: Op.MAX,
+    Update.AND: Op.AND,
+    Update.OR: Op.OR,
+    Update.XOR: Op.XOR,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    condition: Value  # that the buffer is small enough
+    copy: Value  # its address
+    before: Steps
+    after: Steps
+
+
+def _is_tally(accesses: list[Access]) -> bool:
+    update, type = accesses[0].update, accesses[0].scalars[0].type
+    alike = all(each.update is update and each.scalars[0].type is type and not each.results for each in accesses)
+    return alike and update in COMBINERS and type.is_integer
+
+
+def find_tallies(g: Graph, root: Join, storage: Storage) -> dict[Memory | Value, Tally]:
+    """Only for launches whose buffers do not overlap."""
+    steps = list(walk([root]))
+    if any(isinstance(step, Access) and not isinstance(step.place.memory, Memory) for step in steps):
+        return {}
+    tallies: dict[Memory | Value, Tally] = {}
+    for memory, accesses in accesses_in(root, Space.BUFFER).items():
+        if _is_tally(accesses):
+            update, type = accesses[0].update, accesses[0].scalars[0].type
+            assert update
+            buffer, size = storage.address(memory), storage.launch.size(memory, writing=True)
+            aligned = g.apply(Op.EQ, g.apply(Op.AND, buffer, type.size - 1), 0)
+            condition = g.apply(Op.AND, aligned, g.apply(Op.LE, size, LARGEST))
+            copy = storage.address(Memory(memory.name, Space.SHARED, LARGEST))
+            count = g.convert(g.apply(Op.SELECT, condition, g.apply(Op.DIV, size, type.size), 0), I32)
+            args = (copy, count, g.const(type, identity(COMBINERS[update], type)))
+            merging = Machine("merge_tally", (*args, buffer), {"update": update})
+            tallies[memory] = Tally(condition, copy, [Machine("fill", args)], [merging])
+    return tallies

@@ -1,9 +1,0 @@
-"""The OpenCL C front end: from source to IR.
-
-`parser` makes the tree, and `context` walks it with the rules of `declarations`, `expressions`, `statements` and
-`functions`. Those work on `values` and `places` of the `types`, and know nothing else of the syntax.
-"""
-
-from shdr.opencl.translation import Translation, translate
-
-__all__ = ["Translation", "translate"]

@@ -1,0 +1,1 @@
+"""Images, textures and a fragment shader's inputs and outputs, on the host's side."""

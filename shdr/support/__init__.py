@@ -1,0 +1,1 @@
+"""What every stage needs: errors, source positions, limits and the cache folder."""

@@ -1,0 +1,1 @@
+"""The command line, and the data files, jobs and golden tests that it works with."""

@@ -1,0 +1,108 @@
+"""`shdr test`: running golden tests, recording them, and measuring what they cover."""
+
+from __future__ import annotations
+
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from shdr.instrument.probes.coverage import Coverage
+from shdr.runtime.kernel import with_probes
+from shdr.support.errors import NotForThisGpu, ShdrError
+from shdr.support.files import write_atomically
+from shdr.tools.cli.arguments import ENGINES, amount
+from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, say
+from shdr.tools.data import DataError
+from shdr.tools.data.files import about
+from shdr.tools.golden.cases import Case, load_cases
+from shdr.tools.golden.discovery import SUFFIX, test_files
+from shdr.tools.jobs.stages import Adapter, unchanged
+
+EXAMPLES = """
+shdr test examples/
+shdr test conv.comp --update
+shdr test conv.test.toml::padded --engine python
+shdr test --check --coverage
+
+# scale.test.toml; --update records its outputs in scale.golden.npz
+shdr = 1
+shader = "scale.comp"
+groups = 4
+uniforms.gain = 0.5
+inputs.x = { seed = 1, shape = 256 }    # or [1, 2, 3], or "x.npy"
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help=f"folders, NAME{SUFFIX}[::CASE] or shaders (default: this folder)")
+    add("--update", action="store_true", help="record the outputs that are new or differ")
+    add("--check", action="store_true", help="run under the checker; a finding fails its test")
+    add("--coverage", action="store_true", help="print the lines and branches that never ran, and write LCOV")
+    add(
+        "--lcov",
+        type=Path,
+        default=Path("lcov.info"),
+        metavar="FILE",
+        help="where --coverage writes (default: lcov.info)",
+    )
+    add("--engine", choices=ENGINES, help="default: numba")
+    add("--timeout", type=amount, metavar="SECONDS", help="fail a test whose launch takes longer")
+
+
+def main(arguments: Namespace) -> int:
+    if arguments.engine == "gpu" and (arguments.check or arguments.coverage):
+        raise UsageError("--check and --coverage need an engine on the CPU")
+    chosen = [each for text in arguments.paths or ["."] for each in _chosen(text)]
+    coverage = Coverage()
+    adapt = (lambda kernel: with_probes(kernel, coverage)) if arguments.coverage else unchanged
+    tally: Counter[str] = Counter()
+    for file, case_name in dict.fromkeys(chosen):
+        for label, outcome, details in _outcomes(file, case_name, arguments, adapt):
+            tally[outcome] += 1
+            say(f"{outcome:8} {label}" + "".join("\n" + textwrap.indent(each, "    ") for each in details))
+    if arguments.coverage:
+        say(f"\n{coverage.report()}\n")
+        with about(arguments.lcov):
+            write_atomically(arguments.lcov, coverage.lcov().encode(errors="surrogateescape"))
+    others = "".join(f", {tally[outcome]} {outcome}" for outcome in ("skipped", "updated") if tally[outcome])
+    say(f"{tally['passed']} passed, {tally['FAILED']} failed{others}")
+    return FAULT if tally["FAILED"] else SUCCESS
+
+
+def _chosen(text: str) -> list[tuple[Path, str]]:
+    """Test files, each with the name of its one case to run, or else ''."""
+    path, _, case = text.partition("::")
+    with about(path):
+        Path(path).stat()
+        if not (files := list(test_files(Path(path)))):
+            raise DataError(f"found no golden tests; describe one in NAME{SUFFIX}, as 'shdr test --help' shows")
+    return [(file, case) for file in files]
+
+
+def _outcomes(file: Path, only: str, arguments: Namespace, adapt: Adapter) -> Iterator[tuple[str, str, list[str]]]:
+    try:
+        cases = load_cases(file)
+        if only and only not in (names := [case.name for case in cases]):
+            raise DataError(f"there is no case '{only}', only {', '.join(names)}")
+    except ShdrError as error:
+        yield str(file), "FAILED", [str(error)]
+        return
+    for case in cases:
+        if only in ("", case.name):
+            yield str(case), *_outcome(case, cases, arguments, adapt)
+
+
+def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Adapter) -> tuple[str, list[str]]:
+    options = {name: value for name in ("check", "engine", "timeout") if (value := getattr(arguments, name))}
+    try:
+        run = case.run(adapt, **options)
+        updated = arguments.update and case.record(run, all_cases)
+        faults = case.faults(run)
+    except NotForThisGpu as error:
+        return "skipped", [error.message]
+    except ShdrError as error:
+        return "FAILED", [str(error)]
+    return "FAILED" if faults else "updated" if updated else "passed", faults

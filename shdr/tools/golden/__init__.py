@@ -1,0 +1,1 @@
+"""Golden tests: their descriptions, recordings and comparisons."""

@@ -1,0 +1,149 @@
+"""Making the array that a `Source` describes, to fit a `Slot`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from shdr.ir.images import FORMATS
+from shdr.ir.shapes import Array, Struct, Vector
+from shdr.support import limits
+from shdr.tools.data import DataError, Notify
+from shdr.tools.data.conversion import convert, from_values, leaves
+from shdr.tools.data.files import about, format_of, is_picture, read_array
+from shdr.tools.data.pictures import TOO_LARGE, rescaled, with_channels
+from shdr.tools.data.seeded import seeded
+from shdr.tools.jobs.job import Extent, Source
+from shdr.tools.jobs.slots import Slot
+
+
+def is_reinterpreted(source: Source, slot: Slot) -> bool:
+    """Whether the shader gets mere bytes: a raw file for a block, or a buffer of another dtype than it declares."""
+    if slot.is_pixels or slot.is_pointer:
+        return False
+    if source.dtype:
+        return slot.is_open_block or source.dtype != slot.element.base
+    return isinstance(slot.shape, Struct) and source.file is not None and format_of(source.file) == "raw"
+
+
+def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
+    """From a file or from literal values."""
+    if source.file is None:
+        array = _padded(from_values(source.values, _dtype_of_numbers(source, slot)), slot)
+    else:
+        with about(source.file):
+            array = _from_file(name, source, source.file, slot, lambda notice: notify(f"{source.file}: {notice}"))
+        if upside_down and is_picture(source.file):
+            array = array[::-1].copy()
+    if source.shape is None:
+        return array
+    for shape in _full_shape(source.shape, slot), source.shape:
+        if math.prod(shape) == array.size:
+            return array.reshape(shape)
+    raise DataError(f"{array.size} values do not make the shape {list(source.shape)}")
+
+
+def _dtype(source: Source, slot: Slot) -> np.dtype:
+    if not source.dtype and slot.is_pointer:
+        raise DataError("a buffer reference needs a .npy file or a dtype, as in zeros:64:float32")
+    return np.dtype(source.dtype) if source.dtype else slot.element.base
+
+
+def _dtype_of_numbers(source: Source, slot: Slot) -> np.dtype:
+    if not source.dtype and slot.is_open_block:
+        raise DataError("this block has several members and no one type; give each member by its own name")
+    return _dtype(source, slot)
+
+
+def _padded(array: np.ndarray, slot: Slot) -> np.ndarray:
+    """Written numbers have no layout of their own, so rows of three may serve vectors that are stored as four."""
+    element = slot.shape.element if isinstance(slot.shape, Array) else None
+    if isinstance(element, Vector) and element.count == 3 and (array.shape[1:], slot.element.shape) == ((3,), (4,)):
+        return np.pad(array, [(0, 0), (0, 1)])
+    return array
+
+
+def _from_file(name: str, source: Source, file: Path, slot: Slot, notify: Notify) -> np.ndarray:
+    format = format_of(file)
+    if format == "table":
+        return _padded(read_array(file, _dtype_of_numbers(source, slot), notify), slot)
+    if format == "raw":
+        as_bytes = not source.dtype and (slot.is_pointer or isinstance(slot.shape, Struct))
+        return read_array(file, None if as_bytes else _dtype(source, slot), notify)
+    dtype = _dtype(source, slot) if slot.is_typed or source.dtype else None
+    array = read_array(file, dtype, notify, (source.member,) if source.member else (name, ""))
+    if format == "picture":
+        return _fit_picture(array, dtype, slot, notify)
+    if dtype is None and slot.is_pixels and array.itemsize == 8 and (usual := slot.element.base).itemsize < 8:
+        notify(f"converted {array.dtype} to {usual}")
+        return convert(array, usual)
+    return array
+
+
+def _fit_picture(pixels: np.ndarray, dtype: np.dtype | None, slot: Slot, notify: Notify) -> np.ndarray:
+    """A shader that reads floats sees brightness from 0 to 1, and one that reads integers the file's own numbers."""
+    element, image = slot.element, slot.port.image
+    if image and image.format and not element.shape and FORMATS[image.format].channels > 1:
+        raise DataError(f"a picture cannot fill the packed format {image.format}; give a .npy file of uint32")
+    if slot.is_pixels or element.shape:
+        pixels = with_channels(pixels, math.prod(element.shape), notify)
+    if pixels.shape[-1] == 1:
+        pixels = pixels[..., 0]
+    if dtype is not None:
+        sees_floats = image.scalar.is_float if image else dtype.kind == "f"
+        pixels = rescaled(pixels, dtype) if sees_floats else convert(pixels, dtype)
+    return np.array(pixels, order="C")
+
+
+def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.ndarray:
+    """From a seed, or of one value. With no shape, it has the declared length or an element for each invocation."""
+    dtype = np.dtype(np.uint8) if _is_bytes_of_colour(source, slot) else _dtype(source, slot)
+    if source.shape:
+        shape = _full_shape(source.shape, slot)
+    else:
+        own = () if is_reinterpreted(source, slot) else slot.element.shape
+        shape = (source.extent or _usual_extent(source, slot, invocations))[::-1] + own
+    if source.picture and math.prod(shape[:2]) > limits.PICTURE_PIXELS:
+        raise DataError(TOO_LARGE)
+    try:
+        array = np.zeros(shape, dtype)
+    except (ValueError, MemoryError):
+        raise DataError(f"there is not enough memory for an array of the shape {list(shape)}") from None
+    if source.seed is not None:
+        return seeded(source.seed, shape, dtype, source.range)
+    if source.fill:
+        for _, leaf in leaves(array):
+            leaf[...] = from_values(source.fill, leaf.dtype)
+    return array
+
+
+def _is_bytes_of_colour(source: Source, slot: Slot) -> bool:
+    """A colour picture is saved with 8 bits, so it is drawn with 8."""
+    is_colour = slot.element.base.kind == "f" and bool(slot.element.shape)
+    return source.picture and is_colour and not (source.dtype or slot.is_typed)
+
+
+def _usual_extent(source: Source, slot: Slot, invocations: Extent | None) -> Extent:
+    if slot.length is not None:
+        return (slot.length,)
+    if invocations is None:
+        raise DataError("its size is not known; give it a length, or give the launch a size")
+    axes = slot.image_axes if slot.is_pixels or source.picture else 1
+    sides = (*invocations, 1, 1)
+    return *sides[: axes - 1], math.prod(sides[axes - 1 :])
+
+
+def _full_shape(shape: tuple[int, ...], slot: Slot) -> tuple[int, ...]:
+    """`shape` with the axes of one element, unless it has them already."""
+    own = slot.element.shape
+    has_them = len(shape) > slot.image_axes if slot.is_pixels else len(shape) > len(own) and shape[-len(own) :] == own
+    return shape if has_them else shape + own
+
+
+def extent_of(array: np.ndarray, slot: Slot) -> Extent:
+    """The launch that has an invocation for each pixel or element."""
+    if slot.is_pixels:
+        return array.shape[: slot.image_axes][::-1]
+    return (array.size // math.prod(slot.element.shape),)

@@ -1,0 +1,152 @@
+"""From a `Job` to something that can be called: making its arrays, and binding them to its shaders."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shdr.runtime.arrays import Local, Raw
+from shdr.runtime.images.ports import Texture
+from shdr.runtime.steps import Pipeline, Step
+from shdr.tools.data import DataError, Notify, ignore
+from shdr.tools.data.files import about
+from shdr.tools.data.pictures import with_channels
+from shdr.tools.jobs.arrays import extent_of, given_array, is_reinterpreted, made_array
+from shdr.tools.jobs.description import read_pipeline
+from shdr.tools.jobs.job import Extent, Job, Repeat, Source, is_pipeline
+from shdr.tools.jobs.slots import Slot, numbers_taken
+from shdr.tools.jobs.stages import Adapter, Stage, load_kernel, only_stage, pipeline_stages, unchanged
+
+_SHADERTOY = "<shadertoy>"  # where the front end says that it declared the output of `mainImage`
+_LOCAL_MEMORY = "a __local pointer takes a size in bytes, as in local:1024"
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A job that is ready to run, as often as wanted. Each run changes `arrays` in place."""
+
+    run: Callable[[], None]
+    steps: list[Step]
+    arrays: dict[str, np.ndarray]  # by the job's own names
+    slots: dict[str, Slot]  # for each array, the first place that takes it
+    written: list[str]
+    outputs: list[str]  # the job's, or if it names none, all that is written
+    upside_down: bool  # the arrays' first row is a picture's last
+
+    def upright(self, array: np.ndarray) -> np.ndarray:
+        return array[::-1] if self.upside_down else array
+
+    def as_picture(self, name: str, array: np.ndarray) -> np.ndarray:
+        """Shadertoy takes no notice of alpha, so its shaders often leave it at zero."""
+        span = self.slots[name].port.span
+        if span and span.file.name == _SHADERTOY and array.ndim == 3:
+            array = with_channels(array[..., :3], 4, ignore)
+        return self.upright(array)
+
+
+def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Prepared:
+    """`adapt` may replace each kernel once it is loaded."""
+    aliases: dict[str, str] = {}
+    if is_pipeline(job.shader):
+        plan, buffers = read_pipeline(job.shader)
+        stages = pipeline_stages(job, plan, buffers, adapt)
+    else:
+        plan, buffers = Repeat(1, (job,)), {}
+        stage, aliases = only_stage(job, adapt(load_kernel(job)))
+        stages = [stage]
+
+    sized = {name: source for name, source in job.outputs.items() if source.has_size or name not in buffers}
+    sources = buffers | sized | dict(job.inputs)
+    fragment = any(stage.kernel.kind == "fragment" for stage in stages)
+    upside_down = job.origin == "bottom" or (job.origin is None and fragment)
+    arrays = _make_arrays(stages, sources, upside_down, notify)
+    steps = [_bind(stage, sources, arrays, job.defaults) for stage in stages]
+    for grid in {step.grid for step in steps if not step.grid.invocations}:
+        notify(f"a launch of {' by '.join(map(str, grid.size))} invocations runs nothing")
+
+    if local := next((name for name in job.outputs if aliases.get(name, name) not in arrays), None):
+        raise DataError(f"'{local}' is local memory, which ends with its workgroup, so it cannot be an output")
+    written = dict.fromkeys(stage.bind[name] for stage in stages for name in stage.bind if stage.writes(name))
+    arrays |= {alias: arrays[name] for alias, name in aliases.items()}
+    slots = {stage.bind[name]: slot for stage in reversed(stages) for name, slot in stage.slots.items()}
+    slots |= {alias: slots[name] for alias, name in aliases.items()}
+    run = _chain(plan, iter(steps)) if is_pipeline(job.shader) else steps[0]
+    return Prepared(run, steps, arrays, slots, list(written), list(job.outputs or written), upside_down)
+
+
+def _make_arrays(
+    stages: list[Stage], sources: Mapping[str, Source], flip: bool, notify: Notify
+) -> dict[str, np.ndarray]:
+    """Arrays that bring their own size come first, so that the others can take it when the launch has none."""
+    uses: dict[str, list[tuple[Stage, str]]] = {}
+    for stage in stages:
+        for name, buffer in stage.bind.items():
+            uses.setdefault(buffer, []).append((stage, name))
+
+    arrays: dict[str, np.ndarray] = {}
+    for buffer in sorted(uses, key=lambda buffer: not (buffer in sources and sources[buffer].has_size)):
+        source, (stage, name) = sources.get(buffer, Source()), uses[buffer][0]
+        slot = next((user.slots[key] for user, key in uses[buffer] if user.slots[key].is_typed), stage.slots[name])
+        with about(buffer):
+            if slot.is_local != (source.local is not None):
+                raise DataError(_LOCAL_MEMORY if slot.is_local else "only an OpenCL __local pointer takes local memory")
+            if source.has_content:
+                arrays[buffer] = given_array(buffer, source, slot, flip, notify)
+            elif buffer not in sources and not stage.writes(name):
+                raise DataError(f"{stage.launch.shader} reads this buffer, but nothing gives or writes it before")
+            elif slot.is_open_block and not source.dtype:
+                arrays[buffer] = stage.kernel.zeros(name, made_array(source, slot, stage.invocations).size)
+            elif not slot.is_local:
+                extent = stage.invocations or _common_extent(stage, slot, arrays)
+                if not (extent or source.has_size or slot.length) and (lacking := stage.lacking()):
+                    raise DataError(f"its size is not known, and nothing is given for {', '.join(lacking)}")
+                arrays[buffer] = made_array(source, slot, extent)
+    return arrays
+
+
+def _common_extent(stage: Stage, slot: Slot, arrays: Mapping[str, np.ndarray]) -> Extent | None:
+    """The size of the stage's other images, or of its other open buffers, if they all have the same."""
+    extents = {
+        extent_of(arrays[stage.bind[name]], other)
+        for name, other in stage.slots.items()
+        if stage.bind[name] in arrays and other.is_pixels == slot.is_pixels and other.length is None
+    }
+    return extents.pop() if len(extents) == 1 else None
+
+
+def _bind(
+    stage: Stage, sources: Mapping[str, Source], arrays: Mapping[str, np.ndarray], defaults: Mapping[str, float]
+) -> Step:
+    launch = stage.launch
+    arguments: dict[str, Any] = {**numbers_taken(stage.kernel, defaults), **launch.uniforms}
+    rows: dict[str, dict[int, Any]] = {}
+    for name, buffer in stage.bind.items():
+        slot = stage.slots[name]
+        argument = _argument(sources.get(buffer, Source()), arrays.get(buffer), slot)
+        if slot.port.array and slot.is_pixels and re.fullmatch(r".+\[\d+\]", name):
+            rows.setdefault(slot.port.name, {})[slot.row] = argument
+        else:
+            arguments[name] = argument
+    arguments |= {name: [each.get(row) for row in range(max(each) + 1)] for name, each in rows.items()}
+    if launch.size is not None:
+        return stage.kernel.over(*launch.size, offset=launch.offset).bind(**arguments)
+    if launch.offset is not None:
+        raise DataError("an offset needs a size in invocations")
+    return (stage.kernel if launch.groups is None else stage.kernel[launch.groups]).bind(**arguments)
+
+
+def _argument(source: Source, array: np.ndarray | None, slot: Slot) -> Any:
+    if array is None:
+        return Local(source.local or 0)
+    if source.sampler and slot.port.kind == "texture":
+        return Texture(array, **source.sampler)
+    return Raw(array) if is_reinterpreted(source, slot) else array
+
+
+def _chain(plan: Repeat, steps: Iterator[Step]) -> Pipeline:
+    pipeline = Pipeline([_chain(step, steps) if isinstance(step, Repeat) else next(steps) for step in plan.steps])
+    return pipeline if plan.times == 1 else pipeline.repeat(plan.times)
