@@ -1,0 +1,1 @@
+"""Builds the lane IR of a gang from the IR of one invocation."""
