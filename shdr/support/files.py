@@ -1,44 +1,15 @@
-"""The private cache folder, searching a folder, and writing a file so that readers see all of it or none."""
+"""Searching a folder, and writing a file so that readers see all of it or none."""
 
 from __future__ import annotations
 
 import os
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 PARTIAL_SUFFIX = ".partial"  # what a killed writer leaves behind
-
-
-def cache_location() -> Path:
-    """Where the cache belongs, whether or not it exists."""
-    if chosen := os.environ.get("SHDR_CACHE_DIR"):
-        return Path(chosen)
-    variable, default = {
-        "win32": ("LOCALAPPDATA", "~/AppData/Local"),
-        "darwin": ("XDG_CACHE_HOME", "~/Library/Caches"),
-    }.get(sys.platform, ("XDG_CACHE_HOME", "~/.cache"))
-    return Path(os.environ.get(variable) or os.path.expanduser(default), "shdr")
-
-
-def cache_folder(name: str) -> Path | None:
-    """The cache's subfolder `name`, made if need be. None if there can be none, or if another user could write there.
-
-    What is read from the cache gets executed, so it must be private.
-    """
-    folder = cache_location() / name
-    try:
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.stat()
-    except OSError:
-        return None
-    if hasattr(os, "geteuid") and (status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)):
-        return None
-    return folder
 
 
 def files_under(folder: Path) -> Iterator[Path]:

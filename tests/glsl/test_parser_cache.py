@@ -9,7 +9,7 @@ def test_cached_tables_are_used_only_if_whole(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("SHDR_CACHE_DIR", str(tmp_path))
     build_tables = parser._lark.__wrapped__
     build_tables()
-    (path,) = (tmp_path / "grammar").iterdir()
+    (path,) = (tmp_path / "kernels").iterdir()
     stored = path.read_bytes()
     path.write_bytes(damage(stored))
     monkeypatch.setattr(parser, "_lark", build_tables)

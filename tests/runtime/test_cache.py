@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.engines.numba import cache, compiler, engine
-from shdr.support import files
+from shdr.engines.numba import compiler, engine
+from shdr.support import cache, files
 
 SOURCE = "buffer Out { int answer; }; void main() { answer = 42; }"
 
@@ -64,7 +64,7 @@ def test_an_entry_under_another_s_name_is_ignored(folder):
 @pytest.mark.parametrize(("module", "name"), [(engine, "host"), (cache, "_fingerprint")])
 def test_code_for_another_cpu_or_version_is_not_used(compiles, monkeypatch, module, name):
     answer()
-    monkeypatch.setattr(module, name, lambda: "another")
+    monkeypatch.setattr(module, name, lambda *_: "another")
     assert (answer(), len(compiles)) == (42, 2)
 
 
@@ -92,7 +92,8 @@ def test_a_folder_that_others_can_write_is_not_trusted(folder, compiles):
 
 def test_the_oldest_entries_and_a_killed_writer_s_remains_are_dropped(folder, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 50_000)
-    remains = files.cache_folder("kernels") / f".abc.def{files.PARTIAL_SUFFIX}"
+    folder.mkdir(0o700, parents=True)
+    remains = folder / f".abc.def{files.PARTIAL_SUFFIX}"
     remains.write_bytes(b"half an entry")
     foreign = folder / "blur.cl"
     foreign.touch()
@@ -114,7 +115,7 @@ def test_an_edited_include_is_noticed(folder, tmp_path):
 
 WRITER = """
 import sys
-from shdr.engines.numba import cache
+from shdr.support import cache
 cache.MOST_BYTES = 1 << 20
 for lap in range(int(sys.argv[1])):
     content = bytes([lap % 40]) * 50_000

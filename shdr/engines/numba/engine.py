@@ -10,7 +10,6 @@ from dataclasses import replace
 import llvmlite
 
 from shdr.engines.dispatch import Dispatch, Repeat
-from shdr.engines.numba import cache
 from shdr.engines.numba.chains import Chain
 from shdr.engines.numba.jobs import Compiled, Job
 from shdr.engines.numba.locking import llvm_lock
@@ -22,7 +21,7 @@ from shdr.engines.variants import Variants
 from shdr.ir.frame import Variant
 from shdr.ir.printer import program_text
 from shdr.ir.program import Program
-from shdr.support import limits
+from shdr.support import cache, limits
 from shdr.support.lazy import cached_property
 
 Place = tuple[int, int]  # an offset in the frame, and a size
@@ -33,6 +32,7 @@ _MANY_BYTES = 1 << 20
 _LONG_ROW = 512
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
 _MOST_REMEMBERED = 1024
+_COMPILER = ("ir", "lanes", "engines/numba")  # all that stands between a program and its machine code
 
 
 class NumbaEngine:
@@ -101,7 +101,7 @@ class NumbaEngine:
     def _stored(self, what: str, variant: Variant, make: Callable[[Program, Variant], bytes]) -> bytes:
         with limits.deep_recursion():
             parts = what, self._digest, repr(variant), repr(host()), llvmlite.__version__
-            return cache.cached(parts, lambda: make(self._variants.program, variant))
+            return cache.cached(parts, lambda: make(self._variants.program, variant), _COMPILER)
 
     @cached_property
     def _digest(self) -> str:

@@ -13,8 +13,9 @@ from pathlib import Path
 import llvmlite
 import numpy as np
 
-from shdr.engines.numba import cache, loader
+from shdr.engines.numba import loader
 from shdr.engines.numba.locking import llvm_lock
+from shdr.support import cache
 from shdr.support.errors import ShdrError
 
 RECORD = struct.Struct("=6Q")  # work, size, count, chunk, threads, stride
@@ -30,7 +31,7 @@ class Native:
     def __init__(self) -> None:
         text = Path(__file__).with_suffix(".ll").read_text()
         machine = llvmlite.__version__, loader.llvm.get_process_triple()
-        code = cache.cached((text, *machine), lambda: loader.assemble(text))
+        code = cache.cached((text, *machine), lambda: loader.assemble(text), ("engines/numba",))
         symbols = "shdr_begin", "shdr_claim", "shdr_run", "shdr_run_guarded", "sigaction_address"
         self._library = found = loader.link(code, *symbols)
         runner = ctypes.CFUNCTYPE(None, c_char_p, c_int64, c_void_p, c_void_p, c_void_p)

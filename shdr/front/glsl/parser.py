@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -18,8 +16,8 @@ from shdr.front.glsl import syntax, syntax_errors, unsupported
 from shdr.front.glsl.tree import TreeBuilder
 from shdr.front.glsl.words import END, Word, words
 from shdr.front.text.tokens import Preprocessed
+from shdr.support.cache import cached
 from shdr.support.errors import CompileError
-from shdr.support.files import cache_folder, write_atomically
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _GRAMMAR_FOLDERS = (_PACKAGE / "grammar", _PACKAGE.parent / "grammar")  # in a wheel, and in a checkout
@@ -53,22 +51,14 @@ def parse(source: Preprocessed) -> list[syntax.Node]:
 
 @cache
 def _lark() -> lark.Lark:
-    """Building the tables takes far longer than loading them, so they are cached, behind a checksum."""
+    """Building the tables takes far longer than loading them, so they are cached."""
     grammar = next(path for folder in _GRAMMAR_FOLDERS if (path := folder / "glsl.lark").exists()).read_text("utf-8")
-    key = hashlib.sha256(f"{grammar}{lark.__version__}{sys.version}".encode()).hexdigest()[:24]
-    folder = cache_folder("grammar")
-    if folder:
-        with suppress(OSError):
-            stored = (folder / key).read_bytes()
-            checksum, tables = stored[:32], stored[32:]
-            if checksum == hashlib.sha256(tables).digest():
-                return lark.Lark.load(io.BytesIO(tables))
-    parser = lark.Lark(grammar, parser="lalr", lexer=_Given, transformer=TreeBuilder())
-    if folder:
-        parser.save(stream := io.BytesIO())
-        with suppress(OSError):
-            write_atomically(folder / key, hashlib.sha256(stream.getvalue()).digest() + stream.getvalue())
-    return parser
+
+    def tables() -> bytes:
+        lark.Lark(grammar, parser="lalr", lexer=_Given, transformer=TreeBuilder()).save(stream := io.BytesIO())
+        return stream.getvalue()
+
+    return lark.Lark.load(io.BytesIO(cached((grammar, __name__, lark.__version__, sys.version), tables)))
 
 
 def _is_viable(start: Sequence[Word]) -> bool:

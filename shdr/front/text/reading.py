@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
+from shdr.support.text import decode
 
-# UTF-32 comes first, as its little-endian mark starts like that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _SPIRV = "a SPIR-V binary", "give the source that it was compiled from, or decompile it with spirv-cross"
 _BINARIES = {
     b"\x03\x02\x23\x07": _SPIRV,
@@ -58,32 +50,6 @@ def source_from_text(name: str, text: str) -> SourceFile:
 def without_comments(text: str) -> str:
     """Good enough for guessing what a text is; it takes no notice of strings."""
     return _COMMENT.sub(" ", text)
-
-
-def decode(content: bytes) -> str:
-    """Text in any Unicode encoding, or in a legacy one that only its comments need."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if content.startswith(mark):
-            return content.decode(encoding, errors="replace")
-    for encoding, high_bytes in (("utf-16-le", content[1::2]), ("utf-16-be", content[::2])):
-        if high_bytes.count(0) > len(content) // 4 and b"\0\0\0" not in content:
-            return content.decode(encoding, errors="replace")
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return _decode_legacy(content)
-
-
-def _decode_legacy(content: bytes) -> str:
-    """The second byte of a GBK or Shift JIS character may look like a backslash, and would join the next line."""
-    for encoding in ("gb18030", "cp932"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if without_comments(text).replace("\u3000", " ").isascii():
-            return text
-    return content.decode("cp1252", errors="replace")
 
 
 def _check_size(name: str, size: int) -> None:

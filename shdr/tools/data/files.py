@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import functools
 import io
 import re
@@ -14,8 +13,8 @@ from typing import BinaryIO, Literal
 
 import numpy as np
 
-from shdr.front.text.reading import decode
 from shdr.support.files import replacing
+from shdr.support.text import decode
 from shdr.tools.data import DataError, Notify, pictures
 from shdr.tools.data.conversion import convert
 from shdr.tools.data.tables import read_table, table_lines
@@ -32,7 +31,7 @@ _SUFFIXES: dict[Format, Iterable[str]] = {
     "picture": pictures.FORMATS,
 }
 _FORMATS = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_PLAIN_TEXT = re.compile(r"[^\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]*\ufffd?")  # its last character may be cut
+_CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x19\x1b-\x1f\x7f]")
 _NPY_MAGIC, _ZIP_MAGIC = b"\x93NUMPY", b"PK"
 # Files with headers, which would otherwise pass for raw memory.
 _CONTAINERS = {
@@ -67,8 +66,8 @@ def format_of(path: Path) -> Format:
         return "numpy"
     if container := next((name for magic, name in _CONTAINERS.items() if start.startswith(magic)), None):
         raise DataError(f"it is {container}; give a file that ends in one of {', '.join(_FORMATS)}")
-    encoding = "utf-16" if start.startswith(codecs.BOM_UTF16_LE) and b"\n\0" in start else "utf-8"
-    return "table" if _PLAIN_TEXT.fullmatch(start.decode(encoding, errors="replace")) else "raw"
+    text = decode(start)
+    return "table" if re.search(r"[0-9]|\A\s*\Z", text) and not _CONTROL_CHARACTER.search(text) else "raw"
 
 
 def _content(path: Path, most: int | None = None) -> bytes:

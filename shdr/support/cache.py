@@ -1,0 +1,120 @@
+"""The cache on disk, for machine code and parser tables. Nothing that happens to it can do worse than cost time."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from shdr.support.files import PARTIAL_SUFFIX, write_atomically
+
+MOST_BYTES = 256 << 20
+
+_PACKAGE = Path(__file__).parents[1]
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_SMALLEST_FILE = 4096  # what even a short one takes on a disk
+_STALE_SECONDS = 3600
+_OWN_NAME = re.compile(rf"[0-9a-f]{{40}}|\.[0-9a-f.]+{re.escape(PARTIAL_SUFFIX)}")  # the folder may be the user's
+
+_unmeasured_bytes: int | None = None  # written since the folder was last measured, if it has been
+
+
+def cached(key: tuple[str, ...], make: Callable[[], bytes], sources: tuple[str, ...] = ()) -> bytes:
+    """What `make` gives, which must depend only on `key` and on the code in the folders `sources` of this package."""
+    if (folder := _private_folder()) is None:
+        return make()
+    name = hashlib.sha256(repr((_fingerprint(sources), *key)).encode()).hexdigest()[:40]
+    content = _read(folder / name)
+    if content is None:
+        content = make()
+        _write(folder / name, content)
+    return content
+
+
+def location() -> Path:
+    """Where the cache belongs, whether or not it exists."""
+    if chosen := os.environ.get("SHDR_CACHE_DIR"):
+        return Path(chosen, "kernels")
+    import platformdirs
+
+    return platformdirs.user_cache_path("shdr", appauthor=False) / "kernels"
+
+
+def entries() -> Iterator[tuple[Path, os.stat_result]]:
+    """The cache's own files, with those that a killed writer left behind."""
+    for path in location().glob("*"):
+        with suppress(OSError):  # another process may be pruning
+            if _OWN_NAME.fullmatch(path.name):
+                yield path, path.lstat()
+
+
+def _private_folder() -> Path | None:
+    """None if there can be none, or if another user could write there: what is read from it gets executed."""
+    folder = location()
+    try:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.stat()
+    except OSError:
+        return None
+    if hasattr(os, "geteuid") and (status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)):
+        return None
+    return folder
+
+
+@functools.cache
+def _fingerprint(sources: tuple[str, ...]) -> str:
+    from shdr import __version__  # all that there is to go by where the sources are not installed
+
+    digest = hashlib.sha256()
+    for source in sorted(path for folder in sources for path in (_PACKAGE / folder).rglob("*.py")):
+        digest.update(source.read_bytes())
+    return __version__ + digest.hexdigest()
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes() if path.is_file() else b""
+    except OSError:
+        return None
+    checksum, content = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
+    if checksum != _checksum(path, content):
+        return None
+    with suppress(OSError):
+        os.utime(path)  # the least recently used go first
+    return content
+
+
+def _write(path: Path, content: bytes) -> None:
+    global _unmeasured_bytes
+    with suppress(OSError):
+        if path.is_symlink() or not path.is_file():  # nothing outside the folder is ever written
+            path.unlink(missing_ok=True)
+        write_atomically(path, _checksum(path, content) + content)
+    if _unmeasured_bytes is None or _unmeasured_bytes > MOST_BYTES // 32:
+        _unmeasured_bytes = 0
+        _prune()
+    _unmeasured_bytes += max(len(content), _SMALLEST_FILE)
+
+
+def _prune() -> None:
+    total = 0
+    for path, status in sorted(entries(), key=lambda entry: entry[1].st_mtime, reverse=True):
+        if path.name.endswith(PARTIAL_SUFFIX):
+            unwanted = time.time() - status.st_mtime > _STALE_SECONDS
+        else:
+            total += max(status.st_size, _SMALLEST_FILE)
+            unwanted = total > MOST_BYTES - MOST_BYTES // 16
+        if unwanted:
+            with suppress(OSError):
+                path.unlink()
