@@ -195,7 +195,7 @@ class Rewriter:
             self.code.builder.span, self._access = span, None
             for observer in self._observers:
                 observer.before(statement)
-            if not isinstance(statement, n.Require | n.Print):
+            if not isinstance(statement, n.Annotation):
                 self.code.builder.body.append(self._copy(statement))
             self.span = self.code.builder.span = span
             for observer in self._observers:

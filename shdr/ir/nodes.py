@@ -33,6 +33,8 @@ class Memory:
     data: bytes = b""
     static: bool = False  # a uniform that code is compiled for, once for each content: an image's format, say
     span: Span | None = field(default=None, repr=False)
+    zeroed: bool = False  # shared memory that the language promises to start at zero, so it is never unset
+    scratch: bool = False  # shared memory behind a built-in, such as a workgroup reduction; it cannot race
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +50,7 @@ class Var:
     type: Scalar
     name: str = ""  # as the shader spells it ("i", "p.x", "ray.origin.y", "m[1].x"); empty for a temporary
     fixed: bool = False  # assigned by one statement, which comes before every use and in a block around them
+    part: bool = False  # one scalar of a vector, matrix or struct, which may be copied while it is unset
 
 
 @dataclass(eq=False, slots=True)
@@ -105,6 +108,9 @@ class Address:
     offset: int = 0
     subscripts: tuple[Subscript, ...] = ()
     name: str = ""  # the array or pointer as the shader spells it, where that is not the memory's name
+    # Only the checker heeds these two.
+    alignment: int = 1  # the shader promises that this access's byte offset is a multiple of it
+    volatile: bool = False  # a load counts as atomic, so it does not race with atomic updates
 
 
 @dataclass(eq=False, slots=True)
@@ -172,16 +178,31 @@ class Collective(Statement):
 
 @dataclass(eq=False, slots=True)
 class Barrier(Statement):
-    """Waits for the workgroup, or the subgroup. An invocation that has finished counts as arrived."""
+    """Waits for the workgroup, or the subgroup. An invocation that has finished counts as arrived.
+
+    On the engines it orders all memory. To the checker it orders what it `omits` only behind a `Fence`.
+    """
 
     scope: Literal["workgroup", "subgroup"] = "workgroup"
-    fences: bool = False  # the checker counts it as a `Fence` too
-    omits: tuple[Space, ...] = ()  # what the shader did not ask it to order; only the checker heeds that
+    fences: bool = False  # the checker counts it as a `Fence` for the whole device too
+    omits: tuple[Space, ...] = ()  # SHARED or BUFFER (images too), if the shader did not ask it to order them
 
 
 @dataclass(eq=False, slots=True)
 class Fence(Statement):
-    """Orders this invocation's accesses to buffers, as other workgroups see them."""
+    """Orders this invocation's accesses, as the others in `scope` see them.
+
+    An atomic with release semantics has one ahead of it, and an atomic with acquire semantics one behind it.
+    """
+
+    scope: Literal["subgroup", "workgroup", "device"] = "device"
+    omits: tuple[Space, ...] = ()  # as in `Barrier`
+    releases: bool = True  # False if it only acquires: it then hands none of the earlier accesses on
+
+    @property
+    def crosses_threads(self) -> bool:
+        """One thread runs a whole workgroup, so engines skip any other fence."""
+        return self.scope == "device" and Space.BUFFER not in self.omits
 
 
 @dataclass(eq=False, slots=True)
@@ -247,8 +268,13 @@ class Serial(Statement):
 
 
 @dataclass(eq=False, slots=True)
-class Require(Statement):
-    """A condition for instrumentation to test, such as that a texel lies in its image. Engines skip it."""
+class Annotation(Statement):
+    """A statement for instrumentation alone. Engines skip it."""
+
+
+@dataclass(eq=False, slots=True)
+class Require(Annotation):
+    """A condition to test, such as that a texel lies in its image."""
 
     kind: Literal["bounds", "assert"]
     condition: Expr
@@ -257,11 +283,44 @@ class Require(Statement):
 
 
 @dataclass(eq=False, slots=True)
-class Print(Statement):
-    """A printf, which instrumentation turns into stores. Engines skip it."""
+class Print(Annotation):
+    """A printf, which instrumentation turns into stores."""
 
     format: str
     args: tuple[tuple[Expr, ...] | str, ...]  # the components of each value, or the text for a %s
+
+
+@dataclass(eq=False, slots=True)
+class BeginCopy(Annotation):
+    """The accesses from here to `EndCopy` are this invocation's share of an asynchronous copy by its workgroup.
+
+    Engines make them at once. To the checker they may happen at any time until an `AwaitCopy` names the event.
+    """
+
+    event: Expr  # a uint32 above zero; copies may share one
+    arguments: tuple[Expr, ...]  # the integers that the whole workgroup must agree on
+
+
+@dataclass(eq=False, slots=True)
+class EndCopy(Annotation):
+    """See `BeginCopy`."""
+
+
+@dataclass(eq=False, slots=True)
+class AwaitCopy(Annotation):
+    """The copies with this event are complete at the next `Barrier`. Zero is no event."""
+
+    event: Expr
+
+
+class Domain(Enum):
+    """The arguments for which a built-in is defined, where others give no NaN but differ from GPU to GPU."""
+
+    POWER = "power"  # (x, y): x > 0, or x == 0 and y > 0
+    ANGLE = "angle"  # (y, x): not both zero
+    CLAMP = "clamp"  # (x, low, high): low <= high
+    EDGES = "edges"  # (low, high, x): low < high
+    BIT_FIELD = "bit field"  # (value, ..., offset, count): the field lies within the value
 
 
 @dataclass(eq=False, slots=True)
@@ -274,3 +333,5 @@ class Function:
     body: Body = field(default_factory=list, repr=False)
     span: Span | None = field(default=None, repr=False)  # None in the library
     cold: bool = False  # rarely called, so best kept out of line
+    domain: Domain | None = None  # of a built-in; the checker tests the shader's own calls
+    memories: tuple[Memory, ...] = ()  # its private ones that a pointer could outlive; they end when it returns

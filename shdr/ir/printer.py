@@ -32,6 +32,10 @@ def _literal(constant: n.Const) -> str:
     return f"nan({semantics.to_bits(type, value):#x}):{type!r}" if value != value else f"{value!r}:{type!r}"
 
 
+def _omissions(node: n.Barrier | n.Fence) -> str:
+    return "".join(f" omits {space.value}" for space in node.omits)
+
+
 class _Printer:
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -134,7 +138,11 @@ class _Printer:
                 how = f" {node.combine!r}" * bool(node.combine) + f" cluster={node.cluster}" * bool(node.cluster)
                 return f"{self.target(node.target)} = {node.share!r}{how} {self.expressions(node.args)}"
             case n.Barrier():
-                return f"barrier {node.scope}{' fences' * node.fences}"
+                return f"barrier {node.scope}{' fences' * node.fences}{_omissions(node)}"
+            case n.Fence():
+                return f"fence {node.scope}{'' if node.releases else ' acquire'}{_omissions(node)}"
+            case n.BeginCopy() | n.AwaitCopy():
+                return f"{type(node).__name__.lower()} {self.expressions(walk.operands(node))}"
             case n.Require():
                 resource = repr(node.resource) if isinstance(node.resource, str) else self.memory(node.resource)
                 index = self.expressions(node.index)

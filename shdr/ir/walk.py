@@ -75,6 +75,10 @@ def operands(statement: n.Statement) -> tuple[n.Expr, ...]:
         case n.Require():
             resource = () if isinstance(statement.resource, str | n.Memory) else (statement.resource,)
             return (statement.condition, *resource, *statement.index)
+        case n.BeginCopy():
+            return (statement.event, *statement.arguments)
+        case n.AwaitCopy():
+            return (statement.event,)
         case n.Print():
             return tuple(part for arg in statement.args if not isinstance(arg, str) for part in arg)
     return ()

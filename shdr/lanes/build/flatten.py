@@ -54,7 +54,7 @@ class Flattener:
             n.Atomic: self._atomic,
             n.Collective: self._collective,
             n.Barrier: self._barrier,
-            n.Fence: self._barrier,
+            n.Fence: lambda s: self._barrier(s) if s.crosses_threads else None,
             n.If: self._if,
             n.Loop: self.loops.build,
             n.Block: self._block,
@@ -64,8 +64,6 @@ class Flattener:
             n.Return: self._leave_function,
             n.Stop: lambda _: self.paths.jump(self._end),
             n.Serial: self._serial,
-            n.Require: lambda _: None,
-            n.Print: lambda _: None,
         }
 
     def flatten(self, function: n.Function) -> Join:
@@ -127,7 +125,8 @@ class Flattener:
 
     def statement(self, statement: n.Statement) -> None:
         self.paths.span = statement.span or self.paths.span
-        self._handlers[type(statement)](statement)
+        if not isinstance(statement, n.Annotation):
+            self._handlers[type(statement)](statement)
 
     def run(self, body: n.Body) -> None:
         for statement in body:

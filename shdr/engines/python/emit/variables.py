@@ -14,7 +14,7 @@ _OUTSIDE = object()  # stands for memory and globals among the things that a val
 
 
 def is_skipped(statement: n.Statement) -> bool:
-    return isinstance(statement, n.Require | n.Print | n.Fence)
+    return isinstance(statement, n.Annotation | n.Fence)
 
 
 def is_uniform_value(statement: n.Statement) -> bool:
