@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from shdr.front.text import loading
+from shdr.front import languages
 from shdr.front.text.settings import Settings
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
@@ -25,7 +25,7 @@ from shdr.runtime.steps import Launch, Step
 from shdr.support import limits
 from shdr.support.errors import CompileError, ShdrError
 from shdr.support.lazy import cached_property
-from shdr.support.span import SourceFile
+from shdr.support.span import Span
 
 if TYPE_CHECKING:
     from shdr.front import glsl, opencl
@@ -37,14 +37,15 @@ _MOST_REMEMBERED = 256  # launch sizes
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[OptionArguments]) -> Kernel:
-    """Reads a GLSL shader or an OpenCL kernel from a file, and checks it. Machine code is made at the first call.
+    """Reads a shader or a kernel from a file, and checks it. Machine code is made at the first call.
 
-    kind: "compute", "fragment" or "opencl"; by default it follows from the suffix, or else the content.
+    language: "glsl", "opencl", "spirv", "wgsl", "hlsl" or "slang"; by default the suffix decides, or else the content.
+    kind: "compute", "fragment" or "opencl"; by default it is found in the same way.
     defines: macros, as {name: text or number}.
     include_dirs: folders to search after the including file's own.
     constants: specialization constants, by name or by id.
     local_size: the workgroup size, in place of the shader's.
-    entry: which OpenCL kernel, or which embedded shader.
+    entry: which entry point, OpenCL kernel or embedded shader.
     unset: "zero" lets a call leave out uniforms that the shader reads.
     check: True runs under the checker; "nan" also stops where a NaN or an infinity arises.
     engine: "numba", "python" or "gpu".
@@ -57,8 +58,10 @@ def load(path: str | os.PathLike[str], **options: Unpack[OptionArguments]) -> Ke
     return Kernel(Origin(name), Options().changed(options)).loaded()
 
 
-def compile(text: str, **options: Unpack[OptionArguments]) -> Kernel:
-    """Like `load`, for source text."""
+def compile(text: str | bytes, **options: Unpack[OptionArguments]) -> Kernel:
+    """Like `load`, for source text or the bytes of a SPIR-V module."""
+    if isinstance(text, bytearray | memoryview):
+        text = bytes(text)
     if not isinstance(text, str | bytes):
         raise TypeError(f"compile takes source text, not {type(text).__name__}; for a file, use shdr.load")
     try:
@@ -103,14 +106,14 @@ class Kernel:
         if self._loaded is None:
             origin, options = self._origin, self._options
             settings = options.settings(origin.includes)
+            name, content = origin.name, origin.text
+            if content is None:
+                content = languages.read(name := origin.path or "")
             with limits.deep_recursion():
-                if origin.text is None:
-                    file, kind = loading.from_path(origin.path or "", settings, options.kind)
-                else:
-                    file, kind = loading.from_text(origin.text, settings, options.kind, origin.name)
-                translation = _translate(file, settings, kind)
+                source = languages.identify(name, content, settings, options.language, options.kind)
+                translation = _translate(source, settings)
             runner = Runner(translation.program, options, self._probes, translation)
-            self._origin = Origin(origin.path, file.text, file.name, settings.includes)
+            self._origin = Origin(origin.path, source.file.binary or source.file.text, name, settings.includes)
             self._loaded = _Loaded(translation, runner)
         return self._loaded
 
@@ -271,11 +274,14 @@ def _unpickled(state: bytes) -> Kernel:
     return Kernel(*pickle.loads(state))
 
 
-def _translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
-    if kind == "opencl":
+def _translate(source: languages.Source, settings: Settings) -> Translation:
+    file, language, kind = source
+    if language == "opencl":
         from shdr.front import opencl
 
         return opencl.translate(file, settings)
+    if language != "glsl" or kind is None:
+        raise CompileError(Span(file, 1, 1), f"there is no front end for {language}")
     from shdr.front import glsl
 
     return glsl.translate(file, settings, kind)

@@ -8,19 +8,21 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
+from shdr.front.languages import Language
 from shdr.front.text.settings import Settings
-from shdr.ir.program import Size
+from shdr.ir.program import Kind, Size
 from shdr.runtime.arrays import describe
 from shdr.support import limits
 from shdr.support.errors import BindingError, did_you_mean
 
 
 class OptionArguments(TypedDict, total=False):
-    kind: Literal["compute", "fragment", "opencl"] | None
+    language: Language | None
+    kind: Kind | None
     defines: Mapping[str, str | int | float] | None
     include_dirs: Iterable[str | os.PathLike[str]] | None
     constants: Mapping[Any, bool | int | float] | None
@@ -36,7 +38,7 @@ class OptionArguments(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    kind: str | None = None
+    kind: Kind | None = None
     defines: Mapping[str, str] = field(default_factory=dict)
     include_dirs: tuple[str, ...] = ()
     constants: Mapping[str | int, bool | int | float] = field(default_factory=dict)
@@ -48,6 +50,7 @@ class Options:
     subgroup_size: int | None = None
     threads: int | None = None
     timeout: float | None = None
+    language: Language | None = None
 
     def changed(self, changes: Mapping[str, Any]) -> Options:
         """These options with others over them. Defines and constants add to those that are there; None resets."""
@@ -162,6 +165,7 @@ def _seconds(name: str, value: Any) -> float:
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "language": _one_of(*get_args(Language)),
     "kind": _one_of("compute", "fragment", "opencl"),
     "defines": _defines,
     "include_dirs": _folders,

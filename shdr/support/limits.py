@@ -11,6 +11,8 @@ from contextlib import contextmanager
 
 SOURCE_BYTES = 4 << 20  # of one file
 SOURCE_LINES = 200_000  # of one file
+SPIRV_BYTES = 16 << 20  # of one module
+SPIRV_IDS = 0x3FFFFF  # its id bound: the least that the specification lets a reader insist on
 INCLUDE_DEPTH = 64
 INCLUDES = 10_000  # `#include` directives followed
 TOKENS = 1_000_000  # in a source with its includes

@@ -14,6 +14,7 @@ class SourceFile:
     text: str = field(repr=False)
     first_line: int = 1  # the number of the text's first line, which `#line` can change
     embedded: Embedded | None = field(default=None, repr=False)  # the shader, if the file is a host program
+    binary: bytes = field(default=b"", repr=False)  # a SPIR-V module, which has no text
 
     def line_text(self, line: int) -> str:
         """The line of that number; empty if there is none."""

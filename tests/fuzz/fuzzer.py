@@ -15,7 +15,7 @@ from pathlib import Path
 import shdr
 from shdr.engines.python.emit import source_text
 from shdr.front.glsl.export import TARGETS, export
-from shdr.front.text.loading import from_text
+from shdr.front.languages import identify
 from shdr.front.text.settings import Settings
 from shdr.ir.validate import validate
 from shdr.support.limits import deep_recursion
@@ -61,7 +61,7 @@ def shaders_in(folder):
         if path.suffix in (".comp", ".frag", ".cl"):
             pieces = re.split(r'#include "(?!shdr)(.*)"', path.read_text(errors="replace"))
             pieces[1::2] = ((path.parent / name).read_text() for name in pieces[1::2])
-            yield "".join(pieces), from_text("", Settings(), name=path.name)[1]
+            yield "".join(pieces), identify(path.name, "", Settings(), None, None).kind
 
 
 def shaders_in_tests():

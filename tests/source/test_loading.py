@@ -1,9 +1,15 @@
 import pytest
 
-from shdr.front.text.loading import from_path, from_text, includes_shdr_header
+from shdr.front import languages
+from shdr.front.text.loading import includes_shdr_header
 from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.settings import Settings
-from shdr.support.errors import CompileError
+from shdr.support.errors import BindingError, CompileError
+
+
+def from_text(content, settings, name="<shader>"):
+    source = languages.identify(name, content, settings, None, None)
+    return source.file, source.kind
 
 
 def tokens(text, name, **options):
@@ -35,14 +41,42 @@ CLEAN = "#define N 2 // {}\nint a = N;\nint b;"
 def test_files_as_people_save_them(content, tmp_path):
     path = tmp_path / "mes données.COMP"
     path.write_bytes(content)
-    file, kind = from_path(path, Settings())
+    file, kind = from_text(languages.read(path), Settings())
     found = [(token.text, token.span.line) for token in preprocess(file, Settings(), "glsl").tokens]
     assert found == [("int", 2), ("a", 2), ("=", 2), ("2", 2), (";", 2), ("int", 3), ("b", 3), (";", 3)]
     assert kind == "compute"
 
 
 @pytest.mark.parametrize(
-    ("content", "named"), [(b"\x03\x02\x23\x07\0\0\1\0", "SPIR-V"), (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file")]
+    ("name", "content", "language"),
+    [
+        ("a.comp.spv", b"", "spirv"),
+        ("a.bin", b"\x07\x23\x02\x03", "spirv"),
+        ("a.WGSL", "", "wgsl"),
+        ("<shader>", "@compute @workgroup_size(1) fn main() {}", "wgsl"),
+        ("<shader>", "// @compute\nvoid main() {}", "glsl"),
+        ("<shader>", "[numthreads(1, 1, 1)] void main() {}", "hlsl"),
+        ("<shader>", "import maths;\n[numthreads(1, 1, 1)] void main() {}", "slang"),
+        ("<shader>", "kernel void f() {}", "opencl"),
+        ("a.compute", "#pragma kernel Main", "hlsl"),
+        ("a.compute", "#version 430\nvoid main() {}", "glsl"),
+        ("a.slang", "", "slang"),
+        ("a.slang", "#pragma stage fragment", "glsl"),
+        ("a.cpp", 'auto a = "[numthreads(1, 1, 1)]", b = "void main() {}";', "glsl"),
+    ],
+)
+def test_the_language_follows_the_suffix_and_then_the_content(name, content, language):
+    assert languages.identify(name, content, Settings(), None, None).language == language
+
+
+def test_the_language_option_overrules_both():
+    assert languages.identify("a.hlsl", "int __global;", Settings(), "glsl", None)[1:] == ("glsl", "compute")
+    with pytest.raises(BindingError, match="contradict"):
+        languages.identify("a.cl", "", Settings(), "opencl", "fragment")
+
+
+@pytest.mark.parametrize(
+    ("content", "named"), [(b"DXBC\0\0\1\0", "DirectX"), (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file")]
 )
 def test_binaries_are_named(content, named):
     with pytest.raises(CompileError, match=named):

@@ -1,4 +1,4 @@
-"""From a path or a text to a shader and its kind."""
+"""Finds the GLSL or OpenCL C in a file, and its kind."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import os
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import Literal, cast
+from typing import Literal
 
 from shdr.front.text.includes import CPP_HEADER
-from shdr.front.text.reading import read_source, source_from_bytes, source_from_text, without_comments
+from shdr.front.text.reading import read_source, without_comments
 from shdr.front.text.settings import Settings
-from shdr.support.errors import BindingError, CompileError, SeveralEntries, did_you_mean
+from shdr.support.errors import CompileError, SeveralEntries, did_you_mean
 from shdr.support.span import Embedded, SourceFile, Span
 
 Kind = Literal["compute", "fragment", "opencl"]
@@ -30,8 +30,6 @@ _OTHER_STAGES = {
     "mesh": "mesh",
     "task": "task",
     **dict.fromkeys(("rgen", "rchit", "rahit", "rmiss", "rint", "rcall"), "ray tracing"),
-    "hlsl": "HLSL",
-    "wgsl": "WGSL",
     "metal": "Metal",
 }
 _NAME = r"\w+\s*(\[\w*\]\s*)?"
@@ -48,18 +46,6 @@ _MAY_HOLD_STRINGS = r'^(?![ \t]*#[ \t]*include).*"|\b(auto|(GL)?char|\w*[sS]trin
 _ENTRY_POINT = r"\bvoid\s+(main|mainImage)\s*\([^;{]{0,200}+\{|kernel\s+(__attribute__[^;{]{0,100}?)?void\s+\w+\s*\("
 
 
-def from_path(path: str | os.PathLike[str], settings: Settings, kind: str | None = None) -> tuple[SourceFile, Kind]:
-    """Raises `OSError` if the file cannot be read."""
-    return _identify(read_source(path), settings, kind)
-
-
-def from_text(
-    text: str | bytes, settings: Settings, kind: str | None = None, name: str = "<shader>"
-) -> tuple[SourceFile, Kind]:
-    file = source_from_text(name, text) if isinstance(text, str) else source_from_bytes(name, text)
-    return _identify(file, settings, kind)
-
-
 def includes_shdr_header(path: str | os.PathLike[str]) -> bool:
     """Whether a C++ file is a shader too."""
     try:
@@ -69,9 +55,7 @@ def includes_shdr_header(path: str | os.PathLike[str]) -> bool:
     return re.search(rf'#\s*include\s*["<]([^">\n]*[/\\])?{re.escape(CPP_HEADER)}[">]', text) is not None
 
 
-def _identify(file: SourceFile, settings: Settings, kind: str | None) -> tuple[SourceFile, Kind]:
-    if kind is not None and kind not in _SUFFIXES:
-        raise BindingError(f"kind is one of {', '.join(map(repr, _SUFFIXES))}, not {kind!r}")
+def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: bool) -> tuple[SourceFile, Kind]:
     suffixes = os.path.basename(file.name).lower().split(".")[1:]
     suffix = next((each for each in reversed(suffixes) if each != "glsl"), "")
     by_suffix = next((each for each, known in _SUFFIXES.items() if suffix in known), None)
@@ -81,16 +65,18 @@ def _identify(file: SourceFile, settings: Settings, kind: str | None) -> tuple[S
         file = replace(file, embedded=_embedded_shader(file, suffix in ("py", "pyw"), settings.entry, kind))
     text = file.embedded.text if file.embedded else file.text
     found = kind or by_suffix or _kind_of("\n".join((text, *settings.defines.values())))
+    if found == "opencl" and is_glsl:
+        found = "compute"
     if found is None:
         raise _unsupported(file, "vertex")
     if found != "opencl" and not file.embedded and settings.entry not in (None, "main", "mainImage"):
         hint = f"call another function as kernel.functions.{settings.entry}(...)"
         raise CompileError(Span(file, 1, 1), f"a GLSL shader starts at main, not at '{settings.entry}'", hint)
-    return file, cast(Kind, found)
+    return file, found
 
 
 def _unsupported(file: SourceFile, stage: str) -> CompileError:
-    message = f"{stage} shaders are not supported: shdr runs GLSL compute and fragment shaders, and OpenCL C"
+    message = f"{stage} shaders are not supported: shdr runs compute and fragment shaders, and OpenCL C"
     return CompileError(Span(file, 1, 1), message)
 
 

@@ -10,7 +10,7 @@ from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
 from shdr.support.text import decode
 
-_SPIRV = "a SPIR-V binary", "give the source that it was compiled from, or decompile it with spirv-cross"
+_SPIRV = "a SPIR-V binary", 'load it by itself, with language="spirv" or no language'
 _BINARIES = {
     b"\x03\x02\x23\x07": _SPIRV,
     b"\x07\x23\x02\x03": _SPIRV,

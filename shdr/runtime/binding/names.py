@@ -19,6 +19,7 @@ PICTURES = ("image", "texture", "input", "output")
 
 _LONGEST_DECLARATION = 160
 _STEP = re.compile(r"\.([^.\[\]]+)|\[\s*(\d{1,18})\s*\]")
+_PLACE = re.compile(r"@(?:push|(\d{1,10})\.(\d{1,10}))(?=$|[.\[])", re.ASCII)
 _COMPONENTS = {letter: index for letters in ("xyzw", "rgba", "stpq") for index, letter in enumerate(letters)}
 
 
@@ -165,6 +166,8 @@ class Names:
     def resolve(self, keyword: str) -> Target:
         if keyword in self._roots:
             return self._roots[keyword]
+        if place := _PLACE.match(keyword):
+            return self._at(place).follow(keyword[place.end() :])
         # A struct's samplers and an input block's members are ports, with dots in their names.
         for end in [match.start() for match in re.finditer(r"[.\[]", keyword)][::-1]:
             if keyword[:end] in self._roots:
@@ -176,6 +179,30 @@ class Names:
         if candidates:
             raise BindingError(f"'{first}' is ambiguous: say {' or '.join(repr(each.name) for each in candidates)}")
         raise BindingError(f"{self._program.name} has no parameter '{keyword}'; {self._hint(first)}")
+
+    def _at(self, place: re.Match[str]) -> Target:
+        """The resource that "@SET.BINDING" or "@push" stands for. Of blocks that are views of one memory, the first."""
+        wanted = f"@{int(place[1])}.{int(place[2])}" if place[1] else place[0]
+        places = {port: self._place_of(port) for port in self._program.ports}
+        found = [port for port in places if places[port] == wanted]
+        if not found:
+            known = ", ".join(dict.fromkeys(filter(None, places.values()))) or "none with a binding"
+            raise BindingError(f"{self._program.name} has no resource at {wanted}; it has {known}")
+        if len(found) > 1 and found not in self.sharing():
+            names = " or ".join(repr(self.ports[port].name) for port in found)
+            raise BindingError(f"'{wanted}' is ambiguous: say {names}")
+        return self.ports[found[0]]
+
+    def _place_of(self, port: Port) -> str | None:
+        if self._program.kind == "opencl":
+            return f"@0.{self._program.ports.index(port)}"
+        if port.kind == "push_constant":
+            return "@push"
+        return None if port.binding is None else f"@{port.set or 0}.{port.binding}"
+
+    def is_place(self, keyword: str) -> bool:
+        """Whether a keyword names a whole binding, and so any of the blocks that share it."""
+        return _PLACE.fullmatch(keyword) is not None
 
     def group(self, keyword: str) -> Target | None:
         """A name that stands for no data itself, but begins the names of resources: `layer`, for `layer.map`."""

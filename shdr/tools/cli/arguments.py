@@ -18,9 +18,10 @@ from shdr.tools.jobs.description import constant_key
 from shdr.tools.jobs.job import DTYPES, Extent, Job, Launch, Source, extent, names_a_file, source_from_text
 
 ENGINES = ("numba", "python", "gpu")
+LANGUAGES = ("glsl", "opencl", "spirv", "wgsl", "hlsl", "slang")
 STANDARD_OUTPUT = Path("-")
 
-_PLAIN_OPTIONS = ("kind", "entry", "local_size", "subgroup_size", "unset", "engine", "threads", "timeout")
+_PLAIN_OPTIONS = ("language", "kind", "entry", "local_size", "subgroup_size", "unset", "engine", "threads", "timeout")
 _LAUNCH_ARGUMENTS = ("uniforms", "inputs", "outs", "groups", "size")
 
 
@@ -90,7 +91,8 @@ def add_load_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="set a specialization constant, by name or id",
     )
-    add("--entry", metavar="NAME", help="which OpenCL kernel or embedded shader, when there are several")
+    add("--entry", metavar="NAME", help="which entry point, kernel or embedded shader, when there are several")
+    add("--language", choices=LANGUAGES, help="by default, told from the suffix or the content")
     add("--kind", choices=("compute", "fragment", "opencl"), help="by default, told from the suffix or the content")
     add("--local-size", type=size, metavar="SIZE", help="the workgroup size; overrides the shader's")
     add("--subgroup-size", type=int, choices=(4, 8, 16, 32, 64), metavar="N", help="4 to 64 (default: 32)")

@@ -60,6 +60,7 @@ SIZE = Rule(SHAPE.expected, lambda value: isinstance(value, str) or SHAPE.accept
 _STEPS = Rule("one or more [[steps]] tables", lambda value: _is_list_of(value, dict) and bool(value))
 
 _OPTIONS = {
+    "language": TEXT,
     "kind": TEXT,
     "entry": TEXT,
     "defines": TABLE,

@@ -1,0 +1,91 @@
+"""Which language a source is in."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Literal, NamedTuple, cast
+
+from shdr.front.text import loading
+from shdr.front.text.reading import source_from_bytes, source_from_text, without_comments
+from shdr.front.text.settings import Settings
+from shdr.ir.program import Kind
+from shdr.support import limits
+from shdr.support.errors import BindingError
+from shdr.support.span import SourceFile
+
+Language = Literal["glsl", "opencl", "spirv", "wgsl", "hlsl", "slang"]
+
+SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+
+SUFFIXES: dict[str, Language] = {
+    ".spv": "spirv",
+    ".wgsl": "wgsl",
+    ".hlsl": "hlsl",
+    ".compute": "hlsl",
+    ".slang": "slang",
+}
+
+# Unity's suffix and Slang's are also used for GLSL, the latter by RetroArch.
+_SHARED_WITH_GLSL = (".compute", ".slang")
+_GLSL_SIGN = r"^[ \t]*#[ \t]*(version[ \t]+\d|pragma[ \t]+stage\b)|\blayout\s*\(\s*local_size_"
+
+# The first that matches decides.
+_SIGNS: list[tuple[Language, str]] = [
+    ("wgsl", r"@(compute|fragment|vertex|group)\b|^[ \t]*fn\s+\w+\s*\("),
+    ("slang", r"^[ \t]*(import\s+[\w.]+\s*;|interface\s+\w+\s*[:{]|\[\s*(Backward|Forward)?Differentiable\s*\])"),
+    ("hlsl", r"(?i)\[\s*numthreads\s*\(|:\s*SV_(Target|DispatchThreadID|Group\w+)"),
+]
+_STRING = re.compile(r'R"(\w*)\(.*?\)\1"|""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_SAYS_NOTHING = ("", ".txt", ".shader", ".hlsli", ".fx", ".cs", ".ps", ".usf")  # so the content decides
+
+
+class Source(NamedTuple):
+    file: SourceFile
+    language: Language
+    kind: Kind | None  # None leaves it to the entry point, in a language whose entries name their stages
+
+
+def read(path: str) -> bytes:
+    """A file's content, or enough of it to tell that it is too large. Raises `OSError`."""
+    with open(path, "rb") as stream:
+        return stream.read(max(limits.SOURCE_BYTES, limits.SPIRV_BYTES) + 1)
+
+
+def identify(
+    name: str, content: str | bytes, settings: Settings, language: Language | None, kind: Kind | None
+) -> Source:
+    """`language` and `kind` are the options of those names. The suffix decides the rest, or else the content."""
+    if language is not None and kind is not None and (language == "opencl") != (kind == "opencl"):
+        raise BindingError(f"the options language={language!r} and kind={kind!r} contradict each other")
+    language = "opencl" if kind == "opencl" else language
+    has_magic = isinstance(content, bytes) and content.startswith(SPIRV_MAGIC)
+    if language == "spirv" or (language is None and (has_magic or _suffix(name) == ".spv")):
+        binary = content if isinstance(content, bytes) else content.encode(errors="replace")
+        return Source(SourceFile(name, "", binary=binary), "spirv", kind)
+    file = source_from_text(name, content) if isinstance(content, str) else source_from_bytes(name, content)
+    language = language or _of_text(name, file.text)
+    if language not in (None, "glsl", "opencl"):
+        return Source(file, cast(Language, language), kind)
+    file, kind = loading.identify(file, settings, "opencl" if language == "opencl" else kind, language == "glsl")
+    return Source(file, "opencl" if kind == "opencl" else "glsl", kind)
+
+
+def _of_text(name: str, text: str) -> Language | None:
+    """None stands for GLSL or OpenCL C, which `text.loading` tells apart, as they may lie in a host's strings."""
+    suffix = _suffix(name)
+    if suffix in SUFFIXES and suffix not in _SHARED_WITH_GLSL:
+        return SUFFIXES[suffix]
+    if suffix not in (*_SHARED_WITH_GLSL, *_SAYS_NOTHING):
+        return None
+    code = without_comments(text)
+    if re.search(_GLSL_SIGN, code, re.MULTILINE):
+        return None
+    if suffix in SUFFIXES:
+        return SUFFIXES[suffix]
+    code = _STRING.sub('""', code)
+    return next((language for language, sign in _SIGNS if re.search(sign, code, re.MULTILINE)), None)
+
+
+def _suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
