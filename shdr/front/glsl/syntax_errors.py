@@ -7,20 +7,20 @@ from collections.abc import Callable, Sequence
 from shdr.front.glsl import unsupported
 from shdr.front.glsl.dialect import ALWAYS_RESERVED
 from shdr.front.glsl.types import NAMED
-from shdr.front.glsl.words import END, PUNCTUATION, Word
+from shdr.front.glsl.words import PUNCTUATION
+from shdr.front.text.parsing import CLOSERS, END, Word, last_declaration, missing_closer, missing_semicolon
 from shdr.support.errors import CompileError
 
 HOST_MACRO_HINT = "if it is a macro that the host defines, give it with defines= or -D"
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 Recogniser = Callable[[Sequence[Word]], bool]  # whether some words can be the start of a source
 
 
 def explain(read: Sequence[Word], word: Word, is_viable: Recogniser) -> CompileError:
     """The error for a `word` that cannot follow those `read`."""
-    start, unclosed = _last_declaration(read)
+    start, unclosed = last_declaration(read, lambda before: before.text == ")")
     read = read[start:]
-    found = "the end of the file" if word.type == END else f"'{word.text}'"
+    found = word.described
     if not read:
         return CompileError(word.span, f"expected a declaration, but found {found}")
 
@@ -45,7 +45,7 @@ def _misused_word(read: Sequence[Word], word: Word) -> CompileError | None:
         return CompileError(first.span, message, HOST_MACRO_HINT)
     if word.type == last.type == "NAME" and word.span.line == last.span.line:
         if len(read) > 1 and read[-2].text == "}":
-            return _missing_semicolon(read[-2], f"'{last.text}'")
+            return missing_semicolon(read[-2], last)
         hint = "a word before it may be misspelt, or a macro that is not defined"
         return CompileError(word.span, f"unexpected '{word.text}'", hint)
     return None
@@ -70,32 +70,11 @@ def _missing_token(
         if unclosed and (last.text, word.text) == (")", "{"):
             notes = [(unclosed.span, "this is still open")]
             return CompileError(word.span, "unexpected '{'", "is a '}' or a ';' missing before it?", notes)
-        return _missing_semicolon(last, found)
-    if unclosed and fits(PUNCTUATION[closer := _CLOSERS[unclosed.text]]):
-        return CompileError(word.span, f"expected '{closer}' before {found}", notes=[(unclosed.span, "to match this")])
+        return missing_semicolon(last, word)
+    if unclosed and fits(PUNCTUATION[CLOSERS[unclosed.text]]):
+        return missing_closer(unclosed, word)
     if fits("COLON"):
         return CompileError(word.span, f"expected ':' before {found}")
     if last.type in ("IF", "FOR", "WHILE", "SWITCH"):
         return CompileError(word.span, f"expected '(' before {found}")
     return None
-
-
-def _missing_semicolon(last: Word, found: str) -> CompileError:
-    after = last.span._replace(column=last.span.column + last.span.length, length=1)
-    return CompileError(after, f"expected ';' before {found}")
-
-
-def _last_declaration(read: Sequence[Word]) -> tuple[int, Word | None]:
-    """Where the unfinished global declaration starts, and the innermost bracket that is still open."""
-    start = 0
-    opened: list[int] = []
-    for position, word in enumerate(read):
-        if word.text in _CLOSERS:
-            opened.append(position)
-        elif word.text in _CLOSERS.values():
-            opening = opened.pop()
-            if word.text == "}" and not opened and read[opening - 1].text == ")":
-                start = position + 1
-        elif word.text == ";" and not opened:
-            start = position + 1
-    return start, read[opened[-1]] if opened else None

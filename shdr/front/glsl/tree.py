@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from shdr.front.glsl import syntax as s
-from shdr.front.glsl.words import PRECEDENCE, Word
+from shdr.front.glsl.words import PRECEDENCE
+from shdr.front.text.parsing import Word
 from shdr.support.errors import CompileError
 
 Children = list[Any]

@@ -7,14 +7,11 @@ all. Whether a version lets it name a variable is for `dialect` to say.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from shdr.front.glsl import spirv, unsupported
 from shdr.front.glsl.qualifiers import AUXILIARY, INTERPOLATION, MEMORY, PRECISION
+from shdr.front.text.parsing import END, Word
 from shdr.front.text.tokens import NAME, NUMBER, STRING, Preprocessed, Token
-from shdr.support.span import Span
-
-END = "$END"
 
 _LEVELS = ["||", "^^", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
 PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
@@ -58,12 +55,6 @@ _SOFT = _SOFT_QUALIFIERS | {"layout", "precision", "case"}
 _WITH_ARGUMENTS = {
     name for name in (*unsupported.QUALIFIERS, "spirv_type", spirv.EXECUTION_MODE) if name.startswith("spirv_")
 }
-
-
-class Word(NamedTuple):
-    type: str  # the terminal
-    text: str
-    span: Span
 
 
 def words(source: Preprocessed) -> Iterator[Word]:

@@ -54,12 +54,16 @@ class Chunk(NamedTuple):
 
 def chunks(file: SourceFile, language: Language, placeholders: Mapping[str, str]) -> list[Chunk]:
     """The tokens of `file`, with continued lines joined and `$(NAME)` filled from `placeholders`."""
-    edited = _Edited(file.embedded.text, file.embedded.marks) if file.embedded else _Edited(file.text, [(0, 0)])
+    edited = filled(file, placeholders).replace(_CONTINUATIONS[language], lambda match: "")
+    return _scan(file, edited.text, edited.anchors(file), _PATTERNS[language])
+
+
+def filled(file: SourceFile, placeholders: Mapping[str, str]) -> Edited:
+    """The shader that `file` is or holds, with `$(NAME)` filled from `placeholders`."""
+    edited = Edited(file.embedded.text, file.embedded.marks) if file.embedded else Edited(file.text, [(0, 0)])
     if edited.text.count("$(") > limits.SOURCE_LINES:
         raise CompileError(Span(file, 1, 1), f"there are more placeholders than the limit of {limits.SOURCE_LINES:,}")
-    edited = edited.replace(PLACEHOLDER, lambda match: placeholders.get(match[1], match[0]))
-    edited = edited.replace(_CONTINUATIONS[language], lambda match: "")
-    return _scan(file, edited.text, edited.anchors(file), _PATTERNS[language])
+    return edited.replace(PLACEHOLDER, lambda match: placeholders.get(match[1], match[0]))
 
 
 def defines_as_macros(defines: Mapping[str, str], file: SourceFile) -> Mapping[str, str]:
@@ -120,7 +124,7 @@ def _scan(
     return [chunk for chunk in (*found, Chunk(tokens)) if chunk.tokens]
 
 
-class _Edited(NamedTuple):
+class Edited(NamedTuple):
     """A text made from a file's, and the way back to it."""
 
     text: str
@@ -131,7 +135,7 @@ class _Edited(NamedTuple):
         here, there = self.marks[index]
         return there + offset - here
 
-    def replace(self, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str]) -> _Edited:
+    def replace(self, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str]) -> Edited:
         parts: list[str] = []
         marks: list[tuple[int, int]] = []
         done = length = 0
@@ -147,7 +151,7 @@ class _Edited(NamedTuple):
             done = match.end() if match else done
             if length > 2 * limits.SOURCE_BYTES:
                 raise CompileError(Span(SourceFile("<defines>", ""), 1, 1), "the filled-in source is too large")
-        return _Edited("".join(parts), list(dict(marks).items()))
+        return Edited("".join(parts), list(dict(marks).items()))
 
     def anchors(self, file: SourceFile) -> Iterator[tuple[int, int, int]]:
         """(offset, line, column minus offset) for each place where a line starts or a mark lies, then for infinity."""
