@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
-import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from ctypes import c_int, c_void_p
 from typing import Any, TypeVar
 
-from shdr.engines.stopping import Stop
+from shdr.engines.stopping import POLL_SECONDS, Stop
+from shdr.engines.workers import Worker
 from shdr.support.errors import ShdrError
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.05
 _ERRORS = {0x500: "an unsupported format", 0x501: "a size beyond its limits", 0x505: "a lack of memory"}
 
 
@@ -74,45 +74,33 @@ class Device:
             raise ShdrError(f"{self.name} refused to {doing}, for {_ERRORS.get(code, f'OpenGL error {code:#x}')}")
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self.process = os.getpid()
-        self.tasks: queue.SimpleQueue[tuple[Callable[[Device], Any], Future[Any]]] = queue.SimpleQueue()
-        self._device: Device | None = None
-        # A daemon, as nothing can stop a shader that never ends.
-        threading.Thread(target=self._serve, name="shdr gpu", daemon=True).start()
-
-    def _serve(self) -> None:
-        while True:
-            self._run(*self.tasks.get())
-
-    def _run(self, task: Callable[[Device], Any], future: Future[Any]) -> None:
-        try:
-            self._device = self._device or Device()
-            future.set_result(task(self._device))
-        except BaseException as error:
-            future.set_exception(error)
-
-
 _lock = threading.Lock()
-_worker: _Worker | None = None
+_worker: tuple[int, Worker] | None = None  # with the process that it runs in
+_device = functools.cache(Device)
 
 
 def submit(task: Callable[[Device], T]) -> Future[T]:
     global _worker
     with _lock:
-        _worker = _worker or _Worker()
-    if _worker.process != os.getpid():
+        process, worker = _worker = _worker or (os.getpid(), Worker("gpu"))
+    if process != os.getpid():
         raise ShdrError("a GPU driver does not survive fork: start the process with multiprocessing's 'spawn' method")
     future: Future[T] = Future()
-    _worker.tasks.put((task, future))
+
+    def run() -> None:
+        try:
+            future.set_result(task(_device()))
+        except BaseException as error:
+            future.set_exception(error)
+
+    worker.put(run)
     return future
 
 
 def wait_for(future: Future[Any], stop: Stop) -> None:
     """Returns early if told to stop, and leaves the device to finish on its own."""
     while not stop.requested:
-        if wait([future], _POLL_SECONDS).done:
+        if wait([future], POLL_SECONDS).done:
             future.result()
             return
 

@@ -39,25 +39,28 @@ def _is_forked(pid: int) -> bool:
     with suppress(OSError, ValueError, IndexError), open("/proc/self/stat", "rb") as status:
         if int(status.read().rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC:
             return True
-    by_multiprocessing = multiprocessing.parent_process() and multiprocessing.get_start_method() != "spawn"
+    by_multiprocessing = multiprocessing.parent_process() and multiprocessing.get_start_method(True) != "spawn"
     return pid != FIRST_PROCESS or bool(by_multiprocessing)
 
 
 @functools.cache
 def _layer() -> str | None:
-    """Starts Numba's threads. None if it has no layer that works."""
+    """Starts Numba's threads and compiles the driver. None if Numba cannot do that."""
+    start_method = multiprocessing.get_start_method(allow_none=True)
     try:
-        numba.get_num_threads()
-    except (ValueError, OSError):
+        with llvm_lock():
+            numba.get_num_threads()
+            _compiled()
+    except (ValueError, OSError, RuntimeError):  # no layer works, or NUMBA_NUM_THREADS has changed since they started
         return None
+    finally:
+        if start_method is None:  # Numba fixes it by asking for it, and the program may still want to choose
+            multiprocessing.set_start_method(None, force=True)
     return str(numba.threading_layer())
 
 
 def address() -> int:
     """That of `void spread(task, arena, int64 threads)`, which calls `task(arena, thread)` for each thread."""
-    if not _compiled.cache_info().currsize:
-        with llvm_lock():
-            _compiled()
     return int(_compiled().address)
 
 

@@ -18,8 +18,8 @@ from shdr.engines.dispatch import Dispatch
 from shdr.engines.numba import loader
 from shdr.engines.numba.machine_code import SYMBOL, MachineCode
 from shdr.engines.numba.native import INTERRUPTED, RECORD, Arena, Native, arena_size, native, own_arena, whole_lines
-from shdr.engines.numba.threads import run_on_helpers
 from shdr.engines.stopping import RAISING_HANDLERS, Stop, untimed
+from shdr.engines.workers import run_on_workers
 
 # All in seconds.
 _INSTRUCTION = 0.2e-9
@@ -33,6 +33,13 @@ _DRIVER_EARNED = 2e-3  # on plain threads; so a script with one launch never wai
 
 _MOST_SCRATCH = 1 << 30  # bytes for all threads; a kernel with huge arrays of its own gets fewer threads
 _TRUSTED_RUNS = 2  # the first may be slow for reasons of its own
+
+# Those by which programs are told to stop, or are woken: pytest-timeout uses SIGALRM.
+_OTHER_SIGNALS = [
+    int(getattr(signal, f"SIG{name}"))
+    for name in ("ALRM", "TERM", "HUP", "QUIT", "USR1", "USR2", "VTALRM", "PROF", "XCPU", "BREAK")
+    if hasattr(signal, f"SIG{name}")
+]
 
 
 class Pace:
@@ -129,7 +136,7 @@ class Job:
             functions.claim(arena.address, thread)
 
         functions.begin(record, stop.address, arena.address)
-        seconds = run_on_helpers([functools.partial(claim, thread) for thread in range(self.threads)], stop)
+        seconds = run_on_workers([functools.partial(claim, thread) for thread in range(self.threads)], stop)
         _plain_seconds += seconds if self.shared else 0
         return seconds
 
@@ -139,24 +146,33 @@ _plain_seconds = 0.0
 
 def prange(stop: Stop) -> int | None:
     """The driver's address, if it should be used."""
+    if _plain_seconds < _DRIVER_EARNED:
+        return None
     with untimed(stop):
         from shdr.engines.numba import driver  # Numba takes longer to import than short launches take to run
 
-        return driver.address() if driver.is_safe() and _plain_seconds >= _DRIVER_EARNED else None
+        return driver.address() if driver.is_safe() else None
 
 
 def run_records(functions: Native, records: bytes, size: int, spread: int | None, expected: float, stop: Stop) -> float:
-    """Runs so that Ctrl-C is heard, and returns the time taken."""
+    """Runs so that signals are heard, and returns the time taken.
+
+    Python runs its handlers on the main thread, and not during a native call. So that thread hands the launch to a
+    worker and waits. Ctrl-C alone, as it always raises, is cheaper to catch in native code around a short launch.
+    """
     run: Any = functions.run
-    if threading.current_thread() is threading.main_thread() and callable(handler := _signal.getsignal(signal.SIGINT)):
-        run = functions.run_guarded if expected < _LONG and handler in RAISING_HANDLERS else None
+    if threading.get_ident() == threading.main_thread().ident:
+        if any(map(callable, map(_signal.getsignal, _OTHER_SIGNALS))):
+            run = None
+        elif callable(handler := _signal.getsignal(signal.SIGINT)):
+            run = functions.run_guarded if expected < _LONG and handler in RAISING_HANDLERS else None
     if run is not None:
         seconds = _timed(run, records, size, spread, stop)
         if stop.value == INTERRUPTED:
             signal.raise_signal(signal.SIGINT)
         return seconds
     taken = [0.0]
-    run_on_helpers([lambda: taken.append(_timed(functions.run, records, size, spread, stop))], stop)
+    run_on_workers([lambda: taken.append(_timed(functions.run, records, size, spread, stop))], stop)
     return taken[-1]
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from shdr.engines.numba import loader
 from shdr.engines.numba.locking import llvm_lock
+from shdr.engines.numba.target import host
 from shdr.support import cache
 from shdr.support.errors import ShdrError
 
@@ -30,7 +31,7 @@ _HAS_SIGACTION = sys.platform in ("linux", "darwin")
 class Native:
     def __init__(self) -> None:
         text = Path(__file__).with_suffix(".ll").read_text()
-        machine = llvmlite.__version__, loader.llvm.get_process_triple()
+        machine = llvmlite.__version__, host().triple
         code = cache.cached((text, *machine), lambda: loader.assemble(text), ("engines/numba",))
         symbols = "shdr_begin", "shdr_claim", "shdr_run", "shdr_run_guarded", "sigaction_address"
         self._library = found = loader.link(code, *symbols)

@@ -41,8 +41,9 @@ class Target:
 
     def machine(self, optimisation: int = 2) -> llvm.TargetMachine:
         """LLVM must have been told of the triple's architecture; `host` does that for this one."""
+        reloc, codemodel = ("static", "large") if "windows" in self.triple else ("pic", "small")  # see `loader`
         return llvm.Target.from_triple(self.triple).create_target_machine(
-            cpu=self.cpu, features=self.features, opt=optimisation, reloc="pic", codemodel="small", jit=True
+            cpu=self.cpu, features=self.features, opt=optimisation, reloc=reloc, codemodel=codemodel, jit=True
         )
 
 
@@ -52,5 +53,18 @@ def host() -> Target:
     llvm.initialize_native_asmprinter()
     cpu, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
     if features is None:
-        features = "" if cpu == "generic" else llvm.get_host_cpu_features().flatten()
-    return Target(llvm.get_process_triple(), cpu or llvm.get_host_cpu_name(), features)
+        features = "" if cpu == "generic" else _host_features()
+    triple = llvm.get_process_triple()
+    if "windows" in triple:
+        triple += "-elf"  # COFF has 32-bit distances between sections, in any code model
+    return Target(triple, cpu or llvm.get_host_cpu_name(), features)
+
+
+def _host_features() -> str:
+    try:
+        features = llvm.get_host_cpu_features()
+    except RuntimeError:  # LLVM cannot ask every system; the CPU's name then implies them
+        return ""
+    if "avx" in features and os.environ.get("NUMBA_ENABLE_AVX", "").strip() == "0":
+        return ",".join(f"+{name}" for name, on in features.items() if on and "sse" in name) + ",-avx"
+    return str(features.flatten())

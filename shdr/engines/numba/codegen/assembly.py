@@ -90,7 +90,9 @@ class Module:
         return Operand("ptr", name)
 
     def text(self) -> str:
-        attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" "probe-stack"="inline-asm"'
+        attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
+        if "windows" not in self.triple:  # there LLVM always probes large frames, by calling `__chkstk`
+            attributes += ' "probe-stack"="inline-asm"'
         return "\n".join(
             [f'target triple = "{self.triple}"', *self._parts.values(), f"attributes #0 = {{ {attributes} }}\n"]
         )
