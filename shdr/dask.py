@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from shdr.support.errors import BindingError
 
 try:
     import dask.array as da
-    from dask.array.overlap import ensure_minimum_chunksize, overlap, trim_internal
 except ImportError as error:
     raise ImportError("shdr.dask needs Dask: pip install 'shdr[dask]'") from error
 
@@ -23,6 +22,7 @@ __all__ = ["map_blocks"]
 
 BlockShape = tuple[int, ...]
 
+_overlaps = da.overlap  # with query planning this is another module than `import dask.array.overlap` gives
 _BOUNDARIES = ("none", "periodic", "reflect", "nearest")
 
 
@@ -63,13 +63,16 @@ def map_blocks(
         arrays[output] = da.zeros(first.shape, dtype=_output_dtype(kernel, output, first.dtype), chunks=first.chunks)
 
     depths = _depths(first, list(arrays.values()), _halos(first, halo, padded=boundary != "none"))
-    chunks = [ensure_minimum_chunksize(depth, first.chunks[axis]) for axis, depth in depths.items()]
+    chunks = [_overlaps.ensure_minimum_chunksize(depth, first.chunks[axis]) for axis, depth in depths.items()]
     operands: list[Any] = []
     labels = itertools.count(len(chunks))
     for array in arrays.values():
         array = array.rechunk((*chunks, *array.shape[len(chunks) :]))
         own_axes = [next(labels) for _ in array.shape[len(chunks) :]]
-        operands += [overlap(array, depths, boundary) if any(depths.values()) else array, (*depths, *own_axes)]
+        operands += [
+            _overlaps.overlap(array, depths, boundary) if any(depths.values()) else array,
+            (*depths, *own_axes),
+        ]
     single = kernel if kernel.runner.options.threads else kernel.with_options(threads=1)
     template, axes = operands[2 * list(arrays).index(output) :][:2]
     result = da.blockwise(
@@ -78,9 +81,9 @@ def map_blocks(
         *operands,
         concatenate=True,
         meta=np.empty((0,) * template.ndim, template.dtype),
-        name=f"shdr-{uuid.uuid4().hex}",
+        token="shdr",
     )
-    return trim_internal(result, depths, boundary) if any(depths.values()) else result
+    return _overlaps.trim_internal(result, depths, boundary) if any(depths.values()) else result
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,11 @@ class _BlockCall:
     others: dict[str, Any]
     output: str
     over: Callable[[BlockShape], int | tuple[int, ...]] | None
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __dask_tokenize__(self) -> str:
+        """Spares Dask from hashing the kernel and its other arguments."""
+        return self.token
 
     def __call__(self, *blocks: np.ndarray) -> np.ndarray:
         arguments = dict(zip(self.names, blocks, strict=True))

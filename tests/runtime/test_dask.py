@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import dask.array as da
 import distributed
 import numpy as np
@@ -75,3 +79,17 @@ def test_a_halo_that_cannot_be_honoured(options, message):
     arguments = {"picture": da.ones((6, 6), chunks=(6, 3), dtype=np.float32)}
     with pytest.raises(shdr.BindingError, match=message):
         shdr.dask.map_blocks(shdr.compile(STENCIL), arguments, "slopes", **options)
+
+
+def test_blocks_under_query_planning():
+    """Dask reads that setting once, when it is imported."""
+    script = """if True:
+        import dask.array as da, numpy as np, shdr.dask
+        source = "buffer X { float x[]; }; buffer Y { float y[]; }; void main() { int i = int(gl_GlobalInvocationID.x);"
+        blur = shdr.compile(source + "y[i] = x[i - 1] + x[i] + x[i + 1]; }", engine="python")
+        x = da.arange(6, dtype=np.float32, chunks=2)
+        for options in {}, {"halo": 1}, {"halo": 1, "boundary": "periodic"}:
+            print(*shdr.dask.map_blocks(blur, {"x": x}, "y", **options).compute().astype(int))"""
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
+    assert done.stdout.splitlines() == ["1 1 5 5 9 9", "1 3 6 9 12 9", "6 3 6 9 12 9"], done.stderr
