@@ -27,6 +27,8 @@ class Usage:
     ids: set[tuple[Id, int]] = field(default_factory=set)  # with the axis
     followed: set[HostPointer] = field(default_factory=set)  # addresses from the host that are dereferenced
     written_through: set[HostPointer] = field(default_factory=set)
+    atomic_sizes: dict[n.Memory, int] = field(default_factory=dict)  # in bytes, of the widest atomic on each memory
+    atomic_size_by_address: int = 0  # likewise, of those through an address from the host
     barriers: bool = False
     atomics: bool = False
     subgroups: bool = False
@@ -127,6 +129,7 @@ class _Survey:
                 if isinstance(statement, n.Atomic):
                     usage.atomics = True
                     usage.read |= memories
+                    self._note_atomic(statement.target.type.size, memories, bool(pointers))
                 if isinstance(statement, n.Store) or statement.update is not Update.LOAD:
                     usage.written.update(memory for memory in memories if memory.space is not n.Space.UNIFORM)
                     usage.written_through |= pointers
@@ -138,6 +141,13 @@ class _Survey:
                 usage.barriers = True
             case n.Print() | n.Require(kind="assert"):
                 usage.reports = True
+
+    def _note_atomic(self, size: int, memories: set[n.Memory], by_address: bool) -> None:
+        usage = self.usage
+        for memory in memories:
+            usage.atomic_sizes[memory] = max(usage.atomic_sizes.get(memory, 0), size)
+        if by_address:
+            usage.atomic_size_by_address = max(usage.atomic_size_by_address, size)
 
     def _follow_effects(self) -> None:
         pending: list[n.Expr | _Value] = list(self.effective)

@@ -11,10 +11,11 @@ import numpy as np
 
 from shdr.ir.frame import FIRST_ENGINE_REGION
 from shdr.ir.nodes import REGION_SHIFT
-from shdr.runtime.arrays import address_of, describe, flat_bytes
+from shdr.runtime.arrays import describe, flat_bytes
+from shdr.runtime.device.pointers import address_of
 from shdr.support.errors import BindingError
 
-_FIRST_REGION = 512  # a kernel's own buffers come first
+_REGIONS = range(512, FIRST_ENGINE_REGION)  # a kernel's own buffers come first
 
 
 class _Entry(NamedTuple):
@@ -34,6 +35,8 @@ class _Window:
 
 
 _entries: dict[int, _Entry] = {}
+# Regions are given out in turn. A dead array's address thus leads nowhere until all the others have been used.
+_turns = itertools.cycle(_REGIONS)
 _lock = threading.Lock()
 
 
@@ -55,11 +58,16 @@ def address(array: np.ndarray) -> int:
                 del _entries[region]
             elif known.owner() is owner and known[1:] == entry[1:]:
                 return region << REGION_SHIFT
-        region = next(number for number in itertools.count(_FIRST_REGION) if number not in _entries)
-        if region >= FIRST_ENGINE_REGION:
-            raise BindingError(f"at most {region - _FIRST_REGION} arrays can have an address at one time")
+        if len(_entries) == len(_REGIONS):
+            raise BindingError(f"at most {len(_REGIONS)} arrays can have an address at one time")
+        region = next(number for number in _turns if number not in _entries)
         _entries[region] = entry
     return region << REGION_SHIFT
+
+
+def in_use() -> bool:
+    """Whether any array may have an address."""
+    return bool(_entries)
 
 
 def addressed() -> list[tuple[int, np.ndarray]]:

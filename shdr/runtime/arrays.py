@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import mmap
 import operator
 from dataclasses import dataclass
@@ -10,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from shdr.runtime import pickles
+from shdr.runtime.device.pointers import address_of
 from shdr.support import limits
 from shdr.support.errors import BindingError
 
 _UNTYPED = (bytes, bytearray, mmap.mmap)
-_DATA_FIELD = object.__basicsize__  # NumPy's C ABI puts it first in an array object
-_word_at = ctypes.c_size_t.from_address
 _NEVER_ARRAYS = (int, float, str, list, tuple, dict, np.generic)
 
 
@@ -24,6 +23,9 @@ class Raw:
     """An array's bytes, to be read as the shader declares them, whatever the array's own dtype and shape."""
 
     array: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickles.reduced("Raw", array=self.array)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,9 @@ class Local:
             valid = False
         if not valid:
             raise BindingError(f"Local takes a number of bytes from 0 to {limits.SHARED_BYTES}, not {self.nbytes!r}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickles.reduced("Local", nbytes=self.nbytes)
 
 
 class Copy(np.ndarray):
@@ -139,11 +144,6 @@ def flat_bytes(array: np.ndarray) -> np.ndarray:
     """A view of a contiguous array's bytes. That of a `Copy` is one too."""
     plain = array if isinstance(array, Copy) else np.asarray(array)
     return plain.reshape(-1).view(np.uint8) if array.nbytes else np.empty(0, np.uint8)
-
-
-def address_of(array: np.ndarray) -> int:
-    """Where a contiguous array's bytes are. This is ten times as fast as `array.ctypes.data`."""
-    return _word_at(id(array) + _DATA_FIELD).value
 
 
 def describe(value: object) -> str:

@@ -23,6 +23,7 @@ class _Work(Future[None]):
         super().__init__()
         self.run: Callable[[Stop], None] | None = run
         self.stop = Stop()
+        self.succeeded = False
 
     def result(self, timeout: float | None = None) -> None:
         with _waiting():
@@ -44,7 +45,15 @@ class _Work(Future[None]):
         except BaseException as error:
             self.set_exception(error)
         else:
+            self.succeeded = True
             self.set_result(None)
+
+    def settle_in_child(self) -> None:
+        Future.__init__(self)  # its lock may be held by a thread that the child does not have
+        if self.succeeded:
+            self.set_result(None)
+        else:
+            self.set_exception(CancelledError("the work was submitted before a fork, and runs in the parent alone"))
 
 
 class _Queue:
@@ -127,8 +136,11 @@ def _finish() -> None:
 
 
 def _forget() -> None:
+    """The parent's work stays with the parent, so a child must not wait for it."""
     global _queue
-    _queue = _Queue()
+    inherited, _queue = _queue.pending, _Queue()
+    for work in inherited:
+        work.settle_in_child()
 
 
 if hasattr(os, "register_at_fork"):

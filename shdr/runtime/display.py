@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from html import escape
-from typing import TYPE_CHECKING
 
 from shdr.runtime.interface import Resource
+from shdr.runtime.runner import Loaded, Runner
 from shdr.support.errors import ShdrError, printable
-
-if TYPE_CHECKING:
-    from shdr.runtime.kernel import Kernel
 
 _HEADINGS = ("name", "kind", "where", "access", "declaration")
 
@@ -20,32 +17,32 @@ class InstanceDoc:
     def __init__(self, general: str | None) -> None:
         self._general = general
 
-    def __get__(self, kernel: Kernel | None, owner: type | None = None) -> str | None:
+    def __get__(self, kernel: Loaded | None, owner: type | None = None) -> str | None:
         try:
-            return self._general if kernel is None else f"{manual(kernel)}\n\n{self._general}"
+            return self._general if kernel is None else f"{manual(kernel.runner)}\n\n{self._general}"
         except (ShdrError, OSError) as error:  # an imported shader may need defines
             return f"This shader does not load as it is:\n{error}"
 
 
-def summary(kernel: Kernel) -> str:
-    parameters = ", ".join(map(kernel.names.spelled, kernel.interface))
-    return printable(f"<shdr.Kernel {kernel.program.name}({parameters}), {_nature(kernel)}>")
+def summary(runner: Runner) -> str:
+    parameters = ", ".join(map(runner.names.spelled, runner.interface))
+    return printable(f"<shdr.Kernel {runner.program.name}({parameters}), {_nature(runner)}>")
 
 
-def manual(kernel: Kernel) -> str:
-    rows = [_HEADINGS, *map(_row, kernel.interface.values())]
+def manual(runner: Runner) -> str:
+    rows = [_HEADINGS, *map(_row, runner.interface.values())]
     widths = [max(len(row[column]) for row in rows) for column in range(len(_HEADINGS))]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if kernel.interface else []
-    return printable("\n".join([f"{kernel.program.name}: {_nature(kernel)}", "", *table, *_constants(kernel)]))
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if runner.interface else []
+    return printable("\n".join([f"{runner.program.name}: {_nature(runner)}", "", *table, *_constants(runner)]))
 
 
-def html(kernel: Kernel) -> str:
+def html(runner: Runner) -> str:
     def cells(tag: str, row: tuple[str, ...]) -> str:
         return "<tr>" + "".join(f'<{tag} style="text-align: left">{_code(text)}</{tag}>' for text in row) + "</tr>"
 
-    rows = "".join(cells("td", _row(resource)) for resource in kernel.interface.values())
-    notes = "".join(f"<p>{_code(line)}</p>" for line in _constants(kernel))
-    title = f"<p><b>{_code(kernel.program.name)}</b>: {_nature(kernel)}</p>"
+    rows = "".join(cells("td", _row(resource)) for resource in runner.interface.values())
+    notes = "".join(f"<p>{_code(line)}</p>" for line in _constants(runner))
+    title = f"<p><b>{_code(runner.program.name)}</b>: {_nature(runner)}</p>"
     return f"{title}<table>{cells('th', _HEADINGS)}{rows}</table>{notes}"
 
 
@@ -54,12 +51,12 @@ def _code(text: str) -> str:
     return f"<code>{escape(printable(text))}</code>"
 
 
-def _nature(kernel: Kernel) -> str:
-    kind = {"compute": "compute shader", "fragment": "fragment shader", "opencl": "OpenCL kernel"}[kernel.kind]
-    if kernel.program.entry is None:
+def _nature(runner: Runner) -> str:
+    kind = {"compute": "compute shader", "fragment": "fragment shader", "opencl": "OpenCL kernel"}[runner.program.kind]
+    if runner.program.entry is None:
         return "functions only"
-    size = kernel.program.local_size
-    return f"{kind}, local size {'x'.join(map(str, size))}" if size and kernel.kind != "fragment" else kind
+    size = runner.program.local_size
+    return f"{kind}, local size {'x'.join(map(str, size))}" if size and runner.program.kind != "fragment" else kind
 
 
 def _row(resource: Resource) -> tuple[str, ...]:
@@ -69,5 +66,5 @@ def _row(resource: Resource) -> tuple[str, ...]:
     return resource.name, resource.kind.replace("_", " "), where, access, " ".join(resource.declaration.split())
 
 
-def _constants(kernel: Kernel) -> list[str]:
-    return [f"constant {each.name} = {each.value} (id {each.id})" for each in kernel.program.constants]
+def _constants(runner: Runner) -> list[str]:
+    return [f"constant {each.name} = {each.value} (id {each.id})" for each in runner.program.constants]

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from shdr.ir.shapes import Array, Shape, Struct
 from shdr.ir.signatures import Signature
 from shdr.ir.types import F32, I32, Scalar
-from shdr.runtime import grids
+from shdr.runtime import grids, pickles
 from shdr.runtime.arrays import as_array, describe, flat_bytes, is_array
 from shdr.runtime.binding.dtypes import dtype_of, type_name
 from shdr.runtime.binding.numbers import Lattice, convert, lattice_of
 from shdr.runtime.options import padded
-from shdr.runtime.runner import Runner
+from shdr.runtime.runner import Loaded, Runner
 from shdr.runtime.steps import call
 from shdr.support import limits
 from shdr.support.errors import BindingError, did_you_mean
-
-if TYPE_CHECKING:
-    from shdr.runtime.kernel import Kernel
 
 _PICTURE_COST = 50  # an array is taken as numbers, if some overload can take it so
 
@@ -30,7 +27,7 @@ _PICTURE_COST = 50  # an array is taken as numbers, if some overload can take it
 class Functions:
     """The functions of a source, as attributes or by name."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Loaded) -> None:
         signatures = kernel.translation.signatures()
         # Names in the instance's own dict cannot collide with anything, and are offered for completion.
         vars(self).update({name: Function(kernel, name, overloads) for name, overloads in signatures.items()})
@@ -55,7 +52,7 @@ class Function:
     A call gives the result and then each `out` parameter: a tuple if there are several, None if there are none.
     """
 
-    def __init__(self, kernel: Kernel, name: str, overloads: Sequence[Signature]) -> None:
+    def __init__(self, kernel: Loaded, name: str, overloads: Sequence[Signature]) -> None:
         self._kernel, self._name, self._overloads = kernel, name, overloads
         self._runners: dict[int, Runner] = {}
         self.__doc__ = "\n".join([*(each.declaration for each in overloads), "", Function.__doc__ or ""])
@@ -115,13 +112,13 @@ class Function:
         return self._runners[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _function_of, (self._kernel, self._name)
+        return pickles.reduced("Function", kernel=self._kernel, name=self._name)
 
     def __repr__(self) -> str:
         return f"<shdr function {'; '.join(each.declaration for each in self._overloads)}>"
 
 
-def _function_of(kernel: Kernel, name: str) -> Function:
+def _function_of(kernel: Any, name: str) -> Function:
     return kernel.functions[name]
 
 

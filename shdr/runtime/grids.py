@@ -8,10 +8,10 @@ from shdr.engines.dispatch import Grid
 from shdr.ir.program import Port, Program, Size
 from shdr.ir.shapes import Array, Struct
 from shdr.ir.usage import Usage
-from shdr.runtime.binding.frame import Binding
+from shdr.runtime.binding.state import Binding
 from shdr.runtime.options import padded
 from shdr.support import limits
-from shdr.support.errors import BindingError
+from shdr.support.errors import BindingError, Remedy
 
 _CHOSEN_INVOCATIONS = 64  # in a workgroup whose size is left to shdr
 _MOST_INVOCATIONS = 1 << 62
@@ -38,16 +38,6 @@ def _checked(grid: Grid) -> Grid:
             f"and 2**62 in all, but this one reaches {' x '.join(map(str, ends))}"
         )
     return grid
-
-
-def require_room(grid: Grid, bytes_each: int) -> None:
-    """At a barrier, the arrays of a whole workgroup are alive at once."""
-    count = math.prod(grid.local_size)
-    if count * bytes_each > limits.WAITING_BYTES:
-        raise BindingError(
-            f"{count} invocations that wait at a barrier with {bytes_each:,} bytes of arrays each "
-            f"pass the limit of {limits.WAITING_BYTES >> 20} MiB for a workgroup"
-        )
 
 
 def chosen_local_size(size: Size, usage: Usage) -> Size:
@@ -77,10 +67,8 @@ def implied_counts(program: Program, usage: Usage, binding: Binding) -> tuple[in
             return next(iter(found))
         listed = ", ".join(f"'{name}' has {' x '.join(map(str, counts))}" for counts, name in found.items())
         reason = f"what it writes differs in size ({listed})" if found else "nothing that it writes was given"
-    raise BindingError(
-        f"the size of a launch of {program.name} would be a guess, as {reason}; "
-        "call kernel.over(invocations)(...) or kernel[workgroups](...)"
-    )
+    message = f"the size of a launch of {program.name} would be a guess, as {reason}"
+    raise BindingError(message).advising(Remedy.LAUNCH_SIZE)
 
 
 def _written_sizes(port: Port, usage: Usage, binding: Binding) -> list[tuple[int, ...]]:

@@ -6,7 +6,7 @@ import functools
 import os
 import pickle
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -16,7 +16,7 @@ from shdr.front import languages
 from shdr.front.text.settings import Settings
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
-from shdr.runtime import display, grids, interface
+from shdr.runtime import display, grids, interface, pickles
 from shdr.runtime.binding.names import Names
 from shdr.runtime.interface import Resource
 from shdr.runtime.options import OptionArguments, Options, padded, sizes, workgroup_size
@@ -192,11 +192,10 @@ class Kernel:
     def _plain(self) -> Launch:
         return Launch(self, None)
 
-    @cached_property
+    @property
     def interface(self) -> Mapping[str, Resource]:
         """The kernel's parameters by name, in the order of their declarations."""
-        names = [(port, self.names.ports[port].name) for port in self.program.ports]
-        return {name: interface.resource(port, name, self.usage) for port, name in names}
+        return self.runner.interface
 
     def zeros(self, name: str, length: int | tuple[int, ...] | None = None) -> np.ndarray:
         """A new array with the layout of a block, a member or a pointer, whose open array has `length` elements."""
@@ -244,20 +243,22 @@ class Kernel:
     def usage(self) -> Usage:
         return self.runner.usage
 
-    def __reduce__(self) -> tuple[Callable[..., Kernel], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         origin = self._origin
         if origin.text is None:  # imported, and not used yet
             origin = self.loaded()._origin
-        return _unpickled, (pickle.dumps((origin, self._options)),)
+        return pickles.reduced(
+            "Kernel", state=pickle.dumps([pickles.fields_of(each) for each in (origin, self._options)])
+        )
 
     def __repr__(self) -> str:
         try:
-            return display.summary(self)
+            return display.summary(self.runner)
         except (ShdrError, OSError):  # an imported shader may need defines
             return f"<shdr.Kernel from {self.path!r}, which does not load as it is>"
 
     def _repr_html_(self) -> str:
-        return display.html(self)
+        return display.html(self.runner)
 
 
 Kernel.__doc__ = display.InstanceDoc(Kernel.__doc__)  # type: ignore[assignment]
@@ -269,9 +270,15 @@ def with_probes(kernel: Kernel, *probes: object) -> Kernel:
 
 
 @functools.lru_cache(64)
-def _unpickled(state: bytes) -> Kernel:
+def _restored(state: bytes) -> Kernel:
     """A worker that is sent one kernel with every task translates it once."""
-    return Kernel(*pickle.loads(state))
+    origin, options = pickle.loads(state)
+    return Kernel(Origin(**origin), Options(**options))
+
+
+def _unpickled(state: bytes) -> Kernel:
+    """Named by the pickles of version 0.1."""
+    return _restored(pickles.upgraded_kernel(state))
 
 
 def _translate(source: languages.Source, settings: Settings) -> Translation:

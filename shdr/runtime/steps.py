@@ -12,17 +12,15 @@ from shdr.engines.dispatch import Grid, Repeat, leaves, unrolled
 from shdr.engines.stopping import Stop, deadline
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
+from shdr.runtime import addresses, pickles
 from shdr.runtime.arrays import describe
-from shdr.runtime.binding.frame import Binding
-from shdr.runtime.binding.slots import Slot
-from shdr.runtime.runner import Runner
+from shdr.runtime.binding.state import Binding, Slot
+from shdr.runtime.runner import Loaded, Runner
 from shdr.support.errors import BindingError
 from shdr.support.lazy import cached_property
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-
-    from shdr.runtime.kernel import Kernel
 
 Run = Callable[[Stop], None]
 
@@ -30,7 +28,7 @@ Run = Callable[[Stop], None]
 class Launch:
     """A kernel with a size. Call it with the shader's arguments, or `bind` them."""
 
-    def __init__(self, kernel: Kernel, grid: Grid | None) -> None:
+    def __init__(self, kernel: Loaded, grid: Grid | None) -> None:
         self.kernel, self.grid = kernel, grid
         self._runner = kernel.runner
 
@@ -42,20 +40,24 @@ class Launch:
         return Step(self, self._runner.binder.start(args, kwargs))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Launch, (self.kernel, self.grid)
+        return pickles.reduced("Launch", kernel=self.kernel, grid=self.grid and tuple(self.grid))
 
     def __repr__(self) -> str:
         size = f"over {'x'.join(map(str, self.grid.size))}" if self.grid else "over what it writes"
         return f"<shdr launch of {self._runner.program.name!r} {size}>"
 
 
+def _restored_launch(kernel: Loaded, grid: tuple[Any, ...] | None) -> Launch:
+    return Launch(kernel, Grid(*grid) if grid else None)
+
+
 def call(runner: Runner, binding: Binding, grid: Grid | None) -> None:
     dispatch, stop = runner.dispatch(binding, grid), Stop()
     if runner.options.timeout is None:
-        runner.run(binding, dispatch, stop)
+        runner.call(binding, dispatch, stop)
     else:
         with deadline(stop, runner.options.timeout, runner.program.name):
-            runner.run(binding, dispatch, stop)
+            runner.call(binding, dispatch, stop)
 
 
 class _Bound:
@@ -64,7 +66,11 @@ class _Bound:
     def __init__(self, runner: Runner, grid: Grid | None, binding: Binding) -> None:
         self.runner, self.grid, self.binding = runner, grid, binding
         self.dispatch = runner.dispatch(binding, grid)
-        self.is_plain = not binding.volatile and runner.instrumented is None  # nothing has to happen around a run
+
+    def is_plain(self, by_address: bool) -> bool:
+        """Whether nothing has to happen around a run. Arrays with an address come and go, so each run binds them."""
+        runner = self.runner
+        return not (self.binding.volatile or runner.instrumented or (by_address and runner.usage.followed))
 
     @cached_property
     def job(self) -> Any:
@@ -72,7 +78,7 @@ class _Bound:
 
     def run_afresh(self, stop: Stop) -> None:
         binding = self.runner.binder.restart(self.binding.values.items())
-        self.runner.run(binding, self.runner.dispatch(binding, self.grid), stop)
+        self.runner.call(binding, self.runner.dispatch(binding, self.grid), stop)
 
 
 _Tree = Sequence[_Bound | Repeat[_Bound]]
@@ -86,11 +92,14 @@ class _Plan:
         runners = [bound.runner for bound in leaves(tree)]
         self._timeout = min(filter(None, (runner.options.timeout for runner in runners)), default=None)
         self._name = runners[0].program.name if len(set(runners)) == 1 else "the pipeline"
+        self._follows_addresses = any(runner.usage.followed for runner in runners)
         self._run: Run | None = None
 
     def run(self, stop: Stop) -> None:
-        if self._run is None:
-            self._run = _joined(self._tree)
+        if self._follows_addresses and addresses.in_use():
+            self._run, self._follows_addresses = _joined(self._tree, by_address=True), False
+        elif self._run is None:
+            self._run = _joined(self._tree, by_address=False)
         if self._timeout is None:
             self._run(stop)
         else:
@@ -100,14 +109,17 @@ class _Plan:
             stop.raise_if_requested()
 
 
-def _joined(tree: _Tree) -> Run:
+def _joined(tree: _Tree, by_address: bool) -> Run:
     runs: list[Run | Repeat[Run]] = []
-    for engine, group in itertools.groupby(tree, _common_engine):
+    for engine, group in itertools.groupby(tree, lambda node: _common_engine(node, by_address)):
         if engine is not None:
             runs.append(engine.chain(_mapped(list(group), operator.attrgetter("job"))))
             continue
         for node in group:
-            runs.append(Repeat([_joined(node.body)], node.count) if isinstance(node, Repeat) else node.run_afresh)
+            if isinstance(node, Repeat):
+                runs.append(Repeat([_joined(node.body, by_address)], node.count))
+            else:
+                runs.append(node.run_afresh)
     if len(runs) == 1 and not isinstance(runs[0], Repeat):
         return runs[0]
 
@@ -119,9 +131,9 @@ def _joined(tree: _Tree) -> Run:
     return run
 
 
-def _common_engine(node: _Bound | Repeat[_Bound]) -> Any:
+def _common_engine(node: _Bound | Repeat[_Bound], by_address: bool) -> Any:
     """The class of the one engine that can run all of a node without help, if there is one."""
-    engines = {type(bound.runner.engine) if bound.is_plain else None for bound in leaves([node])}
+    engines = {type(bound.runner.engine) if bound.is_plain(by_address) else None for bound in leaves([node])}
     return engines.pop() if len(engines) == 1 else None
 
 
@@ -187,7 +199,7 @@ class Step(_Runnable):
         self._adopt(binder.restart([*kept, *changes.items()]))
 
     @property
-    def kernel(self) -> Kernel:
+    def kernel(self) -> Any:
         return self._launch.kernel
 
     @property
@@ -202,7 +214,8 @@ class Step(_Runnable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         _require_picklable([self])
-        return _rebound, (self._launch, [(slot.name, value) for slot, value in self._bound.binding.values.items()])
+        values = [(slot.name, value) for slot, value in self._bound.binding.values.items()]
+        return pickles.reduced("Step", launch=self._launch, values=values)
 
     def __repr__(self) -> str:
         return repr(self._launch).replace("launch", "step", 1)
@@ -213,7 +226,7 @@ def _kept(binding: Binding) -> dict[Slot, object]:
 
 
 def _require_picklable(steps: Iterable[Step]) -> None:
-    from shdr.runtime.pickling import require_separable
+    from shdr.runtime.binding.aliasing import require_separable
 
     require_separable(step._bound.binding for step in steps)
 
@@ -253,7 +266,7 @@ class Pipeline(_Runnable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         _require_picklable(self._steps)
-        return _pipeline, (self._nodes,)
+        return pickles.reduced("Pipeline", nodes=_plain(self._nodes))
 
     def __repr__(self) -> str:
         return f"<shdr pipeline {_spelled(self._nodes)}>"
@@ -263,6 +276,14 @@ def _pipeline(nodes: Sequence[Step | Repeat[Step]]) -> Pipeline:
     pipeline = Pipeline()
     pipeline._nodes = nodes
     return pipeline
+
+
+def _plain(nodes: Sequence[Step | Repeat[Step]]) -> list[Any]:
+    return [(_plain(node.body), node.count) if isinstance(node, Repeat) else node for node in nodes]
+
+
+def _restored_pipeline(nodes: list[Any]) -> Pipeline:
+    return Pipeline(node if isinstance(node, Step) else _restored_pipeline(node[0]).repeat(node[1]) for node in nodes)
 
 
 def _spelled(nodes: Sequence[Step | Repeat[Step]]) -> str:

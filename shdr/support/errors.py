@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum
+from typing import Any, Self
 
 from shdr.support.span import Span
 
@@ -60,11 +61,41 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
+class Remedy(Enum):
+    """What a user can do about an error, in Python's terms. The command line has its own words for each."""
+
+    LAUNCH_SIZE = "; call kernel.over(invocations)(...) or kernel[workgroups](...)"
+    LENGTH = "; give it a length, or give the launch a size"
+    CONSTANT = "; it is a specialization constant, so load the shader with constants={{'{name}': ...}}"
+    OPTION = "; it is an option, so load the shader with {name}=..."
+    ALLOCATE = ", or allocate it with kernel.zeros('{name}', N)"
+    UNSET = '; with unset="zero", uniforms that are left out read as zero'
+    LOCAL = "; a __local pointer takes shdr.Local(nbytes)"
+    INPUT = "; an input takes one value or one for each pixel, and only a lone vec2 or vec4 defaults to its centre"
+    RESOURCE = ""  # passing an argument needs no explaining in Python
+
+
 class ShdrError(Exception):
     """The base of shdr's errors."""
 
+    advice: tuple[tuple[Remedy, str], ...] = ()  # each with the name that it concerns
+
+    def advising(self, remedy: Remedy, name: str = "") -> Self:
+        self.advice = (*self.advice, (remedy, name))
+        return self
+
+    def within(self, subject: object) -> Self:
+        """Puts in front of the message what it is about."""
+        self.args = (f"{subject}: {super().__str__()}",)
+        return self
+
+    def worded(self, words: Mapping[Remedy, str]) -> str:
+        """The message and its advice, with `words` in place of Python's."""
+        advice = (words.get(remedy, remedy.value).format(name=name) for remedy, name in self.advice)
+        return printable(super().__str__() + "".join(advice))
+
     def __str__(self) -> str:
-        return printable(super().__str__())
+        return self.worded({})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), self.args), self.__dict__

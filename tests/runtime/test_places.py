@@ -17,7 +17,7 @@ SOURCE = """#version 450
 
 def test_resources_answer_to_their_bindings():
     floats = np.zeros(1, np.float32)
-    shdr.compile(SOURCE, engine="python")[1](**{"@1.2": shdr.Raw(floats), "@push": {"gain": 2}, "@0.4.lift": 0.5})
+    shdr.compile(SOURCE, engine="python")[1](**{"@1.2": floats, "@push": {"gain": 2}, "@0.4.lift": 0.5})
     assert floats.tolist() == [2.5]
 
 

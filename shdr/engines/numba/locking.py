@@ -1,4 +1,4 @@
-"""The lock that is held while shdr compiles or links."""
+"""The locks that are held while shdr compiles, links or imports."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-_own = threading.RLock()
+# A fork waits for this. Hold it to import a module on one of shdr's own threads: a child that inherits half an import
+# waits for ever for the rest.
+fork_lock = threading.RLock()
 
 
 @contextmanager
 def llvm_lock() -> Iterator[None]:
     """LLVM's global state is Numba's too, so this takes Numba's lock as well, without importing Numba for it."""
     numbas = getattr(sys.modules.get("numba.core.compiler_lock"), "global_compiler_lock", None)
-    with _own, numbas or nullcontext():
+    with fork_lock, numbas or nullcontext():
         yield
 
 

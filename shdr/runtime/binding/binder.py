@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from shdr.engines.dispatch import Dispatch, Grid
-from shdr.ir import frame as frames
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
 from shdr.ir.usage import Usage
-from shdr.runtime.addresses import addressed
-from shdr.runtime.binding.frame import Binding
 from shdr.runtime.binding.names import PICTURES, Names, Target
 from shdr.runtime.binding.needs import Needs
 from shdr.runtime.binding.sharing import SharedBlocks
-from shdr.runtime.binding.slots import GroupSlot, PictureSlot, Slot, slot_for
+from shdr.runtime.binding.slots import GroupSlot, PictureSlot, slot_for
+from shdr.runtime.binding.state import Binding, Slot
+from shdr.runtime.device.frame import blank_frame
 from shdr.support.errors import BindingError
 
 if TYPE_CHECKING:
     from shdr.runtime.images.fragment import Pass
-
-_GEOMETRY = struct.Struct("=8Q")  # the header, from the global size on
 
 
 class Binder:
@@ -39,16 +35,21 @@ class Binder:
         self._positions: dict[int, list[Slot]] = {}
         self._needs = Needs(program, layout, names, usage, unset_is_zero)
         self._shared = SharedBlocks(self)
-        self._template = self._defaults()
+        self._template = blank_frame(program, layout)
         self._pictures = [port for port in program.ports if port.kind in PICTURES]
         self._initialised = [memory for memory in program.internal if memory.space is Space.BUFFER and memory.size]
         self._pass = _fragment_pass(program)
 
     def slot(self, keyword: str) -> Slot:
         if keyword not in self._keywords:
-            group = self.names.group(keyword)
-            self._keywords[keyword] = GroupSlot(self, group) if group else self.slot_at(self.names.resolve(keyword))
+            self._keywords[keyword] = self._new_slot(keyword)
         return self._keywords[keyword]
+
+    def _new_slot(self, keyword: str) -> Slot:
+        if group := self.names.group(keyword):
+            return GroupSlot(self, group)
+        target = self.names.resolve(keyword)
+        return self._shared.any_view(target.port) if self.names.is_place(keyword) else self.slot_at(target)
 
     def slot_at(self, target: Target) -> Slot:
         key = (target.port, target.name)  # a slot for each spelling, so that messages use the caller's
@@ -95,16 +96,11 @@ class Binder:
         self._needs.check(binding)
         for memory in self._initialised:
             self._attach_copy(binding, memory, bytearray(memory.data.ljust(memory.size or 0, b"\0")))
-        if self.usage.followed:
-            for region, array in addressed():
-                binding.reach(array, region)
 
     def dispatch(self, binding: Binding, grid: Grid) -> Dispatch:
         if self._pass:
             grid = self._fragment_grid(self._pass, binding, grid)
-        regions = len(self.layout.regions) + 1 + len(binding.reached)
-        _GEOMETRY.pack_into(binding.frame, frames.GLOBAL_SIZE, *grid.size, *grid.offset, grid.dimensions, regions)
-        return Dispatch(grid, binding.frame, binding.arrays, binding.shared_sizes, binding.reached, binding.huge)
+        return binding.dispatch(grid)
 
     def _fragment_grid(self, fragment: Pass, binding: Binding, grid: Grid) -> Grid:
         given = {slot.target.port.name for slot in binding.values}
@@ -130,15 +126,6 @@ class Binder:
         slot = self._shared.any_view if chosen is merged else lambda port: self.slot_at(self.names.ports[port])
         self._positions[count] = [slot(port) for port in chosen[:count]]
         return self._positions[count]
-
-    def _defaults(self) -> bytes:
-        frame = bytearray(self.layout.size)
-        contents = [(memory, memory.data) for memory in self.program.internal]
-        contents += [(row[0], port.default or b"") for port in self.program.ports for row in port.memories]
-        for memory, content in contents:
-            if (start := self.layout.uniforms.get(memory)) is not None:
-                frame[start : start + len(content)] = content
-        return bytes(frame)
 
     def _attach_copy(self, binding: Binding, memory: Memory, content: bytearray) -> None:
         """If the shader writes it, each run needs a fresh one."""

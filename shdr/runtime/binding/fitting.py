@@ -11,7 +11,7 @@ from shdr.runtime.arrays import describe
 from shdr.runtime.binding.dtypes import dtype_of, element_dtype, matches
 from shdr.runtime.binding.names import Target
 from shdr.runtime.binding.numbers import lattice_of
-from shdr.support.errors import BindingError
+from shdr.support.errors import BindingError, Remedy
 
 
 def check_fit(array: np.ndarray, shape: Shape, target: Target) -> None:
@@ -19,13 +19,13 @@ def check_fit(array: np.ndarray, shape: Shape, target: Target) -> None:
     if isinstance(shape, Array):
         count = _elements(array, shape, target)
         if shape.length not in (None, count):
-            raise _refusal(target, array, f"it needs {shape.length} elements, not {count}")
+            raise _misfit(target, array, f"it needs {shape.length} elements, not {count}")
         return
     dtype = dtype_of(shape)
     _check_dtype(array, dtype.base, target)
     padded_vector = isinstance(shape, Vector) and (shape.count, array.size) == (3, 4)
     if array.size != math.prod(dtype.shape) and not padded_vector:
-        raise _refusal(target, array, f"it needs shape {dtype.shape or (1,)}")
+        raise _misfit(target, array, f"it needs shape {dtype.shape or (1,)}")
 
 
 def needs_rearranging(array: np.ndarray, shape: Shape) -> bool:
@@ -63,7 +63,7 @@ def _elements(array: np.ndarray, shape: Array, target: Target) -> int:
         _check_axes(array, element.shape, spaced=False, target=target)
     if array.nbytes % shape.stride:
         size = shape.stride // array.itemsize
-        raise _refusal(target, array, f"{array.size} is not a multiple of the {size} that one element takes")
+        raise _misfit(target, array, f"{array.size} is not a multiple of the {size} that one element takes")
     return array.nbytes // shape.stride
 
 
@@ -77,19 +77,15 @@ def _check_axes(array: np.ndarray, element: tuple[int, ...], spaced: bool, targe
     if len(axes) > 1 and (axes[-1] == element[-1] or (axes[-1] % size == 0 and not spaced)):
         return
     wanted = ", ".join(map(str, element))
-    raise _refusal(
-        target,
-        array,
-        f"with any padding, each element takes {size} numbers; pad the array to shape (N, {wanted}), "
-        f"or allocate it with kernel.zeros('{target.name}', N)",
-    )
+    reason = f"with any padding, each element takes {size} numbers; pad the array to shape (N, {wanted})"
+    raise _misfit(target, array, reason).advising(Remedy.ALLOCATE, target.name)
 
 
 def _check_dtype(array: np.ndarray, dtype: np.dtype, target: Target) -> None:
     if array.dtype.hasobject or not matches(array.dtype, dtype):
         remedy = f"allocate it with kernel.zeros('{target.name}', N)" if dtype.names else f"use .astype(np.{dtype})"
-        raise _refusal(target, array, f"it needs dtype {dtype}; {remedy}, or shdr.Raw(array) to reinterpret its bytes")
+        raise _misfit(target, array, f"it needs dtype {dtype}; {remedy}, or shdr.Raw(array) to reinterpret its bytes")
 
 
-def _refusal(target: Target, array: np.ndarray, reason: str) -> BindingError:
+def _misfit(target: Target, array: np.ndarray, reason: str) -> BindingError:
     return BindingError(f"{target} was given {describe(array)}: {reason}")

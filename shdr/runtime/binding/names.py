@@ -12,7 +12,7 @@ from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
 from shdr.runtime.binding.dtypes import type_name
 from shdr.runtime.options import OptionArguments
-from shdr.support.errors import BindingError, did_you_mean
+from shdr.support.errors import BindingError, Remedy, did_you_mean
 
 BLOCKS = ("buffer", "uniform_block", "push_constant")
 PICTURES = ("image", "texture", "input", "output")
@@ -178,7 +178,7 @@ class Names:
             return candidates[0].follow(keyword[len(first) :])
         if candidates:
             raise BindingError(f"'{first}' is ambiguous: say {' or '.join(repr(each.name) for each in candidates)}")
-        raise BindingError(f"{self._program.name} has no parameter '{keyword}'; {self._hint(first)}")
+        raise self._unknown(keyword, first)
 
     def _at(self, place: re.Match[str]) -> Target:
         """The resource that "@SET.BINDING" or "@push" stands for. Of blocks that are views of one memory, the first."""
@@ -222,14 +222,17 @@ class Names:
         fields = port.shape.fields if is_block(port) and isinstance(port.shape, Struct) else ()
         return f"{name}{{{', '.join(field.name for field in fields)}}}" if fields else name
 
-    def _hint(self, word: str) -> str:
+    def _unknown(self, keyword: str, word: str) -> BindingError:
+        """`word` is the keyword's first part."""
+        message = f"{self._program.name} has no parameter '{keyword}'"
         if any(constant.name == word for constant in self._program.constants):
-            return f"it is a specialization constant, so load the shader with constants={{'{word}': ...}}"
+            return BindingError(message).advising(Remedy.CONSTANT, word)
         if hint := did_you_mean(word, [*self._roots, *self._members]):
-            return hint
+            return BindingError(f"{message}; {hint}")
         if word in OptionArguments.__annotations__:
-            return f"it is an option, so load the shader with {word}=..."
-        return f"it has {', '.join(self.spelled(self.ports[port].name) for port in self._program.ports) or 'none'}"
+            return BindingError(message).advising(Remedy.OPTION, word)
+        listed = ", ".join(self.spelled(self.ports[port].name) for port in self._program.ports)
+        return BindingError(f"{message}; it has {listed or 'none'}")
 
     def positional(self) -> list[Port]:
         """The ports that may be given by position, in order. A fragment shader's outputs come last."""

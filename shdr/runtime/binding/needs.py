@@ -10,18 +10,17 @@ from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Struct
 from shdr.ir.usage import Usage
-from shdr.runtime.binding.frame import Binding, mask_of, span_mask
 from shdr.runtime.binding.names import PICTURES, Names, Target, is_block
-from shdr.support.errors import BindingError
+from shdr.runtime.binding.state import Binding, mask_of, span_mask
+from shdr.support.errors import BindingError, Remedy
 
 _MOST_NAMED = 8  # in one message
-_UNSET = '; with unset="zero", uniforms that are left out read as zero'
-_HINTS = {
-    "uniform": _UNSET,
-    "uniform_block": _UNSET,
-    "push_constant": _UNSET,
-    "local": "; a __local pointer takes shdr.Local(nbytes)",
-    "input": "; an input takes one value or one for each pixel, and only a lone vec2 or vec4 defaults to its centre",
+_REMEDIES = {
+    "uniform": Remedy.UNSET,
+    "uniform_block": Remedy.UNSET,
+    "push_constant": Remedy.UNSET,
+    "local": Remedy.LOCAL,
+    "input": Remedy.INPUT,
 }
 
 
@@ -57,7 +56,7 @@ class Needs:
         if absent or self._locals or binding.staged:
             missing = list(itertools.islice(self._missing(binding, absent), _MOST_NAMED + 1))
             if missing:
-                raise self._refusal(missing)
+                raise self._error(missing)
 
     def _missing(self, binding: Binding, absent: int) -> Iterator[Target]:
         for port in self._locals:
@@ -92,12 +91,14 @@ class Needs:
             return target.parts_within(lacking) if lacking else ()
         return [target] if mask_of(self._layout, memory) & absent else ()
 
-    def _refusal(self, targets: list[Target]) -> BindingError:
+    def _error(self, targets: list[Target]) -> BindingError:
         listed = ", ".join(target.described() for target in targets[:_MOST_NAMED])
         more = " and more" if len(targets) > _MOST_NAMED else ""
-        hint = "".join(dict.fromkeys(_HINTS.get(target.port.kind, "") for target in targets))
         verb = "was" if len(targets) == 1 else "were"
-        return BindingError(f"{self._name} uses {listed}{more}, which {verb} not given{hint}")
+        error = BindingError(f"{self._name} uses {listed}{more}, which {verb} not given")
+        for remedy in dict.fromkeys(_REMEDIES.get(target.port.kind, Remedy.RESOURCE) for target in targets):
+            error.advising(remedy)
+        return error
 
 
 def _needed_rows(port: Port, usage: Usage) -> list[tuple[Memory, ...]]:

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from shdr.ir.program import Port
-from shdr.runtime.arrays import address_of, flat_bytes
-from shdr.runtime.binding.frame import Binding
-from shdr.runtime.binding.slots import BlockSlot, Slot
+from shdr.runtime.arrays import flat_bytes
+from shdr.runtime.binding.slots import BlockSlot
+from shdr.runtime.binding.state import Binding, Slot, SlotTable
+from shdr.runtime.device.pointers import address_of
 from shdr.support.errors import BindingError
-
-if TYPE_CHECKING:
-    from shdr.runtime.binding.binder import Binder
 
 
 class SharedBlocks:
-    def __init__(self, binder: Binder) -> None:
+    def __init__(self, binder: SlotTable) -> None:
         self._binder = binder
         self.groups = binder.names.sharing()
         self._group_of = {port: group for group in self.groups for port in group}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shdr.ir import images
+from shdr.runtime import pickles
 from shdr.runtime.arrays import Copy, as_array, describe, flat_bytes
 from shdr.support.errors import BindingError
 
@@ -45,7 +46,7 @@ class Texture:
         object.__setattr__(self, "_state", state | (_border_flags(self.border) if self.wrap == "border" else 0))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Texture, (self.array, self.filter, self.wrap, self.border, self.mipmaps, self.normalised)
+        return pickles.reduced("Texture", **pickles.fields_of(self))
 
 
 def _choice(option: str, given: object, choices: dict[str, Any]) -> int:

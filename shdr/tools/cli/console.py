@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
 
-from shdr.support.errors import CheckError, CompileError, printable
+from shdr.support.errors import CheckError, CompileError, Remedy, ShdrError, printable
 
 SUCCESS, FAULT, USAGE, INTERRUPTED = 0, 1, 2, 130
 
 _BAR_WIDTH = 30
 
-# The runtime gives its advice in Python's terms.
-_OPTION_FOR_ADVICE = {
-    r"call kernel\.over.*": "give --size or --groups",
-    r"load the shader with constants=\{'(\w+)'.*": r"give it as --constant \1=VALUE",
-    r"load the shader with (\w+)=\.\.\.": "see --help for how to give it",
-    r", or allocate it with kernel\.zeros.*": "",
-    r'with unset="zero"': "with --unset zero",
-    r"shdr\.Local\(nbytes\)": "--buffer NAME=local:BYTES",
-    r"give it a length, or give the launch a size": "give --size, --groups, or a length as in --out NAME=FILE:LENGTH",
-    r"nothing is given for .*": r"\g<0>; use --buffer, --image or --texture",
-    r"which w(as|ere) not given$": r"\g<0>; use --buffer, --image or --texture, or --out to start from zeros",
+_REMEDIES = {
+    Remedy.LAUNCH_SIZE: "; give --size or --groups",
+    Remedy.LENGTH: "; give --size, --groups, or a length as in --out NAME=FILE:LENGTH",
+    Remedy.CONSTANT: "; it is a specialization constant, so give it as --constant {name}=VALUE",
+    Remedy.OPTION: "; it is an option, so see --help for how to give it",
+    Remedy.ALLOCATE: "",
+    Remedy.UNSET: "; with --unset zero, uniforms that are left out read as zero",
+    Remedy.LOCAL: "; a __local pointer takes --buffer NAME=local:BYTES",
+    Remedy.RESOURCE: "; use --buffer, --image or --texture, or --out to start from zeros",
 }
 
 
@@ -44,10 +41,7 @@ def describe(error: Exception) -> str:
         return printable(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
     if isinstance(error, MemoryError):
         return "there is not enough memory"
-    text = str(error)
-    for advice, option in _OPTION_FOR_ADVICE.items():
-        text = re.sub(advice, option, text)
-    return text
+    return error.worded(_REMEDIES) if isinstance(error, ShdrError) and error.advice else str(error)
 
 
 def report(error: Exception) -> None:

@@ -93,7 +93,7 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except DataError as error:
-        raise DataError(f"{subject}: {error}") from None
+        raise error.within(subject) from None
     except OSError as error:
         raise DataError(f"{subject}: {error.strerror or error}") from None
     except MemoryError:

@@ -10,6 +10,7 @@ import numpy as np
 from shdr.ir.images import FORMATS
 from shdr.ir.shapes import Array, Struct, Vector
 from shdr.support import limits
+from shdr.support.errors import Remedy
 from shdr.tools.data import DataError, Notify
 from shdr.tools.data.conversion import convert, from_values, leaves
 from shdr.tools.data.files import about, format_of, is_picture, read_array
@@ -129,7 +130,7 @@ def _usual_extent(source: Source, slot: Slot, invocations: Extent | None) -> Ext
     if slot.length is not None:
         return (slot.length,)
     if invocations is None:
-        raise DataError("its size is not known; give it a length, or give the launch a size")
+        raise DataError("its size is not known").advising(Remedy.LENGTH)
     axes = slot.image_axes if slot.is_pixels or source.picture else 1
     sides = (*invocations, 1, 1)
     return *sides[: axes - 1], math.prod(sides[axes - 1 :])

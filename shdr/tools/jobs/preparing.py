@@ -12,6 +12,7 @@ import numpy as np
 from shdr.runtime.arrays import Local, Raw
 from shdr.runtime.images.ports import Texture
 from shdr.runtime.steps import Pipeline, Step
+from shdr.support.errors import Remedy
 from shdr.tools.data import DataError, Notify, ignore
 from shdr.tools.data.files import about
 from shdr.tools.data.pictures import with_channels
@@ -103,7 +104,8 @@ def _make_arrays(
             elif not slot.is_local:
                 extent = stage.invocations or _common_extent(stage, slot, arrays)
                 if not (extent or source.has_size or slot.length) and (lacking := stage.lacking()):
-                    raise DataError(f"its size is not known, and nothing is given for {', '.join(lacking)}")
+                    message = f"its size is not known, and nothing is given for {', '.join(lacking)}"
+                    raise DataError(message).advising(Remedy.RESOURCE)
                 arrays[buffer] = made_array(source, slot, extent)
     return arrays
 

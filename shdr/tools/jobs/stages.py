@@ -119,7 +119,7 @@ def pipeline_stages(job: Job, plan: Repeat, buffers: Iterable[str], adapt: Adapt
             try:
                 stages.append(_pipeline_stage(job, launch, adapt))
             except BindingError as error:
-                raise BindingError(f"{job.shader}: step {number}: {error}") from None
+                raise error.within(f"{job.shader}: step {number}") from None
         bound = {name for stage in stages for name in stage.bind.values()}
         _require_used("buffer", [*job.inputs, *job.outputs, *buffers], bound)
         _require_used("uniform", job.uniforms, {name for stage in stages for name in stage.launch.uniforms})

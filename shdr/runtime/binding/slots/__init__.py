@@ -1,23 +1,19 @@
-"""Where arguments go. A slot is made once for a name, and then checks and places each value that is given for it."""
+"""The kinds of slot, and which one a name gets."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from shdr.runtime.binding.names import PICTURES, Target, is_block
-from shdr.runtime.binding.slots.base import GroupSlot, ListSlot, LocalSlot, Slot
 from shdr.runtime.binding.slots.buffers import BlockSlot, BufferSlot
+from shdr.runtime.binding.slots.groups import GroupSlot, ListSlot, LocalSlot
 from shdr.runtime.binding.slots.pictures import PictureElementSlot, PictureSlot
 from shdr.runtime.binding.slots.values import PartSlot, UniformSlot
+from shdr.runtime.binding.state import Slot, SlotTable
 from shdr.support.errors import BindingError
 
-if TYPE_CHECKING:
-    from shdr.runtime.binding.binder import Binder
-
-__all__ = ["BlockSlot", "GroupSlot", "PartSlot", "PictureSlot", "Slot", "slot_for"]
+__all__ = ["BlockSlot", "GroupSlot", "PictureSlot", "slot_for"]
 
 
-def slot_for(binder: Binder, target: Target) -> Slot:
+def slot_for(binder: SlotTable, target: Target) -> Slot:
     port = target.port
     if port.kind in PICTURES and target.whole and not target.indices:
         return PictureSlot(binder, target)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,18 +14,15 @@ from shdr.ir.frame import ROW
 from shdr.ir.shapes import Array, Shape, Struct, Vector
 from shdr.ir.types import U32
 from shdr.runtime import arrays
-from shdr.runtime.arrays import address_of, as_array, contiguous, is_array, is_raw
+from shdr.runtime.arrays import as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding.dtypes import extent
 from shdr.runtime.binding.fitting import check_fit, holds_block, needs_rearranging
-from shdr.runtime.binding.frame import Binding, mask_of
 from shdr.runtime.binding.names import Target, is_block
 from shdr.runtime.binding.numbers import lattice_of
-from shdr.runtime.binding.slots.base import Slot
 from shdr.runtime.binding.slots.values import PartSlot
+from shdr.runtime.binding.state import Binding, Slot, SlotTable, mask_of
+from shdr.runtime.device.pointers import address_of
 from shdr.support.errors import BindingError
-
-if TYPE_CHECKING:
-    from shdr.runtime.binding.binder import Binder
 
 _VOID_POINTER = re.compile(r"\bvoid\b[^*]*\*")  # which takes an array of any dtype
 
@@ -33,7 +30,7 @@ _VOID_POINTER = re.compile(r"\bvoid\b[^*]*\*")  # which takes an array of any dt
 class BlockSlot(Slot):
     """A whole storage block, uniform block or block of push constants."""
 
-    def __init__(self, binder: Binder, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Target) -> None:
         super().__init__(binder, target)
         assert isinstance(target.shape, Struct)
         self.shape = target.shape
@@ -100,7 +97,7 @@ def _cut(memory: np.ndarray, shape: Shape) -> np.ndarray:
 class BufferSlot(Slot):
     """A member of a storage block, an OpenCL pointer or an atomic counter: an array that is used in place."""
 
-    def __init__(self, binder: Binder, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Target) -> None:
         super().__init__(binder, target)
         self.memory = target.port.memories[target.row][target.path[0] if target.path else 0]
         self.shape = target.shape or Vector(U32)

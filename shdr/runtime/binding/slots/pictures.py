@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shdr.runtime.binding.frame import Binding
 from shdr.runtime.binding.names import Target
-from shdr.runtime.binding.slots.base import Slot
+from shdr.runtime.binding.state import Binding, Slot, SlotTable
 from shdr.support.errors import BindingError
-
-if TYPE_CHECKING:
-    from shdr.runtime.binding.binder import Binder
 
 
 class PictureSlot(Slot):
     """An image, a texture, or a fragment shader's input or output; or a whole array of them."""
 
-    def __init__(self, binder: Binder, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Target) -> None:
         from shdr.runtime.images import ports as images
 
         super().__init__(binder, target)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,16 +17,11 @@ from shdr.runtime import arrays
 from shdr.runtime.arrays import Raw, as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding.dtypes import extent
 from shdr.runtime.binding.fitting import check_fit
-from shdr.runtime.binding.frame import Binding, Staged, mask_of, span_mask
 from shdr.runtime.binding.names import Target, is_block
 from shdr.runtime.binding.numbers import arrange, lattice_of
-from shdr.runtime.binding.slots.base import Slot
+from shdr.runtime.binding.state import Binding, Slot, SlotTable, Staged, mask_of, span_mask
 from shdr.support import limits
 from shdr.support.errors import BindingError
-
-if TYPE_CHECKING:
-    from shdr.runtime.binding.binder import Binder
-
 
 _PLAIN_NUMBERS = frozenset({bool, int, float, np.float32, np.float64, np.int32, np.uint32, np.int64})
 _STRUCT_CODES = dict(zip(Scalar, "?bBhHiIqQefd", strict=True))
@@ -34,7 +30,7 @@ _STRUCT_CODES = dict(zip(Scalar, "?bBhHiIqQefd", strict=True))
 class ValueSlot(Slot):
     """Something of a fixed size whose value is copied."""
 
-    def __init__(self, binder: Binder, target: Target, memory: Memory, offset: int) -> None:
+    def __init__(self, binder: SlotTable, target: Target, memory: Memory, offset: int) -> None:
         super().__init__(binder, target)
         assert target.shape is not None
         self.shape, self.memory, self.offset = target.shape, memory, offset
@@ -121,7 +117,7 @@ class ValueSlot(Slot):
 
 
 class UniformSlot(ValueSlot):
-    def __init__(self, binder: Binder, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Target) -> None:
         memory = target.port.memories[target.row][0]
         super().__init__(binder, target, memory, target.offset)
         self.start = binder.layout.uniforms[memory] + target.offset
@@ -169,7 +165,7 @@ def _packer(vector: Vector) -> Callable[..., None]:
 class PartSlot(ValueSlot):
     """A value for a storage block. It is copied in, and out again if it is an array that the shader may write."""
 
-    def __init__(self, binder: Binder, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Target) -> None:
         port, shape = target.port, target.port.shape
         index = target.path[0] if is_block(port) else 0
         field = shape.fields[index] if isinstance(shape, Struct) else None
@@ -200,9 +196,10 @@ class PartSlot(ValueSlot):
         if is_array(value) and not self.is_pointer:
             binding.volatile = True
             if self.binder.writes(self.target.port, self.memory):
-                binding.write_backs.append((contiguous(as_array(value, self.name), self.name, True), self))
+                array = contiguous(as_array(value, self.name), self.name, True)
+                binding.write_backs.append(functools.partial(self._write_back, array))
 
-    def write_back(self, binding: Binding, array: np.ndarray) -> None:
+    def _write_back(self, array: np.ndarray, binding: Binding) -> None:
         content = binding.arrays[self.memory]
         if self.lattice and array.dtype.names is None and array.size == np.prod(self.lattice.axes):
             array[...] = self.lattice.view(content, self.offset).reshape(array.shape)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shdr.runtime.arrays import Raw, as_array, is_array
-from shdr.runtime.binding.frame import Binding
+from shdr.runtime.binding.state import Binding
 from shdr.runtime.images.texture import Texture
 from shdr.support.errors import BindingError
 

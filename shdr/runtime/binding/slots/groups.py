@@ -1,44 +1,13 @@
-"""What all slots share, and those that hold no data of their own."""
+"""Slots that hold no data of their own."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shdr.runtime.arrays import Local, as_array, describe, is_array
-from shdr.runtime.binding.frame import Binding
-from shdr.runtime.binding.names import Target
+from shdr.runtime.binding.state import Binding, Slot
 from shdr.support.errors import BindingError
-
-if TYPE_CHECKING:
-    from shdr.runtime.binding.binder import Binder
-
-
-class Slot:
-    def __init__(self, binder: Binder, target: Target) -> None:
-        self.binder, self.target, self.name = binder, target, target.name
-        self._parts: dict[str | int, Slot] = {}
-
-    def put(self, binding: Binding, value: Any) -> None:
-        raise NotImplementedError
-
-    def kept(self, value: Any) -> object:
-        """What a step remembers of a value, to bind it again. Only memory that it is to watch stays the caller's."""
-        return copy.deepcopy(value) if isinstance(value, list | tuple) else value
-
-    def part(self, key: str | int) -> Slot:
-        """The slot of a member, an element or a path."""
-        if key not in self._parts:
-            self._parts[key] = self.binder.slot(f"{self.name}[{key}]" if isinstance(key, int) else f"{self.name}.{key}")
-        return self._parts[key]
-
-    def put_members(self, binding: Binding, members: Mapping[Any, object]) -> None:
-        for key, value in members.items():
-            self.part(key if isinstance(key, int) and key >= 0 else str(key)).put(binding, value)
-
-    def refuse(self, value: object, wanted: str) -> BindingError:
-        return BindingError(f"{self.target} takes {wanted}, but was given {describe(value)}")
 
 
 class ListSlot(Slot):

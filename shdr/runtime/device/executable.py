@@ -1,0 +1,144 @@
+"""A program made ready to launch: its instrumentation, its engine, and what happens around each run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shdr.engines.dispatch import Dispatch, Engine, Grid
+from shdr.engines.numba.locking import fork_lock
+from shdr.engines.stopping import Stop, untimed
+from shdr.engines.variants import Variants
+from shdr.ir.program import Program
+from shdr.ir.size import require_bounded
+from shdr.ir.usage import usage_of
+from shdr.runtime.device.frame import Frame
+from shdr.runtime.device.pointers import address_of
+from shdr.runtime.options import Options
+from shdr.support import limits
+from shdr.support.errors import BindingError
+from shdr.support.lazy import cached_property
+
+if TYPE_CHECKING:
+    from shdr.instrument import Instrumented
+
+DEFAULT_SUBGROUP_SIZE = 32
+
+
+class Executable:
+    """Launches one program on frames of `variants.layout`. All that is slow to make is made at first use."""
+
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        probes: tuple[Any, ...] = (),
+        translation: Any = None,
+    ) -> None:
+        self.program, self.options = program, options
+        self._probes = probes
+        self._translation = translation  # which the GPU engine works from; a single function has none
+        with limits.deep_recursion():
+            if program.entry:
+                require_bounded(program.entry)
+            self.usage = usage_of(program)
+        self._waiting_bytes = self.usage.private_bytes if self.usage.barriers else 0
+
+    @cached_property
+    def instrumented(self) -> Instrumented | None:
+        options = self.options
+        if not (options.check or self._probes or (self.usage.reports and options.engine != "gpu")):
+            return None
+        if options.engine == "gpu":
+            raise BindingError('the checker, coverage and tracing run on the CPU, not with engine="gpu"')
+        with fork_lock:
+            from shdr.instrument import instrument
+
+        with limits.deep_recursion():
+            return instrument(self.program, options.check, self._probes)
+
+    @cached_property
+    def variants(self) -> Variants:
+        instrumented = self.instrumented
+        program = instrumented.program if instrumented else self.program
+        size = self.program.subgroup_size or self.options.subgroup_size or DEFAULT_SUBGROUP_SIZE
+        only_read = {memory for port in program.ports for row in port.memories for memory in row} - self.usage.written
+        return Variants(program, only_read, size, ordered=bool(instrumented and instrumented.ordered))
+
+    @cached_property
+    def engine(self) -> Engine[Any]:
+        with fork_lock:
+            if self.options.engine == "gpu":
+                if self._translation is None:
+                    raise BindingError('single functions run on the CPU, not with engine="gpu"')
+                from shdr.engines.gpu import GpuEngine
+
+                return GpuEngine(self._translation, usage=self.usage)
+            if self.options.engine == "python":
+                from shdr.engines.python.engine import PythonEngine
+
+                return PythonEngine(self.variants)
+            from shdr.engines.numba.engine import NumbaEngine
+
+            return NumbaEngine(self.variants, self.options.threads)
+
+    def checked(self, dispatch: Dispatch) -> Dispatch:
+        """Raises if the engines could not run a launch as the shader means it."""
+        if self._waiting_bytes:
+            _require_room(dispatch.grid, self._waiting_bytes)
+        if self.usage.atomics:
+            for memory, size in self.usage.atomic_sizes.items():
+                if memory in dispatch.arrays:
+                    _require_aligned(dispatch.arrays[memory], size, f"'{memory.name}'")
+            self._check_reached(dispatch.reached)
+        return dispatch
+
+    def _check_reached(self, arrays: Iterable[np.ndarray]) -> None:
+        if size := self.usage.atomic_size_by_address:
+            for array in arrays:
+                _require_aligned(array, size, "an array that it may reach by address")
+
+    def run(self, frame: Frame, dispatch: Dispatch, stop: Stop) -> None:
+        """Runs a launch once. If it is instrumented, `frame` is given the instrumentation's memories first."""
+        if self.instrumented is None:
+            self._launch(dispatch, stop)
+            return
+        grid, arrays = dispatch.grid, dict(dispatch.arrays)
+        with self.instrumented.watch(
+            grid.size, grid.local_size, grid.offset, arrays, dispatch.shared_sizes, dispatch.reached
+        ) as contents:
+            for memory, content in contents.items():
+                frame.supply(memory, content)
+            dispatch.huge = frame.huge
+            self._launch(dispatch, stop)
+
+    def _launch(self, dispatch: Dispatch, stop: Stop) -> None:
+        if stop.clock is None:
+            job = self.engine.job(dispatch)
+        else:
+            with untimed(stop):
+                job = self.engine.job(dispatch)
+        self.engine.chain([job])(stop)
+        stop.raise_if_requested()
+
+
+def _require_room(grid: Grid, bytes_each: int) -> None:
+    """At a barrier, the arrays of a whole workgroup are alive at once."""
+    count = math.prod(grid.local_size)
+    if count * bytes_each > limits.WAITING_BYTES:
+        raise BindingError(
+            f"{count} invocations that wait at a barrier with {bytes_each:,} bytes of arrays each "
+            f"pass the limit of {limits.WAITING_BYTES >> 20} MiB for a workgroup"
+        )
+
+
+def _require_aligned(array: np.ndarray, size: int, what: str) -> None:
+    """CPUs have no unaligned atomics to rely on, so the engines would drop them."""
+    if array.nbytes >= size and (excess := address_of(array) % size):
+        raise BindingError(
+            f"the shader has atomic or volatile accesses to {what}, whose memory must start at a multiple of {size} "
+            f"bytes, but starts {excess} past one; pass a copy of it"
+        )
