@@ -158,3 +158,8 @@ def test_cache_shows_and_clears_only_its_own_files(shdr, write, monkeypatch):
 
 def test_a_name_cannot_drive_the_terminal(shdr):
     assert "\x1b" not in shdr("run", "\x1b[2J.comp", status=1).err + shdr("run --\x1b[2J", status=2).err
+
+
+def test_options_may_stand_between_paths(shdr, write):
+    write("wide.comp", "buffer B { int n[WIDTH]; }; void main() {}")
+    assert shdr("check scale.comp -D WIDTH=2 wide.comp").out == "2 shaders compiled\n"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import importlib
 import io
 import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import shdr
 from shdr.support.errors import ShdrError, did_you_mean, printable
@@ -38,17 +39,30 @@ shdr run --help
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, description: str, examples: str) -> None:
-        super().__init__(
-            prog,
-            description=description,
-            epilog="examples:" + examples.rstrip().replace("\n", "\n  "),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+
+    def show_examples(self, examples: str) -> None:
+        self.epilog = "examples:" + examples.rstrip().replace("\n", "\n  ")
 
     def error(self, message: str) -> NoReturn:
         self.exit(USAGE, f"{self.prog}: error: {printable(message)}\nTry '{self.prog} --help'.\n")
+
+
+class _Command(_Parser):
+    """A subcommand. Its module is imported only once it is chosen, so that `shdr --help` needs no NumPy."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        module = importlib.import_module(f"{__name__}.{self.prog.split()[-1]}")
+        module.add_arguments(self)
+        self.show_examples(module.EXAMPLES)
+        self.set_defaults(main=module.main, parser=self)
+        arguments, strays = super().parse_known_args(args, namespace)
+        for stray in strays:
+            if stray.startswith("-") or not hasattr(arguments, "paths"):
+                self.error(f"'{stray}' is not understood{_advice_on(stray, self.format_help())}")
+            arguments.paths.append(stray)  # argparse takes only the paths that no option parts
+        return arguments, []
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -60,33 +74,43 @@ def main(words: Sequence[str] | None = None) -> int:
         status = _dispatch(words)
         sys.stdout.flush()
         return status
-    except BrokenPipeError:  # the reader, `head` for one, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return SUCCESS if words and words[0] in _ONLY_PRINTING else FAULT
     except (ShdrError, OSError, MemoryError) as error:
-        report(error)
-        return FAULT
+        if not _is_closed_pipe(error):
+            report(error)
+            return FAULT
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, `head` for one, has seen enough
+        return SUCCESS if words and words[0] in _ONLY_PRINTING else FAULT
     except KeyboardInterrupt:
         print("shdr: interrupted", file=sys.stderr)
         return INTERRUPTED
 
 
+def _is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.filename is None:
+        return error.errno in (errno.EINVAL, errno.EPIPE)
+    return isinstance(error, BrokenPipeError)
+
+
 def _dispatch(words: list[str]) -> int:
-    if len(words) == 2 and words[0] == "help":
-        words = [words[1], "--help"]
-    if not words or words[0] not in COMMANDS:
-        _answer_without_command(words)
-    command = importlib.import_module(f"shdr.tools.cli.{words[0]}")
-    summary = COMMANDS[words[0]]
-    parser = _Parser(f"shdr {words[0]}", f"{summary[0].upper()}{summary[1:]}.", command.EXAMPLES)
-    command.add_arguments(parser)
-    arguments, strays = parser.parse_known_intermixed_args(words[1:])
-    if strays:
-        parser.error(f"'{strays[0]}' is not understood{_advice_on(strays[0], parser.format_help())}")
+    parser = _Parser(prog="shdr", description="Run GPU shaders on the CPU.")
+    parser.show_examples(EXAMPLES)
+    parser.add_argument("--version", action="version", version=f"shdr {shdr.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, parser_class=_Command)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+    if not words:
+        parser.exit(USAGE, parser.format_help())
+    if words[0] == "help":
+        words = [*words[1:2], "--help"]
+    if words[0] not in COMMANDS and not words[0].startswith("-"):
+        hint = f"did you mean 'shdr run {words[0]}'?" if "." in words[0] else did_you_mean(words[0], COMMANDS)
+        parser.error(f"there is no command '{words[0]}'" + (f"; {hint}" if hint else ""))
+    arguments = parser.parse_args(words)
     try:
-        return command.main(arguments)
+        return arguments.main(arguments)
     except UsageError as error:
-        parser.error(str(error))
+        return arguments.parser.error(str(error))
 
 
 def _advice_on(stray: str, help_text: str) -> str:
@@ -97,16 +121,3 @@ def _advice_on(stray: str, help_text: str) -> str:
         return f"; did you mean the command 'shdr {stray.removeprefix('--')}'?"
     hint = did_you_mean(stray.partition("=")[0], options)
     return f"; {hint}" if hint else ""
-
-
-def _answer_without_command(words: list[str]) -> NoReturn:
-    listing = "".join(f"\n  {name:8}{summary}" for name, summary in COMMANDS.items())
-    parser = _Parser("shdr", f"Run GLSL shaders and OpenCL kernels on the CPU.\n\ncommands:{listing}", EXAMPLES)
-    parser.usage = "shdr COMMAND [ARGUMENT ...]"
-    parser.add_argument("--version", action="version", version=f"shdr {shdr.__version__}")
-    if not words or words[0] == "help":
-        parser.print_help(sys.stdout if words else sys.stderr)
-        parser.exit(0 if words else USAGE)
-    parser.parse_known_args(words[:1])
-    hint = f"did you mean 'shdr run {words[0]}'?" if "." in words[0] else did_you_mean(words[0], COMMANDS)
-    parser.error(f"there is no command '{words[0]}'" + (f"; {hint}" if hint else ""))

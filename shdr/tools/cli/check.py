@@ -34,7 +34,7 @@ _WHOLE_SHADERS = (".comp", ".frag", ".cl")  # a .glsl file is as often a part th
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("shaders", nargs="+", metavar="SHADER", help="shaders, folders of them, or pipelines")
+    parser.add_argument("paths", nargs="+", metavar="SHADER", help="shaders, folders of them, or pipelines")
     parser.add_argument("--json", action="store_true", help="print the errors and findings as JSON")
     parser.add_argument("--nan", action="store_true", help="also stop where a NaN or an infinity first arises")
     add_launch_arguments(parser)
@@ -45,7 +45,7 @@ def main(arguments: Namespace) -> int:
     launching = describes_a_launch(arguments)
     if arguments.nan and not launching:
         raise UsageError("--nan needs a launch: give the arguments of 'shdr run'")
-    results = [(shader, _fault(arguments, shader, launching)) for shader in _expanded(arguments.shaders)]
+    results = [(shader, _fault(arguments, shader, launching)) for shader in _expanded(arguments.paths)]
     if arguments.json:
         print(json.dumps({"shdr": JSON_VERSION, "shaders": [_record(*result) for result in results]}, indent=2))
     failed = sum(fault is not None for _, fault in results)
