@@ -67,6 +67,7 @@ class LaunchId:
     id: Id
     axis: int = 0
     type: Scalar = U32
+    for_quad: bool = False  # asked only for the place in a quad, so it says nothing of the shape of the launch
 
 
 @dataclass(eq=False, slots=True)
@@ -174,6 +175,7 @@ class Collective(Statement):
     args: tuple[Expr, ...]
     combine: Op | None = None  # ADD, MUL, MIN, MAX, AND, OR or XOR, in a reduction or scan
     cluster: int | None = None  # a power of two; None reduces the whole subgroup
+    for_mipmaps: bool = False  # a neighbour's value that matters only if some texture has levels to choose between
 
 
 @dataclass(eq=False, slots=True)
@@ -257,7 +259,9 @@ class Return(Statement):
 
 @dataclass(eq=False, slots=True)
 class Stop(Statement):
-    """Ends the invocation, from any function."""
+    """Ends the invocation, from any function. In a fragment shader it is `discard`, so a helper may run past it."""
+
+    demotes: bool = False  # such a helper runs to its end, and does not stop when it next repeats a loop
 
 
 @dataclass(eq=False, slots=True)

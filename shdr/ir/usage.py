@@ -161,7 +161,7 @@ class _Survey:
                         self._note_effective_load(source, source.targets.index(value))
                     else:
                         pending.append(source)
-            elif isinstance(value, n.LaunchId):
+            elif isinstance(value, n.LaunchId) and not value.for_quad:
                 self.usage.ids.add((value.id, value.axis))
             elif isinstance(value, n.SizeOf):
                 self.usage.read |= self.pointers.targets(value.memory)[0]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from shdr.ir import nodes as n
 
@@ -14,6 +15,15 @@ def bodies(statement: n.Statement) -> tuple[n.Body, ...]:
     if isinstance(statement, n.Loop):
         return statement.body, statement.step
     return (statement.body,) if isinstance(statement, n.Block | n.Serial) else ()
+
+
+def with_bodies(statement: n.Statement, change: Callable[[n.Body], n.Body]) -> n.Statement:
+    """A copy of a statement with its nested lists changed; the statement itself if it has none."""
+    if isinstance(statement, n.If):
+        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
+    if isinstance(statement, n.Loop):
+        return replace(statement, body=change(statement.body), step=change(statement.step))
+    return replace(statement, body=change(statement.body)) if isinstance(statement, n.Block | n.Serial) else statement
 
 
 def statements(body: n.Body) -> Iterator[n.Statement]:
