@@ -49,6 +49,7 @@ class Storage(IntEnum):
     FLOAT32 = 10
     RGB10_A2 = 11  # this and the next pack a texel in one uint32
     R11F_G11F_B10F = 12
+    SRGB8 = 13  # uint8; red, green and blue are decoded to linear values when read, and encoded when written
 
 
 # The format word is a `Storage`, the number of channels, and flags.
@@ -56,7 +57,7 @@ STORAGE_MASK = 0xF
 CHANNELS_SHIFT = 4
 CHANNELS_MASK = 0x7
 MIPMAPPED = 0x100
-IMPLICIT_LEVEL = 0x200  # mipmapped, and launched in quads: derivatives choose the level
+IMPLICIT_LEVEL = 0x200  # launched in quads, and derivatives choose the level or the filter
 UNSCALED = 0x400  # set while filtering: unsigned normalised channels are read as whole numbers, and scaled once blended
 
 
@@ -67,13 +68,45 @@ class Wrap(IntEnum):
     BORDER = 3
 
 
-# The state word is a `Wrap` and these flags.
+# The state word is the `Wrap` along x, and these flags. Those from 0x400 on are zero for one wrap and one filter.
 WRAP_MASK = 0x3
-LINEAR = 0x4
+LINEAR = 0x4  # the filter that magnifies
 UNNORMALISED = 0x8  # coordinates count texels
 BORDER_SHIFT = 4  # four bits, red lowest: the channels in which the border is one, not zero
 CUSTOM_BORDER = 0x100  # the border is the colour among the sizes instead
 UNSET = 0x200  # a separate sampler that was not given, and leaves each texture its own state
+WRAP_SHIFT = 8  # plus 2 for y and 4 for z: two bits that, XORed with the wrap along x, give the wrap along that axis
+MINIFIES_OTHERWISE = 0x4000  # the filter that minifies is the other one
+BLENDS_LEVELS_OTHERWISE = 0x8000  # likewise, the filter between levels
+
+
+class Sampler(NamedTuple):
+    """The wraps and filters in a state word. A filter is True if it is linear."""
+
+    wraps: tuple[Wrap, ...]  # along x, y and z
+    magnifying: bool
+    minifying: bool
+    between_levels: bool
+
+    @property
+    def word(self) -> int:
+        x, y, z = self.wraps
+        flags = {
+            LINEAR: self.magnifying,
+            MINIFIES_OTHERWISE: self.minifying != self.magnifying,
+            BLENDS_LEVELS_OTHERWISE: self.between_levels != self.magnifying,
+        }
+        return x | (x ^ y) << WRAP_SHIFT + 2 | (x ^ z) << WRAP_SHIFT + 4 | sum(flag for flag in flags if flags[flag])
+
+    @staticmethod
+    def of(word: int) -> Sampler:
+        differences = 0, word >> WRAP_SHIFT + 2, word >> WRAP_SHIFT + 4
+        wraps = tuple(Wrap((word ^ difference) & WRAP_MASK) for difference in differences)
+        linear = bool(word & LINEAR)
+        minifying, between_levels = (
+            linear != bool(word & flag) for flag in (MINIFIES_OTHERWISE, BLENDS_LEVELS_OTHERWISE)
+        )
+        return Sampler(wraps, linear, minifying, between_levels)
 
 
 class Source(IntEnum):

@@ -277,3 +277,21 @@ def test_uniform_blocks_of_one_binding_are_read_as_on_the_cpu(gpu):
     assert seen[0] == 21
     kernel[1](seen, first=(1, 0, 0, 0), second=20, head=300)
     assert seen[0] == 320
+
+
+def test_texture_settings_agree_with_the_cpu(gpu):
+    source = """#version 430
+        uniform sampler2D s; in vec2 uv; layout(location = 0) out vec4 colour;
+        void main() { colour = (textureLod(s, uv * 3.1 - 1.0, 0.0) + textureLod(s, uv * 3.1 - 1.0, 0.25)) / 2.0; }"""
+    texels = np.random.default_rng(0).integers(0, 256, (4, 4, 4), np.uint8)
+    texture = shdr.Texture(texels, wrap=("mirror", "repeat"), mag_filter="nearest", srgb=True)
+    got, expected = np.zeros((2, 8, 8, 4), np.uint8)
+    gpu(source)(s=texture, colour=shdr.Texture(got, srgb=True))
+    shdr.compile(source)(s=texture, colour=shdr.Texture(expected, srgb=True))
+    np.testing.assert_allclose(got.astype(int), expected, atol=2)
+
+
+def test_moderngl_keeps_its_default_context(driver):
+    import moderngl
+
+    assert moderngl._store.default_context is None

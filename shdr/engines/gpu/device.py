@@ -20,6 +20,15 @@ T = TypeVar("T")
 _ERRORS = {0x500: "an unsupported format", 0x501: "a size beyond its limits", 0x505: "a lack of memory"}
 
 
+def _private_context(moderngl: Any) -> Any:
+    """moderngl makes each new context the one that `get_context` returns, and has no public way to undo that."""
+    default = moderngl._store.default_context
+    try:
+        return moderngl.create_context(430, standalone=True, backend="egl")
+    finally:
+        moderngl._store.default_context = default
+
+
 class Device:
     """A moderngl context, and OpenGL's own functions for the kinds of texture and uniform that moderngl lacks."""
 
@@ -29,8 +38,7 @@ class Device:
         except ImportError:
             raise ShdrError("engine='gpu' needs moderngl: pip install 'shdr[gpu]'") from None
         try:
-            settings: dict[str, Any] = {"backend": "egl"}
-            self.context: Any = moderngl.create_context(430, standalone=True, **settings)
+            self.context = _private_context(moderngl)
         except Exception as error:  # moderngl raises nothing more specific
             advice = "install your GPU's driver or Mesa, or use the default engine"
             raise ShdrError(f"engine='gpu' found no OpenGL 4.3 driver with EGL ({error}): {advice}") from None
@@ -41,6 +49,7 @@ class Device:
         for alignment in (0xCF5, 0xD05):  # UNPACK_ALIGNMENT, PACK_ALIGNMENT
             self.call("PixelStorei", alignment, 1)
         self.call("Enable", 0x884F)  # TEXTURE_CUBE_MAP_SEAMLESS
+        self.call("Enable", 0x8DB9)  # FRAMEBUFFER_SRGB
         self.call("Disable", 0xBD0)  # DITHER
 
     def call(self, name: str, *arguments: Any) -> int:

@@ -48,6 +48,7 @@ _FAMILIES = {
     (Storage.FLOAT32, False): _Family("32f", 0x1406, (0x822E, 0x8230, 0x8814)),
     (Storage.RGB10_A2, False): _Family("", 0x8368, (0, 0, 0x8059)),
     (Storage.R11F_G11F_B10F, False): _Family("", 0x8C3B, (0, 0, 0x8C3A)),
+    (Storage.SRGB8, False): _Family("", 0x1401, (0, 0, 0x8C43)),
     (Storage.UINT8, True): _Family("8ui", 0x1401, (0x8232, 0x8238, 0x8D7C)),
     (Storage.INT8, True): _Family("8i", 0x1400, (0x8231, 0x8237, 0x8D8E)),
     (Storage.UINT16, True): _Family("16ui", 0x1403, (0x8234, 0x823A, 0x8D76)),
@@ -73,6 +74,10 @@ def format_of(port: Port, word: int) -> Format:
     family = _FAMILIES.get((storage, integer))
     if family is None or (count == 3 and port.image.dimension == "Buffer") or (port.image.shadow and count > 1):
         raise BindingError(f"OpenGL has no format of {count} {storage.name.lower()} channels for '{port.name}'")
+    if storage is Storage.SRGB8 and (count < 3 or port.kind == "image" or port.image.dimension == "Buffer"):
+        raise BindingError(
+            f"on a GPU, only a texture or an output of three or four channels is sRGB, not '{port.name}'"
+        )
     if port.image.shadow:
         return Format("", _DEPTH_16 if storage in (Storage.UINT8, Storage.UINT16) else _DEPTH_32F, _DEPTH, family.type)
     kept = min(count - 1, 2)
@@ -127,16 +132,16 @@ class Texture(Mirror):
     def configure(self, device: Device, sampler: int, state: int) -> None:
         """Sets a sampler object from a state word of `ir.images`."""
         floats = self._image.scalar is F32
-        linear = floats and bool(state & images.LINEAR)
-        wrap = Wrap(state & images.WRAP_MASK)
-        if self.target == _RECTANGLE and wrap in (Wrap.REPEAT, Wrap.MIRROR):
+        wraps, *filters = images.Sampler.of(state)
+        magnifying, minifying, between_levels = (floats and linear for linear in filters)
+        if self.target == _RECTANGLE and not {Wrap.REPEAT, Wrap.MIRROR}.isdisjoint(wraps[:2]):
             raise BindingError(f"on a GPU, the rectangle texture '{self.name}' can neither repeat nor mirror")
         if self.target != _RECTANGLE and state & images.UNNORMALISED:
             raise BindingError(f"on a GPU, '{self.name}' must be normalised, or be declared as a sampler2DRect")
         parameters = {
-            0x2800: 0x2600 + linear,  # MAG_FILTER: NEAREST or LINEAR
-            0x2801: 0x2700 + 3 * linear if len(self.levels) > 1 else 0x2600 + linear,  # MIN_FILTER, between levels too
-            **dict.fromkeys((0x2802, 0x2803, 0x8072), _WRAPS[wrap]),  # WRAP_S, WRAP_T, WRAP_R
+            0x2800: 0x2600 + magnifying,  # MAG_FILTER: NEAREST or LINEAR
+            0x2801: (0x2700 + 2 * between_levels if len(self.levels) > 1 else 0x2600) + minifying,  # MIN_FILTER
+            **{axis: _WRAPS[wrap] for axis, wrap in zip((0x2802, 0x2803, 0x8072), wraps, strict=True)},  # WRAP_S, T, R
             0x884C: 0x884E * self._image.shadow,  # COMPARE_MODE: COMPARE_REF_TO_TEXTURE or NONE
         }
         for parameter, value in parameters.items():

@@ -19,11 +19,25 @@ _ALL = _BLENDED + _EXACT
 
 _SCALE = f"((h.w & {images.UNNORMALISED}u) != 0u ? V(1) : V({{}}))"  # from coordinates to a level's texels
 _LINEAR = f"((h.w & {images.LINEAR}u) != 0u)"
+TWO_FILTERS = f"((h.w & {images.MINIFIES_OTHERWISE}u) != 0u)"
+_BLENDS_LEVELS = f"({_LINEAR} != ((h.w & {images.BLENDS_LEVELS_OTHERWISE}u) != 0u))"
+
+
+def _wrap(axis: int) -> str:
+    difference = f" ^ h.w >> {images.WRAP_SHIFT + 2 * axis}" if axis else ""
+    return f"((h.w{difference}) & {images.WRAP_MASK}u)"
 
 
 def _wraps(wrap: Wrap) -> str:
-    return f"((h.w & {images.WRAP_MASK}u) == {wrap:d}u)"
+    return f"(wrap == {wrap:d}u)"
 
+
+def _along(axis: int) -> str:
+    return f"weight[{axis}] = _texAlong(h, {_wrap(axis)}, x[{axis}], size[{axis}], low[{axis}], high[{axis}]);"
+
+
+BORDERS = [f"{_wrap(axis)} == {Wrap.BORDER:d}u" for axis in range(3)]
+_BORDERED = f"({' || '.join(BORDERS)})"
 
 _TAPS = [
     Builtin(
@@ -35,7 +49,7 @@ _TAPS = [
     # Along one axis: the texel that holds x, the next one, and how far x is from the one to the other.
     # No coordinate is too wild: conversions saturate, and `max` disposes of NaN.
     Builtin(
-        "float _texAxis(uvec4 h, float x, int size, out int low, out int high)",
+        "float _texAlong(uvec4 h, uint wrap, float x, int size, out int low, out int high)",
         body=f"""
         if ({_wraps(Wrap.CLAMP)} && (h.z & {images.UNSCALED}u) != 0u && _texIsUnsignedNormalised(h)) {{
             // Whole numbers blend exactly even with a weight of one. So the pair can always be the same distance
@@ -65,12 +79,16 @@ _TAPS = [
         return max(x - whole, 0.0);""",
     ),
     Builtin(
-        "V _texAxis(uvec4 h, V x, VI size, out VI low, out VI high)",
-        N=(2, 3),
-        body="""
-        V weight;
-        for (int axis = 0; axis < N; axis++) weight[axis] = _texAxis(h, x[axis], size[axis], low[axis], high[axis]);
-        return weight;""",
+        "float _texAxis(uvec4 h, float x, int size, out int low, out int high)",
+        body=f"return _texAlong(h, {_wrap(0)}, x, size, low, high);",
+    ),
+    *(
+        Builtin(
+            "V _texAxis(uvec4 h, V x, VI size, out VI low, out VI high)",
+            N=(count,),
+            body=f"V weight; {' '.join(map(_along, range(count)))} return weight;",
+        )
+        for count in (2, 3)
     ),
     Builtin(
         "TEXEL _texBorder(TEXEL like, uvec4 h)",
@@ -86,7 +104,7 @@ _TAPS = [
         N=AXES,
         each=_COLOURS,
         body=f"""
-        if ({_wraps(Wrap.BORDER)} && !_texInside(level, at)) return _texBorder(like, h);
+        if ({_BORDERED} && !_texInside(level, at)) return _texBorder(like, h);
         return _texRead(like.x, h.x, h.z, _texIndex(level, at));""",
     ),
     Builtin(
@@ -203,22 +221,22 @@ _FILTERS = [
     Builtin(
         "vec4 _texSlice(uvec4 h, ivec4 level, vec2 x, int z)",
         body=f"""
-        if ({_wraps(Wrap.BORDER)} && uint(z) >= uint(level.z)) return _texBorder(vec4(0), h);
+        if ({_BORDERED} && uint(z) >= uint(level.z)) return _texBorder(vec4(0), h);
         return _texLinear(vec4(0), h, ivec4(level.xyz, level.w + z * level.y * level.x), x);""",
     ),
     Builtin(
         "vec4 _texLinear(vec4 like, uvec4 h, ivec4 level, vec3 x)",
-        body="""
+        body=f"""
         int low, high;
-        float t = _texAxis(h, x.z, level.z, low, high);
+        float t = _texAlong(h, {_wrap(2)}, x.z, level.z, low, high);
         return _texBlend(_texSlice(h, level, x.xy, low), _texSlice(h, level, x.xy, high), t);""",
     ),
     # Scaling the blend, rather than each texel, saves a tenth of the work. A border's colour is scaled already.
     Builtin(
         "vec4 _texSmooth(vec4 like, uvec4 h, ivec4 level, V x)",
         body=f"""
-        if (!{_wraps(Wrap.BORDER)}) h.z |= {images.UNSCALED}u;
-        return _texLinear(like, h, level, x) * ({_wraps(Wrap.BORDER)} ? vec4(1) : _texScales(h.z));""",
+        if (!{_BORDERED}) h.z |= {images.UNSCALED}u;
+        return _texLinear(like, h, level, x) * ({_BORDERED} ? vec4(1) : _texScales(h.z));""",
     ),
     Builtin("float _texSmooth(float like, uvec4 h, ivec4 level, V x)", body="return _texLinear(like, h, level, x);"),
     # A point in texels, less `inset`.
@@ -241,12 +259,17 @@ _FILTERS = [
         return ivec4(level.xyz, level.w + int(clamp(roundEven(layer), 0.0, float(count - 1))) * texels);""",
     ),
     Builtin(
+        "TEXEL _texFilter(TEXEL like, uvec4 h, ivec4 level, V p, float layer, VI offset, bool linear)",
+        each=_BLENDED,
+        body="""
+        level = _texLayer(p, level, layer);
+        if (linear) return _texSmooth(like, h, level, _texScaled(h, level, p, offset, 0.5));
+        return _texNearest(like, h, level, _texScaled(h, level, p, offset, 0.0));""",
+    ),
+    Builtin(
         "TEXEL _texFilter(TEXEL like, uvec4 h, ivec4 level, V p, float layer, VI offset)",
         each=_BLENDED,
-        body=f"""
-        level = _texLayer(p, level, layer);
-        if ({_LINEAR}) return _texSmooth(like, h, level, _texScaled(h, level, p, offset, 0.5));
-        return _texNearest(like, h, level, _texScaled(h, level, p, offset, 0.0));""",
+        body=f"return _texFilter(like, h, level, p, layer, offset, {_LINEAR});",
     ),
     Builtin(
         "TEXEL _texFilter(TEXEL like, uvec4 h, ivec4 level, V p, float layer, VI offset)",
@@ -286,8 +309,8 @@ _LEVELS = [
         vec2 on = p.xy / p.z;
         return _texDetail(h, on, (across.xy - on * across.z) * (0.5 / p.z), (up.xy - on * up.z) * (0.5 / p.z));""",
     ),
-    Builtin("V _texSlopeX(V p)", N=AXES, body="return _fineX(p);"),
-    Builtin("V _texSlopeY(V p)", N=AXES, body="return _fineY(p);"),
+    Builtin("V _texSlopeX(V p)", N=AXES, body="return _fineXForMipmaps(p);"),
+    Builtin("V _texSlopeY(V p)", N=AXES, body="return _fineYForMipmaps(p);"),
     # The level that a level of detail selects: with a fraction, if the filter blends two.
     Builtin(
         "float _texChosenLevel(uvec4 h, float detail, bool blends)",
@@ -299,11 +322,13 @@ _LEVELS = [
         "TEXEL _texSample(TEXEL like, uvec4 h, float detail, V p, float layer, VI offset)",
         each=_BLENDED,
         body=f"""
-        if (!{MIPMAPPED}) return _texFilter(like, h, _texBase(h), p, layer, offset);
-        float chosen = _texChosenLevel(h, detail, {_LINEAR}), t = fract(chosen);
-        TEXEL fine = _texFilter(like, h, _texLevel(h.y, int(chosen)), p, layer, offset);
-        if (!{_LINEAR} || t == 0.0) return fine;
-        return _texBlend(fine, _texFilter(like, h, _texLevel(h.y, int(chosen) + 1), p, layer, offset), t);""",
+        bool linear = {_LINEAR};
+        if ({TWO_FILTERS}) linear = linear != (detail > 0.0);
+        if (!{MIPMAPPED}) return _texFilter(like, h, _texBase(h), p, layer, offset, linear);
+        float chosen = _texChosenLevel(h, detail, {_BLENDS_LEVELS}), t = fract(chosen);
+        TEXEL fine = _texFilter(like, h, _texLevel(h.y, int(chosen)), p, layer, offset, linear);
+        if (!{_BLENDS_LEVELS} || t == 0.0) return fine;
+        return _texBlend(fine, _texFilter(like, h, _texLevel(h.y, int(chosen) + 1), p, layer, offset, linear), t);""",
     ),
     Builtin(
         "TEXEL _texSample(TEXEL like, uvec4 h, float detail, V p, float layer, VI offset)",
@@ -314,7 +339,7 @@ _LEVELS = [
     ),
     Builtin(
         "vec2 _texQuery(uvec4 h, float detail)",
-        body=f"return vec2(_texChosenLevel(h, detail, {_LINEAR}), detail);",
+        body=f"return vec2(_texChosenLevel(h, detail, {_BLENDS_LEVELS}), detail);",
     ),
 ]
 

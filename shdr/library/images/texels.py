@@ -11,7 +11,8 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.images import CHANNELS_MASK, CHANNELS_SHIFT, STORAGE_MASK, UNSCALED, Storage
 from shdr.ir.nodes import Address, Expr, Function, Return, Store, Subscript, Var
 from shdr.ir.ops import Op
-from shdr.ir.types import F16, F32, I32, I64, U16, U32, U64, UNSIGNED, Scalar
+from shdr.ir.types import F16, F32, I32, I64, U8, U16, U32, U64, UNSIGNED, Scalar
+from shdr.library.images import srgb
 
 # What each type of texel can be read from, commonest first.
 STORAGES = {
@@ -24,6 +25,7 @@ STORAGES = {
         Storage.INT16,
         Storage.RGB10_A2,
         Storage.R11F_G11F_B10F,
+        Storage.SRGB8,
     ),
     I32: (Storage.INT32, Storage.INT8, Storage.INT16),
     U32: (Storage.UINT32, Storage.UINT8, Storage.UINT16, Storage.RGB10_A2),
@@ -73,6 +75,10 @@ class _Layout(NamedTuple):
     def highest(self, field: _Field) -> int:
         return field.mask >> 1 if self.storage in _SIGNED else field.mask
 
+    def is_srgb(self, field: _Field) -> bool:
+        """Alpha is always linear."""
+        return self.storage is Storage.SRGB8 and field in self.fields[:3]
+
     def scale(self, field: _Field) -> float:
         """Takes a channel that is read as a float into its range. For every width, the highest value gives 1.0."""
         if self.storage not in _UNSIGNED_NORMALISED:
@@ -84,7 +90,7 @@ def _layouts(storage: Storage) -> Iterator[_Layout]:
     if widths := _PACKED_WIDTHS.get(storage):
         yield _Layout(storage, U32, tuple(_Field(0, sum(widths[:n]), bits) for n, bits in enumerate(widths)))
         return
-    channel = Scalar(storage.name.lower())
+    channel = U8 if storage is Storage.SRGB8 else Scalar(storage.name.lower())
     for channels in (1,) if channel.bits == 64 else (4, 1, 3, 2):
         narrow = (UNSIGNED[bits] for bits in (32, 16, 8) if channels * channel.bits % bits == 0)
         word = channel if channel.bits >= 32 else next(narrow)
@@ -124,6 +130,10 @@ def _decode(builder: Builder, layout: _Layout, field: _Field, word: Expr, type: 
     value = _with(builder, Op.AND, _with(builder, Op.SHR, word, field.shift), field.mask)
     if type is not F32:
         return value
+    if layout.is_srgb(field):
+        return srgb.decoded(builder, value)
+    if layout.storage is Storage.SRGB8:
+        return _with(builder, Op.MUL, builder.convert(builder.bitcast(value, I32), F32), 1 / field.mask)
     if layout.storage in _SMALL_FLOATS:
         half = builder.convert(_with(builder, Op.SHL, value, field.lost_bits), U16)
         return builder.convert(builder.bitcast(half, F16), F32)
@@ -143,6 +153,7 @@ def _encode(builder: Builder, layout: _Layout, field: _Field, value: Expr) -> Ex
         if signed:  # NaN is stored as zero, which the lower bound sees to where that is zero
             value = builder.apply(Op.SELECT, builder.apply(Op.EQ, value, value), value, const(F32, 0))
         value = _with(builder, Op.MIN, _with(builder, Op.MAX, value, -1 if signed else 0), 1)
+        value = srgb.encoded(builder, value) if layout.is_srgb(field) else value
         value = builder.apply(Op.FMA, value, const(F32, highest), const(F32, _ROUNDER))
     else:
         value = _with(builder, Op.MIN, _with(builder, Op.MAX, value, -highest - 1) if signed else value, highest)

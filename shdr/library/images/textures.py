@@ -21,6 +21,7 @@ from shdr.library.images.kinds import (
     Kind,
     texel_words,
 )
+from shdr.library.images.sampling import TWO_FILTERS
 from shdr.library.table import EVERYWHERE, Builtin, Needs, extension, type_name
 
 _GATHER = Needs(400, 310, ("GL_ARB_texture_gather", "GL_ARB_gpu_shader5"))
@@ -109,7 +110,7 @@ def _sample_rows(name: str, kind: Kind, form: _Form, needs: Needs, result: str =
         "": f"{_IMPLICIT} ? {_detail(kind)} : 0.0",
         "Bias": f"{_IMPLICIT} ? {_detail(kind)} + bias : 0.0",
         "Lod": "lod",
-        "Grad": f"{MIPMAPPED} ? {_detail(kind, 'dPdx, dPdy')} : 0.0",
+        "Grad": f"{MIPMAPPED} || {TWO_FILTERS} ? {_detail(kind, 'dPdx, dPdy')} : 0.0",
     }[form.level]
     like = reference if kind.shadow else "TEXEL(0)"
     value = f"_texSample({like}, h, {detail}, {_point(kind, 'offset' * form.offset)})"

@@ -1,7 +1,7 @@
 """What OpenCL's images need beyond GLSL's. `h` is a handle, as in `library.images.access`."""
 
-from shdr.ir import images
 from shdr.library.images.kinds import TEXTURE_SCALARS, texel_words
+from shdr.library.images.sampling import BORDERS
 from shdr.library.table import Builtin
 
 BUILTINS = [
@@ -12,7 +12,7 @@ BUILTINS = [
         each=[texel_words(scalar) for scalar in TEXTURE_SCALARS],
         body=f"""
         ivec4 level = _texLayer(V(0), _texBase(h), float(layer));
-        if ((h.w & {images.WRAP_MASK}u) != {images.Wrap.BORDER:d}u) at = clamp(at, VI(0), VI(level) - 1);
-        return _texTap(like, h, level, at);""",
+        VI margin = VI(ivec3({", ".join(BORDERS)}));  // room for one texel of border
+        return _texTap(like, h, level, clamp(at, -margin, VI(level) - 1 + margin));""",
     ),
 ]

@@ -74,9 +74,9 @@ def _check_inputs(rows: Rows, width: int, height: int) -> None:
 
 
 def _implicit_levels(rows: Rows) -> Iterator[tuple[Memory, bytes]]:
-    """The words of each mipmapped texture, changed so that derivatives choose its level."""
+    """The words of each texture that has levels or two filters, changed so that derivatives choose between them."""
     for port, bound in rows.items():
         for memories, row in zip(port.memories, bound, strict=True) if port.kind == "texture" else ():
             format, state = images.WORDS.unpack(row.words)
-            if format & images.MIPMAPPED:
+            if format & images.MIPMAPPED or state & images.MINIFIES_OTHERWISE:
                 yield memories[2], images.WORDS.pack(format | images.IMPLICIT_LEVEL, state)

@@ -26,6 +26,7 @@ _AXES = {
     "Cube": ("height", "width"),
 }
 _PACKED = (Storage.RGB10_A2, Storage.R11F_G11F_B10F)
+_ASKED_FOR = (*_PACKED, Storage.SRGB8)  # no dtype implies these
 
 
 class Layout(NamedTuple):
@@ -40,6 +41,8 @@ def mismatch(port: Port, wanted: str, given: str) -> BindingError:
 
 
 def storage_dtype(storage: Storage) -> np.dtype:
+    if storage is Storage.SRGB8:
+        return np.dtype("uint8")
     return np.dtype("uint32" if storage in _PACKED else storage.name.lower())
 
 
@@ -55,7 +58,7 @@ def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> Layout:
     given = f"a {dtype} array of shape {shape}"
     declared = FORMATS[image.format] if image.format else None
     scalars = TEXTURE_SCALARS if image.scalar is BOOL else (image.scalar,)  # an OpenCL image has no type of its own
-    possible = [storage for scalar in scalars for storage in STORAGES[scalar] if storage not in _PACKED]
+    possible = [storage for scalar in scalars for storage in STORAGES[scalar] if storage not in _ASKED_FOR]
     storages = [declared.storage] if declared else possible
     by_dtype = {storage_dtype(storage): storage for storage in storages}
     if dtype not in by_dtype:

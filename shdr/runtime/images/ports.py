@@ -33,6 +33,7 @@ class Row(NamedTuple):
 _NO_TEXELS = np.empty(0, np.uint8)
 _PLAIN = Texture()
 _LEFT_OUT = object()
+_OTHER_COLOUR_SPACES = ("CMYK", "YCbCr", "HSV", "LAB")  # as Pillow calls them
 
 
 def bind(port: Port, value: Any, written: bool) -> list[Row]:
@@ -132,9 +133,35 @@ def _sizes(port: Port, levels: tuple[Size, ...], border: bytes = b"") -> bytes:
     return packed.ljust(port.memories[0][1].size or 0, b"\0")
 
 
+def _texels(port: Port, value: Any, written: bool) -> np.ndarray:
+    """The contiguous array of an image, a texture or a mipmap level."""
+    assert port.image
+    is_stack = port.image.arrayed or port.image.dimension in ("Cube", "3D")
+    if isinstance(value, list | tuple) and value and is_stack and not written:
+        layers = [_texels(port, layer, written) for layer in value]
+        if len({(layer.dtype, layer.shape) for layer in layers}) > 1:
+            given = " and ".join(dict.fromkeys(map(describe, layers)))
+            raise mismatch(port, "a list of arrays of one dtype and shape", given)
+        return np.stack(layers).view(Copy)
+    if hasattr(value, "getbands") and value.mode in _OTHER_COLOUR_SPACES:
+        raise mismatch(port, "red, green and blue", f"a {value.mode} picture; pass its .convert('RGB')")
+    return contiguous(as_array(value, port.name), port.name, written)
+
+
+def _layout(port: Port, texture: Texture, array: np.ndarray) -> Layout:
+    found = layout(port, array.dtype, array.shape)
+    if not texture.srgb:
+        return found
+    assert port.image
+    if found.format.storage is not images.Storage.UINT8 or port.image.scalar not in (F32, BOOL) or port.image.shadow:
+        raise BindingError(f"srgb is for uint8 colours that the shader sees as floats, which '{port.name}' is not")
+    return found._replace(format=found.format._replace(storage=images.Storage.SRGB8))
+
+
 def _bind_image(port: Port, value: Any, written: bool) -> Row:
-    array = contiguous(as_array(value.array if isinstance(value, Texture) else value, port.name), port.name, written)
-    format, size, _ = layout(port, array.dtype, array.shape)
+    texture, value = (value, value.array) if isinstance(value, Texture) else (_PLAIN, value)
+    array = _texels(port, value, written)
+    format, size, _ = _layout(port, texture, array)
     return Row(array, _sizes(port, (size,)), images.WORDS.pack(format.word, 0))
 
 
@@ -143,8 +170,8 @@ def _bind_texture(port: Port, value: Any, written: bool) -> Row:
     texture, value = (value, value.array) if isinstance(value, Texture) else (_PLAIN, value)
     if _is_sampler(port):
         return _bind_sampler(port, texture, value)
-    array = contiguous(as_array(value, port.name), port.name, written)
-    base = layout(port, array.dtype, array.shape)
+    array = _texels(port, value, written)
+    base = _layout(port, texture, array)
     format, levels = base.format.word, [base.size]
     if texture.mipmaps and array.size and port.image.dimension not in ("Rect", "Buffer"):
         chain = _chain(port, texture, array, base)
@@ -157,6 +184,8 @@ def _bind_texture(port: Port, value: Any, written: bool) -> Row:
 def _bind_sampler(port: Port, texture: Texture, array: Any) -> Row:
     if texture is _PLAIN and not is_array(array):
         raise BindingError(f"the sampler '{port.name}' takes shdr.Texture(filter=..., wrap=...), not {describe(array)}")
+    if texture.srgb:
+        raise BindingError(f"srgb is a setting of a texture, not of the sampler '{port.name}'")
     if texture._state & images.CUSTOM_BORDER:
         raise BindingError(
             f"the border of a separate sampler has only zeros and ones, but '{port.name}' was given {texture.border}; "
@@ -178,7 +207,7 @@ def _chain(port: Port, texture: Texture, array: np.ndarray, base: Layout) -> Mip
     if len(listed) >= images.MOST_LEVELS or array.size // stored_channels(base.format) > MOST_TEXELS // 2:
         raise BindingError(f"'{port.name}' may have {images.MOST_LEVELS} levels, and 2**30 texels in the first")
     for number, level in enumerate(listed, 1):
-        level = contiguous(as_array(level, port.name), port.name, False)
+        level = _texels(port, level, written=False)
         shape = tuple(max(size >> number, 1) if axis in base.axes else size for axis, size in enumerate(array.shape))
         if (level.dtype, level.shape) != (array.dtype, shape):
             raise mismatch(port, f"as mipmap level {number} an array {shape} of {array.dtype}", describe(level))
@@ -186,7 +215,7 @@ def _chain(port: Port, texture: Texture, array: np.ndarray, base: Layout) -> Mip
     key = base.axes, len(given)
     chain = texture._chains.get(key)
     if not chain or not chain.holds(given):
-        chain = texture._chains[key] = MipChain(given, base.axes, generate=not listed)
+        chain = texture._chains[key] = MipChain(given, base.axes, generate=not listed, srgb=texture.srgb)
     return chain
 
 
