@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from shdr.front.text import loading
 from shdr.front.text.reading import source_from_bytes, source_from_text, without_comments
 from shdr.front.text.settings import Settings
-from shdr.ir.program import Kind
+from shdr.ir.program import Kind, Language
 from shdr.support import limits
 from shdr.support.errors import BindingError
 from shdr.support.span import SourceFile
-
-Language = Literal["glsl", "opencl", "spirv", "wgsl", "hlsl", "slang"]
 
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 

@@ -7,9 +7,27 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from shdr.ir import semantics
-from shdr.ir.nodes import Address, Apply, Assign, Body, Call, Const, Expr, Function, If, Load, SizeOf, Statement, Var
-from shdr.ir.ops import COMPARISONS, Op
-from shdr.ir.types import BOOL, Number, Scalar
+from shdr.ir.nodes import (
+    Address,
+    Apply,
+    Assign,
+    Body,
+    Break,
+    Call,
+    Collective,
+    Const,
+    Expr,
+    Function,
+    If,
+    Label,
+    Load,
+    Loop,
+    SizeOf,
+    Statement,
+    Var,
+)
+from shdr.ir.ops import COMPARISONS, Op, SubgroupOp
+from shdr.ir.types import BOOL, U64, Number, Scalar
 from shdr.support.span import Span
 
 DEEPEST_EXPRESSION = 24  # deeper trees are cut with temporaries, so that no walk over one recurses far
@@ -54,6 +72,24 @@ class Builder:
         with self.into(branch.then):
             yield branch
 
+    def break_unless(self, condition: Expr, label: Label) -> None:
+        if not (isinstance(condition, Const) and condition.value):
+            with self.when(self.apply(Op.NOT, condition)):
+                self.emit(Break(label))
+
+    @contextmanager
+    def counting(self, start: Expr, stop: Expr, step: Expr | None = None) -> Iterator[Var]:
+        """Builds the body of a loop whose index runs from `start` to below `stop`."""
+        index = Var(start.type)
+        self.assign(index, start)
+        loop = self.emit(Loop(Label(), []))
+        with self.into(loop.step):
+            self.assign(index, self.apply(Op.ADD, index, step or Const(index.type, 1)))
+        with self.into(loop.body):
+            with self.when(self.apply(Op.LE, stop, index)):
+                self.emit(Break(loop.label))
+            yield index
+
     def assign(self, target: Var, value: Expr) -> None:
         if value is not target:
             self.emit(Assign(target, value))
@@ -73,6 +109,11 @@ class Builder:
 
     def call(self, function: Function, args: Sequence[Expr]) -> tuple[Var, ...]:
         return self.emit(Call(tuple(Var(type, fixed=True) for type in function.results), function, tuple(args))).targets
+
+    def exchange(self, op: SubgroupOp, *args: Expr, combine: Op | None = None, cluster: int | None = None) -> Var:
+        """The result of a subgroup operation."""
+        result = Var(U64 if op is SubgroupOp.BALLOT else args[0].type, fixed=True)
+        return self.emit(Collective(result, op, args, combine, cluster)).target
 
     def apply(self, op: Op, *args: Expr) -> Expr:
         """Any primitive but CONVERT and BITCAST."""

@@ -11,7 +11,9 @@ from shdr.ir.types import Scalar
 from shdr.support.span import Span
 
 Size = tuple[int, int, int]
-Kind = Literal["compute", "fragment", "opencl"]
+Language = Literal["glsl", "opencl", "spirv", "wgsl", "hlsl", "slang"]
+Stage = Literal["compute", "fragment", "vertex"]
+Kind = Literal["compute", "fragment", "opencl"]  # the public name for a language and a stage together
 PortKind = Literal[
     "buffer",
     "uniform_block",
@@ -78,7 +80,7 @@ class Constant:
 @dataclass(eq=False, slots=True)
 class Program:
     name: str
-    kind: Kind  # how the host launches it; passes and engines never look
+    stage: Stage  # how the host launches it; passes and engines never look
     entry: Function | None  # takes and returns nothing; None for a source of functions alone
     ports: list[Port] = field(default_factory=list)  # in declaration order
     globals: list[Var] = field(default_factory=list)  # each invocation has its own
@@ -87,3 +89,8 @@ class Program:
     constants: list[Constant] = field(default_factory=list)
     internal: list[Memory] = field(default_factory=list)  # buffers and uniforms that shdr itself supplies
     functions: list[Function] = field(default_factory=list)  # all that the source defines, called or not
+    language: Language = "glsl"  # decides how the host names its arguments; passes and engines never look
+
+    @property
+    def kind(self) -> Kind:
+        return "opencl" if self.language == "opencl" else "fragment" if self.stage == "fragment" else "compute"

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from shdr.front import modules
 from shdr.ir.shapes import Array, Shape, Struct
 from shdr.ir.signatures import Signature
 from shdr.ir.types import F32, I32, Scalar
@@ -18,7 +19,6 @@ from shdr.runtime.binding.numbers import Lattice, convert, lattice_of
 from shdr.runtime.options import padded
 from shdr.runtime.runner import Loaded, Runner
 from shdr.runtime.steps import call
-from shdr.support import limits
 from shdr.support.errors import BindingError, did_you_mean
 
 _PICTURE_COST = 50  # an array is taken as numbers, if some overload can take it so
@@ -28,7 +28,7 @@ class Functions:
     """The functions of a source, as attributes or by name."""
 
     def __init__(self, kernel: Loaded) -> None:
-        signatures = kernel.translation.signatures()
+        signatures = kernel.module.signatures()
         # Names in the instance's own dict cannot collide with anything, and are offered for completion.
         vars(self).update({name: Function(kernel, name, overloads) for name, overloads in signatures.items()})
 
@@ -106,8 +106,8 @@ class Function:
 
     def _runner(self, index: int) -> Runner:
         if index not in self._runners:
-            with limits.deep_recursion():
-                program = self._kernel.translation.function_program(self._name, index)
+            with modules.translating():
+                program = self._kernel.module.function_program(self._kernel.runner.program, self._name, index)
             self._runners[index] = self._kernel.runner.sibling(program)
         return self._runners[index]
 

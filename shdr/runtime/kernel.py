@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from shdr.front import languages
-from shdr.front.text.settings import Settings
+from shdr.front import languages, modules
+from shdr.ir.module import Module
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
 from shdr.runtime import display, grids, interface, pickles
@@ -25,13 +25,9 @@ from shdr.runtime.steps import Launch, Step
 from shdr.support import limits
 from shdr.support.errors import CompileError, ShdrError
 from shdr.support.lazy import cached_property
-from shdr.support.span import Span
 
 if TYPE_CHECKING:
-    from shdr.front import glsl, opencl
     from shdr.runtime.functions import Functions
-
-    Translation = glsl.Translation | opencl.Translation
 
 _MOST_REMEMBERED = 256  # launch sizes
 
@@ -84,7 +80,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class _Loaded:
-    translation: Translation
+    module: Module
     runner: Runner
 
 
@@ -111,10 +107,10 @@ class Kernel:
                 content = languages.read(name := origin.path or "")
             with limits.deep_recursion():
                 source = languages.identify(name, content, settings, options.language, options.kind)
-                translation = _translate(source, settings)
-            runner = Runner(translation.program, options, self._probes, translation)
+                module, program = modules.load(source, settings)
+            runner = Runner(program, options, self._probes, module)
             self._origin = Origin(origin.path, source.file.binary or source.file.text, name, settings.includes)
-            self._loaded = _Loaded(translation, runner)
+            self._loaded = _Loaded(module, runner)
         return self._loaded
 
     def with_options(self, **options: Unpack[OptionArguments]) -> Kernel:
@@ -232,8 +228,8 @@ class Kernel:
         return self.runner.program
 
     @property
-    def translation(self) -> Translation:
-        return self._load().translation
+    def module(self) -> Module:
+        return self._load().module
 
     @property
     def names(self) -> Names:
@@ -279,16 +275,3 @@ def _restored(state: bytes) -> Kernel:
 def _unpickled(state: bytes) -> Kernel:
     """Named by the pickles of version 0.1."""
     return _restored(pickles.upgraded_kernel(state))
-
-
-def _translate(source: languages.Source, settings: Settings) -> Translation:
-    file, language, kind = source
-    if language == "opencl":
-        from shdr.front import opencl
-
-        return opencl.translate(file, settings)
-    if language != "glsl" or kind is None:
-        raise CompileError(Span(file, 1, 1), f"there is no front end for {language}")
-    from shdr.front import glsl
-
-    return glsl.translate(file, settings, kind)

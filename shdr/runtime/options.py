@@ -12,9 +12,8 @@ from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
-from shdr.front.languages import Language
 from shdr.front.text.settings import Settings
-from shdr.ir.program import Kind, Size
+from shdr.ir.program import Kind, Language, Size
 from shdr.runtime.arrays import describe
 from shdr.support import limits
 from shdr.support.errors import BindingError, did_you_mean

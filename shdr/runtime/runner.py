@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Protocol
 
 from shdr.engines.dispatch import Dispatch, Grid
 from shdr.engines.stopping import Stop
+from shdr.ir.module import Module
 from shdr.ir.program import Program
 from shdr.runtime import grids, interface
 from shdr.runtime.addresses import addressed
@@ -68,4 +69,4 @@ class Loaded(Protocol):
     def runner(self) -> Runner: ...
 
     @property
-    def translation(self) -> Any: ...
+    def module(self) -> Module: ...

@@ -149,7 +149,7 @@ def load(text, kind):
             source_text(kernel.program)
     for target in () if kind == "opencl" else TARGETS:
         with suppress(shdr.ShdrError):
-            export(kernel.translation, target)
+            export(kernel.module, target)
     return True
 
 

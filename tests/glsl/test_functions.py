@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.front.glsl import library_function
 
 
 def test_the_closest_overload_wins(results):
@@ -51,11 +50,6 @@ def test_functions_are_called_from_python(build):
     first, rest = functions.split(np.float32([[1, 2], [3, 4]]))
     assert (first.tolist(), rest.tolist()) == ([1, 3], [4, 8])
     assert functions.sum(np.arange(100, dtype=np.int32)) == 4950
-
-
-def test_the_library_serves_other_front_ends():
-    function = library_function("frexp", ["float", "int"])
-    assert [type.value for type in function.results] == ["float32", "int32"]
 
 
 def test_python_passes_samplers_and_images(build):

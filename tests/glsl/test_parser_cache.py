@@ -1,7 +1,8 @@
 import pytest
 
 import shdr
-from shdr.front.glsl import parser
+from shdr.front import modules
+from shdr.front.glsl.parsing import parser
 from shdr.front.text import parsing
 
 
@@ -14,5 +15,6 @@ def test_cached_tables_are_used_only_if_whole(tmp_path, monkeypatch, damage):
     stored = path.read_bytes()
     path.write_bytes(damage(stored))
     monkeypatch.setattr(parsing, "_lark", build_tables)
+    monkeypatch.setattr(modules, "_recent", {})
     assert "x" in shdr.compile("uniform float x; void main() {}", kind="compute").interface
     assert (path.read_bytes() == damage(stored)) == (damage(stored) == stored)

@@ -11,14 +11,14 @@ every_target = pytest.mark.parametrize("target", TARGETS)
 
 
 def exported(text, target, **options):
-    return export(shdr.compile(text, engine="python", **options).translation, target)
+    return export(shdr.compile(text, engine="python", **options).module, target)
 
 
 def test_glslang_accepts_each_example(validate):
     kernels = [shdr.load(path, engine="python") for path in (*EXAMPLES.rglob("*.comp"), *EXAMPLES.rglob("*.frag"))]
     assert len(kernels) > 20
     for target in TARGETS:
-        validate(target, *((export(kernel.translation, target), kernel.kind) for kernel in kernels))
+        validate(target, *((export(kernel.module, target), kernel.kind) for kernel in kernels))
 
 
 DESKTOP = """#version 450

@@ -23,7 +23,7 @@ ELF_MACHINE_AARCH64 = 183
 def compiled(name, target):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    program = glsl.translate(read_source(EXAMPLES / name), Settings(), "compute").program
+    program = glsl.read(read_source(EXAMPLES / name), Settings(), "compute").program()
     return compile_variant(program, Variant(local_size=program.local_size), target)
 
 

@@ -1,7 +1,7 @@
 from importlib import import_module
 
 from shdr import library
-from shdr.front.glsl import library_function
+from shdr.front.glsl import library_body
 from shdr.library.table import Builtin
 
 FAMILIES = ("common", "geometric", "integer", "matrix", "packing", "relational", "subgroups", "transcendental")
@@ -24,5 +24,5 @@ def test_private_names_are_hidden_from_shaders():
 def test_every_body_compiles():
     rows = [row for family in FAMILIES for row in import_module(f"shdr.library.{family}").BUILTINS if row.body]
     for overload in (overload for row in rows for overload in row.overloads() if not overload.scalar):
-        function = library_function(overload.name, tuple(parameter.type for parameter in overload.parameters))
+        function = library_body(overload)
         assert function.results or overload.result == "void", overload

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.front.opencl import translate
+from shdr.front.opencl import read
 from shdr.front.text.settings import Settings
 from shdr.ir.validate import validate
 from shdr.support.span import SourceFile
@@ -74,7 +74,7 @@ def test_gotos_go_where_they_should(engine, seeds):
         source = f"""#define TOSS (coins >>= 1) & 1
             kernel void k(global uint *x) {{
                 uint coins = x[get_global_id(0)], path = 0; {program.text} x[get_global_id(0)] = path; }}"""
-        validate(translate(SourceFile("goto.cl", source), Settings()).program)
+        validate(read(SourceFile("goto.cl", source), Settings()).program())
         paths = coins.copy()
         shdr.compile(source, engine=engine)(paths)
         assert paths.tolist() == [program.path(int(each)) for each in coins], source

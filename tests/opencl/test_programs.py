@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import shdr
-from shdr.front.opencl import translate
+from shdr.front.opencl import read
 from shdr.front.text.reading import read_source
 from shdr.front.text.settings import Settings
 from shdr.ir.validate import validate
@@ -28,4 +28,4 @@ def test_every_check_is_reached_and_holds(path, engine):
 
 @each_program
 def test_the_ir_is_valid(path):
-    validate(translate(read_source(str(path)), Settings()).program)
+    validate(read(read_source(str(path)), Settings()).program())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from shdr.engines.dispatch import Dispatch, Repeat, unrolled
 from shdr.engines.gpu import textures
@@ -13,25 +12,24 @@ from shdr.engines.gpu.jobs import Arguments, Job, groups_of
 from shdr.engines.gpu.programs import DeviceProgram
 from shdr.engines.gpu.residence import Residence
 from shdr.engines.stopping import Stop
+from shdr.front.glsl import Translation
 from shdr.front.glsl.export import Launch, export_for_launch
 from shdr.ir.frame import FrameLayout
+from shdr.ir.module import Module
+from shdr.ir.program import Program
 from shdr.ir.usage import Usage
 from shdr.support.errors import BindingError, NotForThisGpu
 from shdr.support.span import SourceFile, Span
-
-if TYPE_CHECKING:
-    from shdr.front.glsl import Translation
 
 _MOST_QUEUED = 64  # steps that the driver has not finished; it cannot be told to drop them
 
 
 class GpuEngine:
-    def __init__(self, translation: Translation, usage: Usage) -> None:
-        self._translation, self._program, self._usage = translation, translation.program, usage
-        if self._program.kind == "opencl":
-            raise NotForThisGpu(
-                Span(SourceFile(self._program.name, ""), 1, 1), "the GPU engine runs GLSL, not OpenCL C"
-            )
+    def __init__(self, module: Module, program: Program, usage: Usage) -> None:
+        if not isinstance(module, Translation):
+            language = "OpenCL C" if program.language == "opencl" else program.language
+            raise NotForThisGpu(Span(SourceFile(program.name, ""), 1, 1), f"the GPU engine runs GLSL, not {language}")
+        self._translation, self._program, self._usage = module, program, usage
         self._layout = FrameLayout(self._program)
         self._compiled: dict[Launch, DeviceProgram] = {}
 

@@ -6,49 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from shdr.front.glsl.qualifiers import Qualifiers
-from shdr.front.glsl.storage import Stored
-from shdr.front.glsl.types import Type
-from shdr.front.glsl.values import Operand
-from shdr.ir import nodes
+from shdr.lower import functions
+from shdr.lower.types import Type
+from shdr.lower.values import Operand
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
 
 
-@dataclass(slots=True)
-class Parameter:
-    name: str
-    type: Type
-    qualifiers: Qualifiers
-    span: Span
-    memory: Stored | None = None  # where a large one is passed
+@dataclass(eq=False)
+class Routine(functions.Routine):
+    """One overload of a shader's function."""
 
-    @property
-    def is_given(self) -> bool:
-        return self.qualifiers.storage != "out"
-
-    @property
-    def is_returned(self) -> bool:
-        return self.qualifiers.storage in ("out", "inout")
-
-
-@dataclass(eq=False, slots=True)
-class Routine:
-    """One overload of a shader's function. Its IR results are the function's own, then the `out` parameters."""
-
-    name: str
-    result: Type
-    parameters: list[Parameter]
-    function: nodes.Function
-    span: Span
-    result_memory: Stored | None = None  # where a large one is returned
     is_defined: bool = False
     calls: dict[Routine, Span] = field(default_factory=dict)
     live_calls: dict[Routine, Span] = field(default_factory=dict)  # those that no constant condition rules out
     refusals: list[CompileError] = field(default_factory=list)  # errors only if it is reachable
 
     def __str__(self) -> str:
-        parameters = (f"{each.qualifiers.text} {each.type} {each.name}".strip() for each in self.parameters)
+        parameters = (f"{each.access.qualifiers.text} {each.type} {each.name}".strip() for each in self.parameters)
         return f"{self.result} {self.name}({', '.join(parameters)})"
 
     @property

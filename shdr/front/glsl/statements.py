@@ -7,16 +7,16 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
-from shdr.front.glsl import conversions, declarations, expressions, functions, specifiers, storage
-from shdr.front.glsl import syntax as s
-from shdr.front.glsl.types import VOID, is_integer_scalar
+from shdr.front.glsl.declaring import declarations, functions, specifiers
+from shdr.front.glsl.evaluating import conversions, expressions
+from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.unit import Unit
-from shdr.front.glsl.values import Parts
 from shdr.ir import walk
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Stop, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32
+from shdr.lower.types import VOID, is_integer_scalar
 from shdr.support.errors import CompileError
 
 _LONGEST_NESTED_CHAIN = 8  # a longer chain of `else if` is made flat
@@ -118,9 +118,7 @@ def _loop(unit: Unit) -> Iterator[Loop]:
 def _leave_unless(unit: Unit, node: s.Expression | s.Declaration, loop: Loop) -> None:
     test = _condition(unit, node)
     unit.at(node.span)
-    if not (isinstance(test, Const) and test.value):
-        with unit.builder.when(unit.builder.apply(Op.NOT, test)):
-            unit.builder.emit(Break(loop.label))
+    unit.builder.break_unless(test, loop.label)
 
 
 def _for(unit: Unit, node: s.For) -> None:
@@ -244,23 +242,14 @@ def _return(unit: Unit, node: s.Jump) -> None:
     if (node.value is None) != (routine.result is VOID):
         wrong = "cannot return a value" if node.value else f"must return {routine.result}"
         raise CompileError(node.span, f"'{routine.name}' {wrong}")
-    parts: Parts = ()
+    result = None
     if node.value:
-        result = expressions.readable(unit, node.value)
+        role = f"for '{routine.name}' to return"
         result = conversions.convert(
-            builder, result, routine.result, node.value.span, f"for '{routine.name}' to return"
+            builder, expressions.readable(unit, node.value), routine.result, node.value.span, role
         )
-        if routine.result_memory:
-            storage.assign(builder, routine.result_memory, result)
-        else:
-            parts = result.read(builder)
     unit.at(node.span)
-    leave(unit, parts)
-
-
-def leave(unit: Unit, result: Parts) -> None:
-    outputs = tuple(part for output in unit.frame.outputs for part in output.read(unit.builder))
-    unit.builder.emit(Return(result + outputs))
+    routine.leave(builder, result)
 
 
 def _misplaced(message: str) -> Callable[[Unit, s.Node], None]:

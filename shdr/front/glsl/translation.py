@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
-from shdr.front.glsl import declarations, functions, mapping, parser, resources, specialization
-from shdr.front.glsl import syntax as s
-from shdr.front.glsl.compute import ComputeStage
+from shdr.front.glsl.declaring import declarations, functions, resources
+from shdr.front.glsl.parsing import parser
+from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.scope import Routine
-from shdr.front.glsl.types import VOID
-from shdr.front.glsl.unit import Frame, TooManyErrors, Unit
+from shdr.front.glsl.stages.compute import ComputeStage
+from shdr.front.glsl.unit import TooManyErrors, Unit
 from shdr.front.text.lexer import tokens_of
 from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import Preprocessed
+from shdr.ir.module import EntryPoint, Module
 from shdr.ir.nodes import Function
-from shdr.ir.program import Kind, Program
+from shdr.ir.program import Program, Stage
 from shdr.ir.signatures import Signature
 from shdr.library import Overload
+from shdr.lower import host_calls
+from shdr.lower.resources import check_constants_known
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
@@ -39,38 +41,44 @@ _DECLARERS: dict[type[s.Node], Callable[[Unit, Any], None]] = {
 }
 
 
-@dataclass(frozen=True)
-class Translation:
-    program: Program
-    tree: list[s.Node]  # with the checker's types on it
-    preprocessed: Preprocessed
-    _unit: Unit
+class Translation(Module):
+    """A GLSL source has one stage, and at most one entry point."""
+
+    language = "glsl"
+
+    def __init__(self, program: Program, tree: list[s.Node], unit: Unit) -> None:
+        self._program, self._unit = program, unit
+        self.tree = tree  # with the checker's types on it
+        self.preprocessed = unit.source
+        self.entry_points = [EntryPoint("main", program.stage, each.span) for each in self._overloads("main")]
+
+    def program(self, entry: str | None = None) -> Program:
+        return self._program
 
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
-        """The overloads of each function that the source defines."""
         names = dict.fromkeys(routine.name for routine in self._unit.routines if routine.is_defined)
-        return {name: [mapping.signature(routine) for routine in self._overloads(name)] for name in names}
+        return {name: [host_calls.signature(each, str(each)) for each in self._overloads(name)] for name in names}
 
-    def function_program(self, name: str, overload: int) -> Program:
-        """A program that calls one function for each element of some buffers, as `Signature` describes."""
+    def function_program(self, whole: Program, name: str, overload: int) -> Program:
         routine = self._overloads(name)[overload]
         functions.check_reachable([self._unit.global_frame.routine, routine])
-        return mapping.program(self.program, routine, self._unit.initialisers)
+        return host_calls.program(whole, routine, self._unit.initialisers)
 
     def _overloads(self, name: str) -> list[Routine]:
         return [routine for routine in self._unit.routines if routine.name == name and routine.is_defined]
 
 
-def translate(file: SourceFile, settings: Settings, kind: Kind) -> Translation:
+def read(file: SourceFile, settings: Settings, stage: Stage | None) -> Translation:
+    kind = stage or "compute"
     source = preprocess(file, settings, "glsl", _PREDEFINED[kind])
     if kind == "fragment":
-        from shdr.front.glsl.fragment_shadertoy import translated
+        from shdr.front.glsl.stages.fragment_shadertoy import translated
 
         return translated(source, lambda whole: _translate(file, whole, settings, kind))
     return _translate(file, source, settings, kind)
 
 
-def _translate(file: SourceFile, source: Preprocessed, settings: Settings, kind: Kind) -> Translation:
+def _translate(file: SourceFile, source: Preprocessed, settings: Settings, kind: Stage) -> Translation:
     with limits.deep_recursion(), limits.without_collection():
         tree = parser.parse(source)
         hindsight: dict[Hashable, int] = {}
@@ -86,18 +94,17 @@ def _translate(file: SourceFile, source: Preprocessed, settings: Settings, kind:
         raise CompileError.of(unit.errors)
     mains = [routine for routine in unit.routines if routine.name == "main" and routine.is_defined]
     functions.check_reachable([unit.global_frame.routine, *mains] if mains else [])
-    specialization.check_all_known(unit)
-    program = Program(file.name, kind, entry, unit.ports, unit.globals, unit.stage.local_size)
-    program.constants, program.internal = unit.constants, unit.internal
+    check_constants_known(unit.constants, settings.constants)
+    program = unit.program(file.name, "glsl", kind, entry)
+    program.local_size = unit.stage.local_size
     program.functions = [routine.function for routine in unit.routines if routine.is_defined]
-    return Translation(program, tree, source, unit)
+    return Translation(program, tree, unit)
 
 
-def _unit(source: Preprocessed, settings: Settings, kind: Kind, *, is_library: bool = False) -> Unit:
-    initialisers = Routine("", VOID, [], Function("", (), ()), source.end)
-    unit = Unit(source, settings, Frame(initialisers), is_library=is_library)
+def _unit(source: Preprocessed, settings: Settings, kind: Stage, *, is_library: bool = False) -> Unit:
+    unit = Unit(source, settings, is_library=is_library)
     if kind == "fragment":
-        from shdr.front.glsl.fragment import FragmentStage
+        from shdr.front.glsl.stages.fragment import FragmentStage
 
         unit.stage = FragmentStage(unit)
     else:

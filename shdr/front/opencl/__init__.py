@@ -4,6 +4,6 @@
 `functions`. Those work on `values` and `places` of the `types`, and know nothing else of the syntax.
 """
 
-from shdr.front.opencl.translation import Translation, translate
+from shdr.front.opencl.translation import Translation, read
 
-__all__ = ["Translation", "translate"]
+__all__ = ["Translation", "read"]

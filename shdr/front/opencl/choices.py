@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shdr.front.opencl import operators, pointers, values
+from shdr.front.opencl import operators, values
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, from_truths, is_null_constant, top_bit, truth
 from shdr.front.opencl.faults import fault
@@ -13,6 +13,7 @@ from shdr.ir import walk
 from shdr.ir.nodes import Address, Apply, Body, Const, Expr, If, Region, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL
+from shdr.lower import pointers
 
 
 def _is_harmless(*expressions: Expr) -> bool:

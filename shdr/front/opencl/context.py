@@ -11,7 +11,6 @@ from shdr.front.opencl import spaces
 from shdr.front.opencl.conversions import convert, truth
 from shdr.front.opencl.copies import Copy
 from shdr.front.opencl.faults import Unsupported, fault, unsupported
-from shdr.front.opencl.jumps import Mark, Switch
 from shdr.front.opencl.parser import Node, Parser, Range
 from shdr.front.opencl.places import Operand, Place
 from shdr.front.opencl.scope import Routine, Scope, Symbol
@@ -21,6 +20,7 @@ from shdr.front.opencl.values import Value
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Const, Expr, Function, Memory, Region, Statement
 from shdr.ir.types import Scalar
+from shdr.lower.jumps import Mark, Switch
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import Span

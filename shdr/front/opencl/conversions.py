@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from shdr.front.opencl import pointers
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.types import BOOLEAN, SAMPLER, VOID, Numeric, Pointer, Type, is_integer, is_vector
 from shdr.front.opencl.values import NOTHING, Value
@@ -13,6 +12,7 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Apply, Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, F64, SIGNED, U32, Scalar
+from shdr.lower import pointers
 
 _TO_WHOLE = {"rte": Op.ROUND_EVEN, "rtp": Op.CEIL, "rtn": Op.FLOOR}
 _WRAPS = {4: images.Wrap.BORDER, 6: images.Wrap.REPEAT, 8: images.Wrap.MIRROR}  # by CLK_ADDRESS_*

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from shdr.front.opencl import choices, declarations, initialisers, operators, places, pointers, values
+from shdr.front.opencl import choices, declarations, initialisers, operators, places, values
 from shdr.front.opencl.context import Context, Rule
 from shdr.front.opencl.conversions import cast, convert
 from shdr.front.opencl.declarators import resolve
@@ -18,6 +18,7 @@ from shdr.front.opencl.types import CHAR, Array, Numeric, Pointer, Qualified, id
 from shdr.front.opencl.values import NOTHING, Value, number
 from shdr.ir.nodes import Address, Const, Memory, Space
 from shdr.ir.types import I32, U64
+from shdr.lower import pointers
 
 _STEPS = ("++", "--", "p++", "p--")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pycparser import c_ast
 
-from shdr.front.opencl import builtins, copies, declarations, jumps, values
+from shdr.front.opencl import builtins, copies, declarations, values
 from shdr.front.opencl.context import Context, Rule, Unit
 from shdr.front.opencl.conversions import convert, is_null_constant
 from shdr.front.opencl.expressions import offset_of
@@ -19,6 +19,7 @@ from shdr.front.opencl.survey import Survey
 from shdr.front.opencl.types import VOID, Numeric, Parameter, Pointer, Type, common, identical, is_scalar, same
 from shdr.front.opencl.values import Value
 from shdr.ir.nodes import Address, Function, Var
+from shdr.lower import jumps
 from shdr.support.errors import CompileError, did_you_mean
 
 Binder = Callable[[Context, int, Parameter], Operand]  # gives the variable for a parameter, by its position

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pycparser import c_ast
 
-from shdr.front.opencl import pointers, values
+from shdr.front.opencl import values
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, convert_scalar
 from shdr.front.opencl.faults import fault, unsupported
@@ -15,6 +15,7 @@ from shdr.front.opencl.types import Array, Numeric, Record, Type
 from shdr.front.opencl.values import Value
 from shdr.ir.builder import const
 from shdr.ir.nodes import Address, Expr, Memory, Space
+from shdr.lower import pointers
 from shdr.support import limits
 from shdr.support.errors import did_you_mean
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shdr.front.opencl import pointers, types
+from shdr.front.opencl import types
 from shdr.front.opencl.conversions import convert, from_truths, is_null_constant, nonzero, truth
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.types import INT, LONG, VOID, Numeric, Pointer, is_integer, numeric
@@ -11,6 +11,7 @@ from shdr.ir.builder import Builder
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import I64
+from shdr.lower import pointers
 
 _ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
 _INTEGER = {"%": Op.REM, "&": Op.AND, "|": Op.OR, "^": Op.XOR, "<<": Op.SHL, ">>": Op.SHR}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from shdr.front.opencl import pointers, values
+from shdr.front.opencl import values
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.types import VECTOR_SIZES, Array, Numeric, Pointer, Qualified, Record, Type, numeric
 from shdr.front.opencl.values import Value
@@ -14,6 +14,7 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Atomic, Const, Expr, Memory, Require, SizeOf, Var
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import I64, U32, U64
+from shdr.lower import pointers
 from shdr.support.errors import did_you_mean
 
 

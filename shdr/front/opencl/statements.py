@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 
 from pycparser import c_ast
 
-from shdr.front.opencl import declarations, jumps, operators, values
+from shdr.front.opencl import declarations, operators, values
 from shdr.front.opencl.context import Context, Rule
 from shdr.front.opencl.expressions import discard
 from shdr.front.opencl.faults import fault
@@ -19,6 +19,7 @@ from shdr.front.opencl.values import NOTHING, Value
 from shdr.ir.nodes import Address, Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Statement
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL
+from shdr.lower import jumps
 
 _LONGEST_NESTED_CHAIN = 8  # of `else if`; a longer one is laid out flat
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from shdr.front.opencl import declarations, expressions, functions, host_calls, predefined, spaces, statements
 from shdr.front.opencl.context import Context, Unit
@@ -16,49 +17,82 @@ from shdr.front.opencl.values import number
 from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import Preprocessed
+from shdr.ir.module import EntryPoint, Module, choose
 from shdr.ir.nodes import Body, Call, Const, Function, Memory
-from shdr.ir.program import Program, Size
+from shdr.ir.program import Program, Size, Stage
 from shdr.ir.signatures import Signature
 from shdr.ir.types import BOOL, I32
 from shdr.support import limits
-from shdr.support.errors import CompileError, SeveralEntries, did_you_mean
+from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
 
 _RULES = {**declarations.RULES, **expressions.RULES, **statements.RULES, **functions.RULES}
 
 
-def translate(file: SourceFile, settings: Settings) -> Translation:
-    with limits.deep_recursion():
-        return Translation(file, settings)
+def read(file: SourceFile, settings: Settings, stage: Stage | None = None) -> Translation:
+    return Translation(file, settings)
 
 
-class Translation:
-    """Every function of the file itself is checked, and of its includes those that are called."""
+class Translation(Module):
+    """Every function of the file itself is checked, once, and of its includes those that are called."""
+
+    language = "opencl"
 
     def __init__(self, file: SourceFile, settings: Settings) -> None:
         source = preprocess(file, settings, "opencl", predefined.MACROS)
-        self._start = Span(file, 1, 1)
+        self._start, self._local_size = Span(file, 1, 1), settings.local_size
         self._unit = unit = Unit(Parser(source), _RULES, Scope(_built_in_scope(source)), fuse=_may_fuse(source))
         outside = Context(unit)
         for declaration in unit.parser.declarations():
             statements.execute(outside, declaration)
         unit.raise_errors()
+        self._refusal = outside.refusal
 
         overloads = [symbol for symbol in unit.scope.names.values() if isinstance(symbol, list)]
         self._routines = [routine for each in overloads for routine in each if routine.definition]
-        names_literal = file.embedded is not None and settings.entry == file.embedded.name
-        kernels = self._kernels(None if names_literal else settings.entry, outside.refusal)
-        self.program = Program(file.name, "opencl", None)
-        refusal = self._build_kernel(kernels[0], settings) if len(kernels) == 1 else None
+        self._unchecked = [routine for routine in self._routines if routine.span.file.name not in settings.includes]
+        self._kernels = {EntryPoint(each.name, "compute", each.span): each for each in self._routines if each.is_kernel}
+        self.entry_points = list(self._kernels)
+
+    def program(self, entry: str | None = None) -> Program:
+        if entry is not None:
+            self._unit.scope.find(entry)  # raises what its declaration did
+        elif self._refusal and not self._kernels:  # a kernel's own parameters may be what was refused
+            raise self._refusal
+        with self._translating():
+            if entry is None and len(self._kernels) > 1:
+                self._check_the_rest(None)  # errors say more than the list of names does
+            chosen = choose(self.entry_points, entry, self._start, "kernel")
+            if chosen:
+                program = self._kernel_program(self._kernels[chosen])
+            else:
+                self._check_the_rest(None)
+                program = Program(self._start.file.name, "compute", None, language="opencl")
+            program.functions = [each.function for each in self._routines if each.function and not each.refusal]
+        return program
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        """Programs share the functions translated so far, unless those are broken or were completed for one program."""
+        try:
+            yield
+        except BaseException:
+            self._forget()
+            raise
+        if self._unit.space_of.body:
+            self._forget()
+
+    def _forget(self) -> None:
+        self._unit.errors, self._unit.space_of = [], spaces.declare()
         for routine in self._routines:
-            if routine.span.file.name not in settings.includes and [routine] != kernels:
-                functions.translated(unit, routine)
-        unit.raise_errors()
-        if refusal:
-            raise refusal
-        if len(kernels) > 1:
-            raise SeveralEntries(kernels[1].span, "kernels", [kernel.name for kernel in kernels])
-        self.program.functions = [each.function for each in self._routines if each.function and not each.refusal]
+            routine.function, routine.finished = None, False
+
+    def _check_the_rest(self, kernel: Routine | None) -> None:
+        for routine in self._unchecked:
+            if routine is not kernel:
+                functions.translated(self._unit, routine)
+        self._unit.raise_errors()
+        self._unchecked = []
 
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
         found: dict[str, list[Signature]] = {}
@@ -67,51 +101,37 @@ class Translation:
                 found.setdefault(routine.name, []).append(host_calls.signature(routine))
         return found
 
-    def function_program(self, name: str, overload: int) -> Program:
+    def function_program(self, whole: Program, name: str, overload: int) -> Program:
         routine = [each for each in self._routines if each.name == name][overload]
         cx = Context(self._unit)
-        with limits.deep_recursion(), cx.into([]) as body, cx.at(routine.span):
+        with self._translating(), cx.into([]) as body, cx.at(routine.span):
             buffers = host_calls.map_over_buffers(cx, routine)
             self._unit.raise_errors()
             if cx.refusal:
                 raise cx.refusal
             return self._program(f"call_{name}", routine.span, body, buffers)
 
-    def _kernels(self, entry: str | None, refusal: CompileError | None) -> list[Routine]:
-        """The kernels that may be meant."""
-        kernels = [routine for routine in self._routines if routine.is_kernel]
-        if entry is None:
-            if refusal and not kernels:  # a kernel's own parameters may be what was refused
-                raise refusal
-            return kernels
-        self._unit.scope.find(entry)  # raises what its declaration did
-        names = [kernel.name for kernel in kernels]
-        if entry not in names:
-            hint = did_you_mean(entry, names) or (f"the kernels are {', '.join(names)}" if names else None)
-            raise CompileError(kernels[0].span if kernels else self._start, f"there is no kernel '{entry}'", hint)
-        return [kernels[names.index(entry)]]
-
-    def _build_kernel(self, kernel: Routine, settings: Settings) -> CompileError | None:
-        """Sets `program`, and gives the first unsupported thing that the kernel reaches."""
+    def _kernel_program(self, kernel: Routine) -> Program:
         if kernel.signature.result is not VOID:
             raise CompileError(kernel.span, f"a kernel must return void, not '{kernel.signature.result}'")
         interface = Interface()
         cx = functions.build(self._unit, kernel, interface.bind)
-        if self._unit.errors or cx.refusal:
-            return cx.refusal
-        self.program = self._program(kernel.name, kernel.span, cx.body, [])
-        self.program.ports = interface.typed_ports(self._unit)
+        self._check_the_rest(kernel)
+        if cx.refusal:
+            raise cx.refusal
+        program = self._program(kernel.name, kernel.span, cx.body, [])
+        program.ports = interface.typed_ports(self._unit)
         with cx.at(kernel.span):
-            self.program.local_size = settings.local_size or _required_size(cx, kernel)
-            self.program.subgroup_size = _required_subgroup_size(cx, kernel)
-        return None
+            program.local_size = self._local_size or _required_size(cx, kernel)
+            program.subgroup_size = _required_subgroup_size(cx, kernel)
+        return program
 
     def _program(self, name: str, span: Span, body: Body, buffers: list[Memory]) -> Program:
         unit = self._unit
         prologue = [Call((), Function("_constants", (), (), unit.prologue), (), span=span)] if unit.prologue else []
         entry = Function(name, (), (), [*prologue, *body], span)
         spaces.define(unit.space_of, entry)
-        return Program(name, "opencl", entry, internal=buffers + unit.buffers)
+        return Program(name, "compute", entry, internal=buffers + unit.buffers, language="opencl")
 
 
 def _built_in_scope(source: Preprocessed) -> Scope:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from shdr.front.opencl import pointers
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.types import VOID, Array, Numeric, Pointer, Record, Type, numeric
 from shdr.ir import semantics
@@ -14,6 +13,7 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Break, Const, Expr, If, Label, Loop, Memory, Space, Store, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, U8, U32, U64, UNSIGNED, Scalar
+from shdr.lower import pointers
 from shdr.support import limits
 
 _LONGEST_UNROLLED_COPY = 256  # bytes of an array, or members of a struct

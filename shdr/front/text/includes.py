@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 from shdr.front.text.reading import read_source
@@ -29,9 +29,19 @@ def find_include(name: str, span: Span, includers: Sequence[str], settings: Sett
                 raise CompileError(span, f"cannot read '{path}': {error.strerror}") from None
         if path in settings.includes:
             return SourceFile(path, settings.includes[path])
+        settings.absent.add(path)
     searched = ", ".join(folder or "." for folder in folders)
     hint = _similar_file(paths) or "add its folder with -I or include_dirs"
     raise CompileError(span, f"cannot find '{name}' in {searched}", hint)
+
+
+def are_unchanged(settings: Settings, pinned: Container[str]) -> bool:
+    """Whether each `#include` of an earlier reading would find the same text again. `pinned` paths are not on disk."""
+    try:
+        is_same = all(path in pinned or read_source(path).text == text for path, text in settings.includes.items())
+    except (OSError, CompileError):
+        return False
+    return is_same and not any(map(os.path.isfile, settings.absent))
 
 
 def _similar_file(paths: Sequence[str]) -> str | None:

@@ -15,3 +15,4 @@ class Settings:
     entry: str | None = None
     # Included files by path. Reading adds to it and prefers it to the disk, so a pickled kernel needs no files.
     includes: dict[str, str] = field(default_factory=dict)
+    absent: set[str] = field(default_factory=set)  # the paths where an include was looked for in vain

@@ -12,6 +12,7 @@ from shdr.engines.dispatch import Dispatch, Engine, Grid
 from shdr.engines.numba.locking import fork_lock
 from shdr.engines.stopping import Stop, untimed
 from shdr.engines.variants import Variants
+from shdr.ir.module import Module
 from shdr.ir.program import Program
 from shdr.ir.size import require_bounded
 from shdr.ir.usage import usage_of
@@ -36,11 +37,11 @@ class Executable:
         program: Program,
         options: Options,
         probes: tuple[Any, ...] = (),
-        translation: Any = None,
+        module: Module | None = None,
     ) -> None:
         self.program, self.options = program, options
         self._probes = probes
-        self._translation = translation  # which the GPU engine works from; a single function has none
+        self._module = module  # which the GPU engine works from; a single function has none
         with limits.deep_recursion():
             if program.entry:
                 require_bounded(program.entry)
@@ -72,11 +73,11 @@ class Executable:
     def engine(self) -> Engine[Any]:
         with fork_lock:
             if self.options.engine == "gpu":
-                if self._translation is None:
+                if self._module is None:
                     raise BindingError('single functions run on the CPU, not with engine="gpu"')
                 from shdr.engines.gpu import GpuEngine
 
-                return GpuEngine(self._translation, usage=self.usage)
+                return GpuEngine(self._module, self.program, self.usage)
             if self.options.engine == "python":
                 from shdr.engines.python.engine import PythonEngine
 

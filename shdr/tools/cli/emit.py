@@ -53,9 +53,9 @@ def _text(arguments: Namespace) -> str:
         from shdr.front.glsl import Translation
         from shdr.front.glsl.export import export
 
-        if not isinstance(kernel.translation, Translation):
+        if not isinstance(kernel.module, Translation):
             raise BindingError("only GLSL can be exported, and this is OpenCL C")
-        return export(kernel.translation, arguments.to)
+        return export(kernel.module, arguments.to)
     if arguments.to == "ir":
         from shdr.ir.printer import program_text
 

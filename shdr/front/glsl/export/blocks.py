@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shdr.front.glsl import layouts
-from shdr.front.glsl import syntax as s
-from shdr.front.glsl.qualifiers import Qualifiers
-from shdr.front.glsl.types import FLOAT, ArrayType, Member, StructType, Type, numeric
+from shdr.front.glsl.declaring.packing import block_shape
+from shdr.front.glsl.parsing import syntax as s
 from shdr.ir.shapes import Array, Field, Matrix, Shape, Struct
 from shdr.ir.types import F32
+from shdr.lower import layouts
+from shdr.lower.types import FLOAT, ArrayType, Member, Qualifiers, StructType, Type, numeric
 
 _VEC4, _VEC4_BYTES = numeric(F32, 4), 16
 
@@ -54,10 +54,9 @@ def _fields(placed: Sequence[Placed], packing: str) -> tuple[Field, ...]:
     members = []
     for _, declarator, row_major, padding in placed:
         assert declarator.type
-        members += [Member("", type, Qualifiers(), declarator.span) for type in padding]
-        order = Qualifiers(layout={"row_major": None} if row_major else {})
-        members.append(Member(declarator.name, declarator.type, order, declarator.span))
-    shape = layouts.block_shape(StructType("", tuple(members), is_block=True), Qualifiers(layout={packing: None}))
+        members += [Member("", type, declarator.span) for type in padding]
+        members.append(Member(declarator.name, declarator.type, declarator.span, row_major=row_major))
+    shape = block_shape(StructType("", tuple(members), is_block=True), Qualifiers(layout={packing: None}))
     return tuple(field for field in shape.fields if field.name)
 
 

@@ -7,15 +7,16 @@ from collections import ChainMap
 from collections.abc import Sequence
 
 from shdr import library
-from shdr.front.glsl import conversions, types
-from shdr.front.glsl import syntax as s
+from shdr.front.glsl.evaluating import conversions
 from shdr.front.glsl.export import targets
 from shdr.front.glsl.export.survey import Survey, modern_name, nodes, parameters_of, words_of
 from shdr.front.glsl.export.targets import Target, extension
-from shdr.front.glsl.types import ArrayType, Numeric, Opaque, Reference, StructType, Type
-from shdr.front.glsl.words import PRECEDENCE
+from shdr.front.glsl.parsing import syntax as s
+from shdr.front.glsl.parsing.words import PRECEDENCE
 from shdr.ir.types import F32, F64, I32, U32, Scalar
 from shdr.library import Needs
+from shdr.lower import types
+from shdr.lower.types import ArrayType, Numeric, Opaque, Reference, StructType, Type
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
 

@@ -9,19 +9,20 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
-from shdr.front.glsl import qualifiers, types
-from shdr.front.glsl import syntax as s
+from shdr.front.glsl import qualifiers
 from shdr.front.glsl.export import bindings
 from shdr.front.glsl.export.expressions import ENHANCED_LAYOUTS
 from shdr.front.glsl.export.resources import layout
 from shdr.front.glsl.export.statements import Statements
 from shdr.front.glsl.export.survey import words_of
-from shdr.front.glsl.types import Numeric
+from shdr.front.glsl.parsing import syntax as s
 from shdr.ir.program import Port
 from shdr.ir.shapes import Matrix, Vector
 from shdr.ir.types import F32, I32, U32
 from shdr.ir.usage import Usage
 from shdr.library import Needs
+from shdr.lower import types
+from shdr.lower.types import Numeric
 from shdr.support.span import Span
 
 # What a launch supplies: the position in 0..1, the viewport, and for each row of each input where its values start

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shdr.front.glsl import qualifiers
-from shdr.front.glsl import syntax as s
 from shdr.front.glsl.export import bindings, blocks, targets
 from shdr.front.glsl.export.statements import Statements
 from shdr.front.glsl.export.targets import Launch, extension
+from shdr.front.glsl.parsing import syntax as s
 from shdr.ir.program import Port
 from shdr.ir.shapes import Shape, Struct
 from shdr.ir.usage import Usage

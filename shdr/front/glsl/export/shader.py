@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from shdr.front.glsl import syntax as s
 from shdr.front.glsl.export.pixels import Pixels
 from shdr.front.glsl.export.resources import LooseUniform, Resources, is_reference, layout
 from shdr.front.glsl.export.statements import Line, Statements
 from shdr.front.glsl.export.survey import Survey, is_interface, nodes, words_of
 from shdr.front.glsl.export.targets import TARGETS, Launch, Target
+from shdr.front.glsl.parsing import syntax as s
 from shdr.ir.program import Constant, Port
 from shdr.ir.types import F64, I32, U32
 from shdr.ir.usage import usage_of
@@ -67,7 +67,7 @@ def export_for_launch(translation: Translation, launch: Launch) -> Exported:
 
 class _Exporter:
     def __init__(self, translation: Translation, target: Target, launch: Launch | None) -> None:
-        self.translation, self.program, self.launch = translation, translation.program, launch
+        self.translation, self.program, self.launch = translation, translation.program(), launch
         self.survey = Survey(translation.tree, es=target.api == "es")
         if self.program.entry is None:
             raise CompileError(translation.preprocessed.end, "a shader with no main function cannot be exported")

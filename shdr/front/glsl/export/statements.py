@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from shdr.front.glsl import qualifiers, types
-from shdr.front.glsl import syntax as s
+from shdr.front.glsl import qualifiers
 from shdr.front.glsl.export.expressions import SEQUENCE, Expressions
 from shdr.front.glsl.export.survey import Survey, declared_type, parameters_of
 from shdr.front.glsl.export.targets import Target
-from shdr.front.glsl.types import Opaque, Type
+from shdr.front.glsl.parsing import syntax as s
+from shdr.lower import types
+from shdr.lower.types import Opaque, Type
 from shdr.support.span import Span
 
 _ONLY_HINTS = ("nonprivate", "nontemporal", "nonuniformEXT")

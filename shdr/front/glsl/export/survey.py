@@ -8,15 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 
 from shdr import library
-from shdr.front.glsl import opaque, qualifiers, types
-from shdr.front.glsl import syntax as s
+from shdr.front.glsl import qualifiers
 from shdr.front.glsl.dialect import SOMETIMES_RESERVED
-from shdr.front.glsl.types import Type
+from shdr.front.glsl.parsing import syntax as s
+from shdr.lower import types
+from shdr.lower.builtins import IMAGE_TYPES
+from shdr.lower.types import Type
 
 _KEYWORDS = frozenset().union(
     SOMETIMES_RESERVED,
     types.NAMED,
-    opaque.TYPES,
+    IMAGE_TYPES,
     qualifiers.MEMORY,
     ("switch", "default", "demote", "nonuniformEXT", "packed", "row_major"),
 )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from collections.abc import Callable
 
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.context import Context
@@ -15,7 +14,8 @@ from shdr.front.opencl.values import Value, number, numeric_type
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL, I32, UNSIGNED, Scalar
+from shdr.ir.types import BOOL, I32, Scalar
+from shdr.lower.operators import reinterpret
 
 WIDTH = "2|3|4|8|16"
 ROUNDING = "(?:_(?P<mode>rt[ezpn]))?"
@@ -55,26 +55,6 @@ def _as_type(cx: Context, name: str, args: list[Value], *, to: str) -> Value:
         raise fault(cx, f"'{name}' needs a value of {type.size} bytes, and '{source}' has {source.size}")
     padding = [const(source.scalar, 0)] * (source.count == 3)
     return number(*reinterpret(cx, [*value.parts, *padding], type.scalar)[: type.count])
-
-
-def reinterpret(b: Builder, parts: Sequence[Expr], type: Scalar) -> list[Expr]:
-    """The same bytes as scalars of another type, lowest first."""
-    old, new = UNSIGNED[parts[0].type.bits], UNSIGNED[type.bits]
-    if old is new:
-        return [b.bitcast(part, type) for part in parts]
-    words = [b.bitcast(part, old) for part in parts]
-    if old.bits > new.bits:
-        shifts = range(0, old.bits, new.bits)
-        words = [b.convert(_shifted(b, Op.SHR, word, by), new) for word in map(b.share, words) for by in shifts]
-    else:
-        ratio = new.bits // old.bits
-        moved = [_shifted(b, Op.SHL, b.convert(word, new), at % ratio * old.bits) for at, word in enumerate(words)]
-        words = [reduce(partial(b.apply, Op.OR), moved[at : at + ratio]) for at in range(0, len(moved), ratio)]
-    return [b.bitcast(word, type) for word in words]
-
-
-def _shifted(b: Builder, op: Op, x: Expr, by: int) -> Expr:
-    return b.apply(op, x, Const(x.type, by)) if by else x
 
 
 def examples() -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from shdr.front.opencl import pointers, values
+from shdr.front.opencl import values
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
@@ -15,6 +15,7 @@ from shdr.front.opencl.values import NOTHING, Value, number, numeric_type
 from shdr.ir.nodes import Address, Block, Break, Const, Expr, If, Label, Memory, Print, Require, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, U8, U32
+from shdr.lower import pointers
 
 _CONVERSION = re.compile(r"%[-+ #.\dvhlz]*[a-zA-Z%]")
 

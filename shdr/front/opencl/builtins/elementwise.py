@@ -119,7 +119,7 @@ def _apply(
     extra = [numeric(_scalar_of(words[-1][1:], type), 1)] if outs else []
     if outs and outs[0].type is not numeric(extra[0].scalar, count):
         raise support.mismatch(cx, name, args)
-    results = [_once(cx, meaning, row, extra) for row in zip(*columns, strict=True)]
+    results = [_once(cx, meaning, row) for row in zip(*columns, strict=True)]
     for place in outs:
         place.write(cx, number(*(each[1] for each in results)))
     if result == "B":
@@ -133,10 +133,10 @@ def _converted(cx: Context, arg: Value, type: Numeric, word: str) -> Value:
     return convert(cx, arg, type)
 
 
-def _once(cx: Context, meaning: Meaning, args: Sequence[Expr], outs: list[Numeric]) -> tuple[Expr, ...]:
+def _once(cx: Context, meaning: Meaning, args: Sequence[Expr]) -> tuple[Expr, ...]:
     if isinstance(meaning, Op):
         return (cx.apply(meaning, *args),)
-    return support.call(cx, meaning, [number(arg) for arg in args], outs)
+    return support.call(cx, meaning, [number(arg) for arg in args])
 
 
 NAMED: dict[str, Handler] = {

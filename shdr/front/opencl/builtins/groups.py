@@ -6,9 +6,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from shdr.front.opencl import pointers, values
+from shdr.front.opencl import values
 from shdr.front.opencl.builtins import support, work_items
-from shdr.front.opencl.builtins.casts import reinterpret
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, truth
@@ -19,6 +18,8 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Barrier, Collective, Const, Expr, LaunchId, Memory, Space, Var
 from shdr.ir.ops import Id, Op, SubgroupOp
 from shdr.ir.types import BOOL, I32, U8, U16, U32, U64, Scalar
+from shdr.lower import pointers
+from shdr.lower.operators import reinterpret
 from shdr.support import limits
 
 _COMBINERS = {name: Op[name.upper()] for name in ("add", "mul", "min", "max", "and", "or", "xor")}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shdr.front.opencl import pointers, spaces, values
+from shdr.front.opencl import spaces, values
 from shdr.front.opencl.builtins import support, work_items
 from shdr.front.opencl.builtins.casts import ROUNDING, WIDTH
 from shdr.front.opencl.builtins.support import Handler
@@ -16,6 +16,7 @@ from shdr.front.opencl.values import NOTHING, Value, number
 from shdr.ir.nodes import Barrier, Const
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, I64, U32, U64
+from shdr.lower import pointers
 
 _SPACES = {"to_global": "global", "to_local": "local", "to_private": "private"}
 

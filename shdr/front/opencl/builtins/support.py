@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
-from shdr import library
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert
 from shdr.front.opencl.faults import fault
@@ -14,7 +12,8 @@ from shdr.front.opencl.types import Numeric, Pointer, Type
 from shdr.front.opencl.values import Value
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Expr
-from shdr.library.table import type_name
+from shdr.lower import builtins
+from shdr.lower.values import vector_value
 from shdr.support.errors import CompileError
 
 Handler = Callable[[Context, str, list[Value]], Value]  # is given the function's name and its arguments
@@ -45,20 +44,7 @@ def target(b: Builder, name: str, pointer: Value, *, writes: bool = False) -> St
     return Stored(declared.type, declared.const, pointer.address, declared.space)
 
 
-@cache
-def _overload(name: str, types: tuple[str, ...]) -> library.Overload:
-    overloads = library.overloads(name, private=True)
-    return next(each for each in overloads if tuple(parameter.type for parameter in each.parameters) == types)
-
-
-def call(b: Builder, name: str, args: Sequence[Value], outs: Sequence[Numeric] = ()) -> tuple[Expr, ...]:
-    """The scalars of a library function's result, and then of its `out` parameters, which come last."""
-    types = [arg.type for arg in args if isinstance(arg.type, Numeric)] + list(outs)
-    spelled = tuple(type_name(type.scalar, type.count) for type in types)
-    overload, scalars = _overload(name, spelled), [part for arg in args for part in arg.parts]
-    if overload.is_primitive:
-        result = overload.apply(b, scalars)
-        return result if isinstance(result, tuple) else (result,)
-    from shdr.front.glsl import library_function  # the library is written in GLSL, whose parser many kernels never need
-
-    return b.call(library_function(name, spelled), scalars)
+def call(b: Builder, name: str, args: Sequence[Value]) -> tuple[Expr, ...]:
+    """The scalars of a library function's result, and then of its `out` parameters."""
+    results = builtins.call_with_outputs(b, name, *(vector_value(arg.parts) for arg in args))
+    return tuple(part for result in results for part in result.parts)

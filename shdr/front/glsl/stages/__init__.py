@@ -1,0 +1,1 @@
+"""What differs between compute, fragment and vertex shaders."""

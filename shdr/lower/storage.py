@@ -1,0 +1,213 @@
+"""Places in memory, where variables go, and how whole values are copied."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Address, Atomic, Const, Expr, Memory, SizeOf, Space, Store, Subscript, Var
+from shdr.ir.ops import Op, Update
+from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
+from shdr.ir.types import BOOL, I32, I64, U32
+from shdr.lower import layouts
+from shdr.lower.types import (
+    INT,
+    ArrayType,
+    Member,
+    Opaque,
+    Qualifiers,
+    StructType,
+    Type,
+    child_count,
+    child_parts,
+    child_type,
+    contains,
+    part_names,
+)
+from shdr.lower.values import TEMPORARY, Access, Chosen, Operand, Parts, Value, Variables, picked_type, scalar_value
+from shdr.support.span import Span
+
+MOST_SCALARS = 64  # a larger array or struct is copied by a loop, and passed to functions in memory
+
+
+@dataclass(slots=True)
+class Stored(Operand):
+    """A place in memory. `shape` has the offsets and strides of `type` there, so one type can have many layouts."""
+
+    type: Type
+    shape: Shape
+    memory: Memory | Expr
+    access: Access
+    offset: int = 0
+    subscripts: tuple[Subscript, ...] = ()
+    spread: tuple[int, ...] = ()  # each component's further offset, in a swizzle or a row-major matrix's column
+
+    def address(self, offset: int = 0) -> Address:
+        named = isinstance(self.memory, Memory) and self.memory.name == self.access.name
+        return Address(self.memory, self.offset + offset, self.subscripts, "" if named else self.access.name)
+
+    def read(self, builder: Builder) -> Parts:
+        if not isinstance(self.shape, Vector):
+            return tuple(part for child in self._children() for part in child.read(builder))
+        loaded: dict[int, Expr] = {}
+        for run in self._runs():
+            loaded.update(zip(run, builder.load(self.shape.scalar, self.address(run[0]), len(run)), strict=True))
+        parts = tuple(loaded[offset] for offset in self._offsets())
+        return tuple(builder.convert(part, BOOL) for part in parts) if self.shape.boolean else parts
+
+    def write(self, builder: Builder, parts: Sequence[Expr], *, nested: bool = False) -> None:
+        if not isinstance(self.shape, Vector):
+            for position, child in enumerate(self._children()):
+                child.write(builder, parts[child_parts(self.type, position)], nested=True)
+            return
+        stored = dict(zip(self._offsets(), (builder.convert(part, self.shape.scalar) for part in parts), strict=True))
+        for run in self._runs():
+            builder.emit(Store(self.address(run[0]), tuple(stored[offset] for offset in run), nested))
+
+    def child(self, position: int) -> Stored:
+        if isinstance(self.shape, Struct):
+            assert isinstance(self.type, StructType)
+            field, member = self.shape.fields[position], self.type.members[position]
+            access = member_access(self.access, member) if self.type.is_block else self.access
+            return Stored(member.type, field.shape, self.memory, access, self.offset + field.offset, self.subscripts)
+        first, stride = self._first_element()
+        first.offset += self.spread[position] if self.spread else position * stride
+        return first
+
+    def pick(self, positions: Sequence[int]) -> Operand:
+        assert isinstance(self.shape, Vector)
+        if len(positions) == 1:
+            return self.child(positions[0])
+        shape, offsets = replace(self.shape, count=len(positions)), self._offsets()
+        spread = tuple(offsets[position] for position in positions)
+        return replace(self, type=picked_type(self.type, positions), shape=shape, spread=spread)
+
+    def element(self, builder: Builder, index: Expr) -> Operand:
+        if self.spread:
+            return Operand.element(self, builder, index)
+        first, stride = self._first_element()
+        if not isinstance(first.shape, Vector):
+            index = builder.share(index)
+        first.subscripts += (Subscript(index, stride, child_count(self.type) or None),)
+        return first
+
+    def pinned(self, builder: Builder) -> Operand:
+        return self._with_indices(builder.keep)
+
+    def indexed_once(self, builder: Builder) -> Operand:
+        return self._with_indices(builder.share)
+
+    def _with_indices(self, change: Callable[[Expr], Expr]) -> Stored:
+        subscripts = tuple(Subscript(change(each.index), each.stride, each.length) for each in self.subscripts)
+        return replace(self, subscripts=subscripts)
+
+    def _first_element(self) -> tuple[Stored, int]:
+        """The first element, column or component, and the distance to the next."""
+        spread: tuple[int, ...] = ()
+        match self.shape:
+            case Array(element=shape, stride=stride):
+                pass
+            case Matrix(scalar=scalar, rows=rows):
+                stride, down = layouts.matrix_steps(self.shape)
+                shape = Vector(scalar, rows)
+                spread = tuple(range(0, rows * down, down)) if self.shape.row_major else ()
+            case Vector(scalar=scalar, boolean=boolean):
+                shape, stride = Vector(scalar, 1, boolean), scalar.size
+        type = child_type(self.type)
+        return Stored(type, shape, self.memory, self.access, self.offset, self.subscripts, spread), stride
+
+    def _children(self) -> Iterator[Stored]:
+        return map(self.child, range(child_count(self.type)))
+
+    def _offsets(self) -> Sequence[int]:
+        assert isinstance(self.shape, Vector)
+        return self.spread or range(0, self.shape.size, self.shape.scalar.size)
+
+    def _runs(self) -> list[list[int]]:
+        """The components' offsets, in groups that one access covers."""
+        assert isinstance(self.shape, Vector)
+        runs: list[list[int]] = []
+        for offset in sorted(set(self._offsets())):
+            if runs and runs[-1][-1] + self.shape.scalar.size == offset:
+                runs[-1].append(offset)
+            else:
+                runs.append([offset])
+        return runs
+
+
+def at(address: Address, type: Type, shape: Shape, access: Access) -> Stored:
+    """The place that a pointer leads to."""
+    return Stored(type, shape, address.memory, access, address.offset, address.subscripts)
+
+
+def atomic(builder: Builder, place: Operand, update: Update, value: Expr, expected: Expr | None = None) -> Var:
+    """Updates a scalar in memory, and gives what it held."""
+    old = Var(value.type, fixed=isinstance(place, Stored))
+    for each in place.alternatives(builder):
+        assert isinstance(each, Stored)
+        builder.emit(Atomic(old, update, each.address(), value, expected))
+    return old
+
+
+def length(builder: Builder, array: Operand) -> Expr:
+    """The length, as an int32, of the open array that ends a storage block."""
+    if isinstance(array, Chosen):
+        lengths = [scalar_value(builder.keep(length(builder, option))) for option in array.options]
+        return replace(array, type=INT, options=lengths).read(builder)[0]
+    assert isinstance(array, Stored) and isinstance(array.shape, Array)
+    count = builder.apply(Op.DIV, builder.convert(SizeOf(array.memory), I64), Const(I64, array.shape.stride))
+    return builder.convert(builder.apply(Op.MIN, count, Const(I64, I32.highest)), I32)
+
+
+def member_access(block: Access, member: Member) -> Access:
+    """A block's member has the memory qualifiers of both."""
+    qualifiers = Qualifiers(block.qualifiers.storage, block.qualifiers.words | member.qualifiers.words)
+    locked = block.locked or ("is readonly" if "readonly" in qualifiers else None)
+    return Access(f"{block.name}.{member.name}" if block.name else member.name, locked, qualifiers)
+
+
+def in_memory(type: Type, space: Space, access: Access, span: Span | None) -> Stored:
+    shape = layouts.packed(type)
+    return Stored(type, shape, Memory(access.name or "temporary", space, shape.size, span=span), access)
+
+
+def in_variables(type: Type, access: Access) -> Variables:
+    names = part_names(type, access.name) if access.name else [""] * type.count
+    return Variables(type, tuple(map(Var, type.scalars, names)), access)
+
+
+def allocate(type: Type, access: Access, span: Span | None) -> Stored | Variables:
+    """A new variable. Arrays go in memory, where any index reaches them."""
+    if contains(type, ArrayType) and not contains(type, Opaque):
+        return in_memory(type, Space.PRIVATE, access, span)
+    return in_variables(type, access)
+
+
+def is_large(type: Type) -> bool:
+    return type.count > MOST_SCALARS and contains(type, ArrayType) and not contains(type, Opaque)
+
+
+def assign(builder: Builder, target: Operand, source: Operand) -> None:
+    if not is_large(target.type) or isinstance(source, Value | Variables):
+        target.write(builder, source.read(builder))
+    elif isinstance(target.type, StructType):
+        for position in range(child_count(target.type)):
+            assign(builder, target.child(position), source.child(position))
+    else:
+        with builder.counting(Const(U32, 0), Const(U32, child_count(target.type))) as index:
+            to, element = target.element(builder, index), source.element(builder, index)
+            if isinstance(to, Stored) and not is_large(to.type):
+                to.write(builder, element.read(builder), nested=True)
+            else:
+                assign(builder, to, element)
+
+
+def snapshot(builder: Builder, operand: Operand) -> Operand:
+    """The operand's present value, whatever happens to it later."""
+    access = operand.access._replace(locked=TEMPORARY.locked)
+    if is_large(operand.type) and not isinstance(operand, Value):
+        copy = in_memory(operand.type, Space.PRIVATE, access, builder.span)
+        assign(builder, copy, operand)
+        return copy
+    return Value(operand.type, tuple(map(builder.keep, operand.read(builder))), access)
