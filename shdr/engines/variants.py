@@ -29,7 +29,7 @@ class Variants:
         statics = b"".join([dispatch.frame[part] for part in self._statics])
         return dispatch.grid, dispatch.huge, statics, *dispatch.shared_sizes.items()
 
-    def are_apart(self, dispatch: Dispatch) -> bool:
+    def has_no_alias(self, dispatch: Dispatch) -> bool:
         """Whether no buffer that may be written overlaps another."""
         rows = enumerate(frames.ROW.iter_unpack(dispatch.frame[self.layout.table :]))
         spans = [(start, start + size, region not in self._only_read) for region, (start, size, _) in rows if size]

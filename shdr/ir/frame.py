@@ -59,4 +59,4 @@ class Variant:
     shared_sizes: tuple[int, ...] = ()  # of `FrameLayout.launch_sized`
     huge: bool = False  # some buffer has 2 GiB or more, or the global size reaches 2**31 on an axis
     ordered: bool = False  # whole workgroups run one after another, each invocation in its own workgroup's gangs
-    apart: bool = False  # no buffer that the program writes overlaps another; worth finding out for a large launch
+    no_alias: bool = False  # no buffer that the program writes overlaps another; worth finding out for a large launch

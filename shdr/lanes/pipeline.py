@@ -12,23 +12,23 @@ from shdr.lanes.access.site import Context
 from shdr.lanes.analysis import estimates, shaping
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
-from shdr.lanes.analysis.uniformity import classify
+from shdr.lanes.analysis.uniformity import infer_uniformity
 from shdr.lanes.build.flatten import Choices, Flattener
 from shdr.lanes.build.gang import Gang, Vectors
 from shdr.lanes.build.memories import NeedsMemory
 from shdr.lanes.build.storage import SLACK, Storage, promotable
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import Join, Machine, Steps, walk
+from shdr.lanes.ir.flow import Join, Machine, MachineOp, Steps, walk
 from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.coalescing import coalesce
 from shdr.lanes.optimise.counters import split_counters
-from shdr.lanes.optimise.dead_code import prune
+from shdr.lanes.optimise.dead_code import eliminate_dead_code
 from shdr.lanes.optimise.division import replace_divisions
 from shdr.lanes.optimise.floats import simplify_floats
-from shdr.lanes.optimise.hoisting import hoist_reads
+from shdr.lanes.optimise.hoisting import hoist_invariant_loads
 from shdr.lanes.optimise.prefetching import Prefetcher
-from shdr.lanes.optimise.private import spread_private_memories
-from shdr.lanes.optimise.privatised_atomics import find_tallies
+from shdr.lanes.optimise.private import lay_out_private_memories
+from shdr.lanes.optimise.privatised_atomics import privatise_atomics
 from shdr.lanes.optimise.schedule import schedule
 from shdr.lanes.remarks import Remark, divergent_branches
 
@@ -70,8 +70,8 @@ def _flattened(survey: Survey, function: Function, variant: Variant, choices: Ch
             continue
         found = {memory: scalars for memory, scalars in promotable(root).items() if memory not in refused}
         if not found or rounds == MOST_PROMOTIONS:
-            prune(root)
-            classify(flattener.g, root)
+            eliminate_dead_code(root)
+            infer_uniformity(flattener.g, root)
             split_counters(flattener.g, root)
             return flattener, root
         choices.cells.update(found)
@@ -80,31 +80,33 @@ def _flattened(survey: Survey, function: Function, variant: Variant, choices: Ch
 
 def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: Vectors, first: list[Value]) -> Routine:
     g, variant = flattener.g, flattener.ids.variant
-    hoist_reads(root, variant.apart)
+    hoist_invariant_loads(root, variant.no_alias)
     if not variant.huge:  # there an index may wrap between two accesses that are both in bounds
-        coalesce(g, root, variant.apart)
+        coalesce(g, root, variant.no_alias)
     storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)
-    spread_private_memories(g, root, storage)
-    tallies = find_tallies(g, root, storage) if variant.apart else {}
-    prefetcher = Prefetcher(g, root, program.gangs) if variant.apart else None
+    lay_out_private_memories(g, root, storage)
+    private_copies = privatise_atomics(g, root, storage) if variant.no_alias else {}
+    prefetcher = Prefetcher(g, root, program.gangs) if variant.no_alias else None
     interior = InteriorSplitter(g, root) if variant.long_rows else None
-    lower_accesses(Context(g, storage, vectors, Splitter(g, root), tallies, program.remarks, interior), root)
-    prune(root)
+    lower_accesses(Context(g, storage, vectors, Splitter(g, root), private_copies, program.remarks, interior), root)
+    eliminate_dead_code(root)
     if prefetcher:
         prefetcher.add(flattener.ids.tile_position(0))
-    classify(g, root)
+    infer_uniformity(g, root)
     simplify_floats(g, root)
     replace_divisions(g, root)
     program.shared_size += storage.shared_size
     program.scratch_size = storage.size
-    before = [step for tally in tallies.values() for step in tally.before]
-    after = [step for tally in tallies.values() for step in tally.after]
+    before = [step for copy in private_copies.values() for step in copy.before]
+    after = [step for copy in private_copies.values() for step in copy.after]
     prologue = schedule(root, [*first, *[operand for step in after for operand in step.operands()]])
     return Routine(prologue + before, root, after)
 
 
 def _callees(root: Join) -> set[str]:
-    return {step.options["function"] for step in walk([root]) if isinstance(step, Machine) and step.name == "call"}
+    return {
+        step.options["function"] for step in walk([root]) if isinstance(step, Machine) and step.op is MachineOp.CALL
+    }
 
 
 def lower(source: Program, variant: Variant, vectors: Vectors) -> GangProgram:

@@ -102,8 +102,8 @@ def test_code_for_separate_buffers_is_not_used_for_overlapping_ones():
         rows[:] = 1
         step = kernel.bind(*(rows[index] for index in which))
         step()
-        assert (step.compiled()[1].apart, set(rows[2])) == (apart, {result})
-    assert not kernel.bind(rows.ravel()[:-65_535], rows[0], rows[2]).compiled()[1].apart
+        assert (step.compiled()[1].no_alias, set(rows[2])) == (apart, {result})
+    assert not kernel.bind(rows.ravel()[:-65_535], rows[0], rows[2]).compiled()[1].no_alias
 
 
 def test_eight_threads_call_one_new_kernel():

@@ -68,8 +68,8 @@ def listing(program: Program, variant: Variant, stage: Literal["gang", "llvm", "
         return str(module) if stage == "llvm" else str(machine.emit_assembly(module))
 
 
-def steering_uniforms(program: Program, variant: Variant) -> list[tuple[int, int]]:
-    return Survey(program).steering_uniforms()
+def specialisable_uniforms(program: Program, variant: Variant) -> list[tuple[int, int]]:
+    return Survey(program).specialisable_uniforms()
 
 
 def remarks(program: Program, variant: Variant) -> list[Remark]:

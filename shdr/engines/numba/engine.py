@@ -26,7 +26,7 @@ from shdr.support.lazy import cached_property
 
 Place = tuple[int, int]  # an offset in the frame, and a size
 
-# A large launch gets code for the values of the uniforms that steer it, and for buffers that do not overlap.
+# A large launch gets code for the values of its integer uniforms, and for buffers that do not overlap.
 _MANY_INVOCATIONS = 50_000
 _MANY_BYTES = 1 << 20
 _LONG_ROW = 512
@@ -41,7 +41,7 @@ class NumbaEngine:
         self._threads = 1 if variants.ordered else min(threads or usable_cores(), usable_cores())
         self._compiled: dict[Variant, Compiled] = {}
         self._by_launch: dict[Hashable, Compiled] = {}
-        self._steering: dict[Variant, list[Place]] = {}
+        self._specialisable: dict[Variant, list[Place]] = {}
         self._places: list[Place] = []  # those of all variants
         self._values: dict[Place, bytes | None] = {}  # None for a uniform that has had two
 
@@ -68,24 +68,24 @@ class NumbaEngine:
             return key
         places, frame = self._places, dispatch.frame
         values = b"".join([frame[start : start + size] for start, size in places])
-        return key, self._variants.are_apart(dispatch), len(places), values
+        return key, self._variants.has_no_alias(dispatch), len(places), values
 
     def variant(self, dispatch: Dispatch) -> Variant:
         variant, few = self._variants.variant(dispatch), dispatch.grid.invocations <= _FEW_INVOCATIONS
         with llvm_lock():
             if _is_large(dispatch):
-                apart, long_rows = self._variants.are_apart(dispatch), dispatch.grid.size[0] >= _LONG_ROW
-                return self._steered(replace(variant, apart=apart, long_rows=long_rows), dispatch.frame)
+                no_alias, long_rows = self._variants.has_no_alias(dispatch), dispatch.grid.size[0] >= _LONG_ROW
+                return self._specialised(replace(variant, no_alias=no_alias, long_rows=long_rows), dispatch.frame)
             serving = (each for each in self._compiled if few and _serves(each, variant))
             return next(serving, variant)
 
-    def _steered(self, variant: Variant, frame: bytearray) -> Variant:
-        """Fixes the steering uniforms, apart from those that have changed before: so recompiles are few."""
-        if variant not in self._steering:
-            found = self._stored("steering", variant, _find_steering)
-            self._steering[variant] = [(start, size) for start, size in json.loads(found)]
-            self._places = sorted({*self._places, *self._steering[variant]})
-        values = {(start, size): bytes(frame[start : start + size]) for start, size in self._steering[variant]}
+    def _specialised(self, variant: Variant, frame: bytearray) -> Variant:
+        """Compiles in the integer uniforms, apart from those that have changed before: so recompiles are few."""
+        if variant not in self._specialisable:
+            found = self._stored("specialisable", variant, _find_specialisable)
+            self._specialisable[variant] = [(start, size) for start, size in json.loads(found)]
+            self._places = sorted({*self._places, *self._specialisable[variant]})
+        values = {(start, size): bytes(frame[start : start + size]) for start, size in self._specialisable[variant]}
         for place, value in values.items():
             if self._values.setdefault(place, value) != value:
                 self._values[place] = None
@@ -115,10 +115,10 @@ def _is_large(dispatch: Dispatch) -> bool:
     return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES
 
 
-def _find_steering(program: Program, variant: Variant) -> bytes:
+def _find_specialisable(program: Program, variant: Variant) -> bytes:
     from shdr.engines.numba import compiler  # with a warm cache it is never imported
 
-    return json.dumps(compiler.steering_uniforms(program, variant)).encode()
+    return json.dumps(compiler.specialisable_uniforms(program, variant)).encode()
 
 
 def _compile(program: Program, variant: Variant) -> bytes:

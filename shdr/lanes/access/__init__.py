@@ -1,6 +1,6 @@
 """Turns each access into the cheapest machine operation that its addresses allow, behind a bounds test.
 
-An access becomes a list of ways, each tried if its uniform condition holds. The last has none, tests every scalar
+An access becomes a list of strategies, each tried if its uniform condition holds. The last has none, tests every scalar
 of every lane by itself, and defines the meaning; the others only have to agree with it.
 """
 
@@ -49,7 +49,7 @@ def lower_accesses(context: Context, root: Join) -> None:
             return [step]
         family = atomics if site.access.update else writes if site.access.values else reads
         steps: Steps = []
-        values = site.first_that_holds(family.ways(site), steps)
+        values = site.first_that_holds(family.strategies(site), steps)
         for result, value in zip(site.access.results, words.unpacked(site, values), strict=True):
             result.become(value)
         return steps

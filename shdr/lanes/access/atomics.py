@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import U64
-from shdr.lanes.access.site import Site, Way
+from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.build import collectives
+from shdr.lanes.ir.flow import MachineOp
 from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.privatised_atomics import COMBINERS
 
 
-def ways(site: Site) -> Iterator[Way]:
-    if tally := site.context.tallies.get(site.access.place.memory):
+def strategies(site: Site) -> Iterator[Strategy]:
+    if copy := site.context.private_copies.get(site.access.place.memory):
         site.remark("atomic", "each thread updates its own copy of {}, if it is small")
-        yield _updates(site, Way(tally.condition), tally.copy)
-    yield _updates(site, Way(site.g.true), None if site.space is Space.BUFFER else site.start)
+        yield _updates(site, Strategy(copy.condition), copy.copy)
+    yield _updates(site, Strategy(site.g.true), None if site.space is Space.BUFFER else site.start)
 
 
 def _is_aligned(site: Site, address: Value) -> Value:
@@ -27,7 +28,7 @@ def _is_aligned(site: Site, address: Value) -> Value:
     return g.apply(Op.EQ, g.apply(Op.AND, address, size - 1), 0)
 
 
-def _updates(site: Site, way: Way, own: Value | None) -> Way:
+def _updates(site: Site, strategy: Strategy, own: Value | None) -> Strategy:
     """`own` is where the memory starts, if it is aligned and no other thread can see it."""
     g, access, phase = site.g, site.access, site.position.phase
     valid = g.apply(Op.AND, site.inside(site.position, site.size), _is_aligned(site, phase if own else site.origin))
@@ -36,16 +37,18 @@ def _updates(site: Site, way: Way, own: Value | None) -> Way:
     def update(values: tuple[Value, ...], enabled: Value) -> tuple[Value, ...]:
         options = {"update": access.update, "scale": scale, "locked": not own, "returns": bool(access.results)}
         args = [g.apply(Op.ADD, own, phase) if own else base, index, *values]
-        return site.machine(way.steps, "atomic", args, [site.type] * len(access.results), enabled, **options)
+        return site.machine(
+            strategy.steps, MachineOp.ATOMIC, args, [site.type] * len(access.results), enabled, **options
+        )
 
     if not (site.is_uniform and site.type.is_integer and access.update in COMBINERS):
         site.remark("atomic", "{} is updated lane by lane")
-        way.results = update(access.values, valid)
-        return way
+        strategy.results = update(access.values, valid)
+        return strategy
     site.remark("atomic", "the lanes' updates of {} are combined into one")
-    op, active, (value,) = COMBINERS[access.update], site.active(way.steps), access.values
+    op, active, (value,) = COMBINERS[access.update], site.active(strategy.steps), access.values
     leads = g.apply(Op.AND, valid, collectives.is_first(g, active))
     for old in update((collectives.reduce(g, op, value, active),), leads):
         seen = g.apply(op, collectives.first(g, old, active), collectives.exclusive_scan(g, op, value, active))
-        way.results = [g.apply(Op.SELECT, valid, seen, 0)]
-    return way
+        strategy.results = [g.apply(Op.SELECT, valid, seen, 0)]
+    return strategy

@@ -10,7 +10,7 @@ from shdr.ir.ops import Op
 from shdr.ir.types import I32, I64, U32, U64
 from shdr.lanes.ir.flow import Place, Term
 from shdr.lanes.ir.graph import Graph
-from shdr.lanes.ir.values import Level, Node, Value
+from shdr.lanes.ir.values import Node, Uniformity, Value
 
 DEEPEST_SUM = 12
 
@@ -86,7 +86,7 @@ def locate(g: Graph, place: Place, size: Value) -> Position:
         elif term.stride:
             terms.append(term)
     offset = I64.wrap(offset)
-    moving = [term for term in terms if term.index.level is not Level.LAUNCH] or terms
+    moving = [term for term in terms if term.index.uniformity is not Uniformity.LAUNCH] or terms
     stride = math.gcd(*[term.stride for term in moving]) or 1
     if stride > I32.highest:
         stride = math.gcd(stride, 1 << 30)

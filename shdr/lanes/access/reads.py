@@ -1,4 +1,4 @@
-"""The ways to read."""
+"""Access strategies for loads."""
 
 from __future__ import annotations
 
@@ -8,48 +8,56 @@ from shdr.ir.ops import Op
 from shdr.ir.types import I32, U32, U64, Scalar
 from shdr.lanes.access import runs, windows, words
 from shdr.lanes.access.positions import Position
-from shdr.lanes.access.site import Site, Way
+from shdr.lanes.access.site import Site, Strategy
+from shdr.lanes.ir.flow import MachineOp
 
 
-def ways(site: Site) -> Iterator[Way]:
+def strategies(site: Site) -> Iterator[Strategy]:
     if site.is_uniform:
         site.remark("broadcast", "one load of {} serves all lanes")
         yield from _uniform(site)
         return
     if not site.start.varies:
-        for way in _whole_vectors(site, U32 if words.fill_words(site) else site.type):
-            way.results = [site.g.apply(Op.SELECT, site.guard, value, 0) for value in way.results]
-            yield way
-    way = Way(site.g.true)
+        for strategy in _whole_vectors(site, U32 if words.fill_words(site) else site.type):
+            strategy.results = [site.g.apply(Op.SELECT, site.guard, value, 0) for value in strategy.results]
+            yield strategy
+    strategy = Strategy(site.g.true)
     for component in range(site.count):
-        way.results = [*way.results, *site.first_that_holds(_gathers(site, site.component(component)), way.steps)]
-    way.results = words.packed(site, way.results)
-    yield way
+        strategy.results = [
+            *strategy.results,
+            *site.first_that_holds(_gathers(site, site.component(component)), strategy.steps),
+        ]
+    strategy.results = words.packed(site, strategy.results)
+    yield strategy
 
 
-def _uniform(site: Site) -> Iterator[Way]:
-    def scalars(position: Position, count: int) -> Way:
-        way = Way(site.inside(position, count * site.type.size))
+def _uniform(site: Site) -> Iterator[Strategy]:
+    def scalars(position: Position, count: int) -> Strategy:
+        strategy = Strategy(site.inside(position, count * site.type.size))
         address = site.address(position.index, position)
-        way.results = site.machine(way.steps, "load", [address], [site.type] * count, type=site.type, count=count)
-        return way
+        strategy.results = site.machine(
+            strategy.steps, MachineOp.LOAD, [address], [site.type] * count, type=site.type, count=count
+        )
+        return strategy
 
     yield scalars(site.position, site.count)
-    zero, way = Way(site.g.true, results=[site.g.const(site.type, 0)]), Way(site.g.true)
+    zero, strategy = Strategy(site.g.true, results=[site.g.const(site.type, 0)]), Strategy(site.g.true)
     for component in range(site.count):
         choices = [scalars(site.component(component), 1), zero] if site.count > 1 else [zero]
-        way.results = [*way.results, *site.first_that_holds(iter(choices), way.steps)]
-    yield way
+        strategy.results = [*strategy.results, *site.first_that_holds(iter(choices), strategy.steps)]
+    yield strategy
 
 
-def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
+def _whole_vectors(site: Site, type: Scalar) -> Iterator[Strategy]:
     count = site.size // type.size
 
-    def from_runs(found: runs.Runs) -> Way:
-        way = Way(found.condition)
+    def from_runs(found: runs.Runs) -> Strategy:
+        strategy = Strategy(found.condition)
         options = {"type": type, "count": count, "places": found.places, "length": found.length}
-        way.results = site.machine(way.steps, "load_runs", found.addresses, [type] * count, None, **options)
-        return way
+        strategy.results = site.machine(
+            strategy.steps, MachineOp.LOAD_RUNS, found.addresses, [type] * count, None, **options
+        )
+        return strategy
 
     if found := runs.proved(site, type.size, site.form):
         site.remark("vector", "{} is read with vector loads")
@@ -57,9 +65,9 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
         return
     if butterfly := runs.swapped(site, type.size):
         site.remark("vector", "{} is read with vector loads, and the lanes trade places")
-        way = from_runs(butterfly[0])
-        way.results = [site.g.shuffle(value, butterfly[1]) for value in way.results]
-        yield way
+        strategy = from_runs(butterfly[0])
+        strategy.results = [site.g.shuffle(value, butterfly[1]) for value in strategy.results]
+        yield strategy
         return
     if small := windows.read_small(site, type):
         site.remark("vector", "{} is small enough to be picked from registers")
@@ -80,29 +88,31 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Way]:
         yield _rows(site, type, count)
 
 
-def _rows(site: Site, type: Scalar, count: int) -> Way:
+def _rows(site: Site, type: Scalar, count: int) -> Strategy:
     """One load for each lane's whole vector. Lanes out of bounds read index 0, and then drop it."""
-    way = Way(site.none_straddles())
+    strategy = Strategy(site.none_straddles())
     inside = site.inside(site.position, site.size)
     args, scale = site.scattered(site.position)
-    way.results = site.machine(
-        way.steps, "gather_rows", args, [type] * count, inside, type=type, count=count, scale=scale
+    strategy.results = site.machine(
+        strategy.steps, MachineOp.GATHER_ROWS, args, [type] * count, inside, type=type, count=count, scale=scale
     )
-    return way
+    return strategy
 
 
-def _gathers(site: Site, position: Position) -> Iterator[Way]:
+def _gathers(site: Site, position: Position) -> Iterator[Strategy]:
     g, type = site.g, site.type
     inside = site.inside(position, type.size)
     (base, index), scale = site.scattered(position)
     if type.size < 4 and site.context.vectors.permutes and index.type is I32:
         # The CPU gathers only words: take the one that starts at the scalar, or else the memory's last.
-        way, room = Way(g.apply(Op.LE, g.const(U64, 4), position.room(g))), g.convert(position.room(g), I32)
+        strategy, room = Strategy(g.apply(Op.LE, g.const(U64, 4), position.room(g))), g.convert(position.room(g), I32)
         offset = g.apply(Op.MUL, index, scale)
         start = g.apply(Op.MIN, offset, g.apply(Op.SUB, room, 4))
-        (word,) = site.machine(way.steps, "gather", [base, start], [U32], inside, type=U32, scale=1)
-        way.results = [words.from_word(site, word, g.convert(g.apply(Op.SUB, offset, start), U32), type)]
-        yield way
-    way = Way(g.true)
-    way.results = site.machine(way.steps, "gather", [base, index], [type], inside, type=type, scale=scale)
-    yield way
+        (word,) = site.machine(strategy.steps, MachineOp.GATHER, [base, start], [U32], inside, type=U32, scale=1)
+        strategy.results = [words.from_word(site, word, g.convert(g.apply(Op.SUB, offset, start), U32), type)]
+        yield strategy
+    strategy = Strategy(g.true)
+    strategy.results = site.machine(
+        strategy.steps, MachineOp.GATHER, [base, index], [type], inside, type=type, scale=scale
+    )
+    yield strategy

@@ -14,10 +14,10 @@ from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.build.gang import Vectors
 from shdr.lanes.build.storage import Storage
-from shdr.lanes.ir.flow import Access, Active, Guard, Join, Jump, Machine, Steps
+from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Steps
 from shdr.lanes.ir.graph import Graph
-from shdr.lanes.ir.values import Level, Node, Value
-from shdr.lanes.optimise.privatised_atomics import Tally
+from shdr.lanes.ir.values import Node, Uniformity, Value
+from shdr.lanes.optimise.privatised_atomics import PrivateCopy
 from shdr.lanes.remarks import Remark
 
 
@@ -27,13 +27,13 @@ class Context:
     storage: Storage
     vectors: Vectors
     splitter: Splitter
-    tallies: dict[Memory | Value, Tally]
+    private_copies: dict[Memory | Value, PrivateCopy]
     remarks: list[Remark]
     interior: InteriorSplitter | None  # if rows are long
 
 
 @dataclass(slots=True)
-class Way:
+class Strategy:
     condition: Value
     steps: Steps = field(default_factory=list)
     results: Sequence[Value] = ()
@@ -97,24 +97,26 @@ class Site:
     def machine(
         self,
         steps: Steps,
-        name: str,
+        op: MachineOp,
         args: Iterable[Value],
         results: Iterable[Scalar] = (),
         enabled: Value | None = None,
         **options: Any,
     ) -> tuple[Value, ...]:
         """Appends a machine operation, whose results vary unless it is a scalar load."""
-        step = Machine(name, tuple(args), options, enabled, id=self.access.id, span=self.access.span)
+        step = Machine(op, tuple(args), options, enabled, id=self.access.id, span=self.access.span)
         step.results = tuple(self.g.pinned(type, step.id) for type in results)
         for result in step.results:
-            result.level = max(result.level, step.args[0].level) if name == "load" else Level.LANE
+            result.uniformity = (
+                max(result.uniformity, step.args[0].uniformity) if op is MachineOp.LOAD else Uniformity.VARYING
+            )
         steps.append(step)
         return step.results
 
     def active(self, steps: Steps) -> Value:
         mask = self.g.pinned(BOOL, self.access.id)
-        mask.level = Level.LANE
-        steps.append(Active(id=self.access.id, results=(mask,)))
+        mask.uniformity = Uniformity.VARYING
+        steps.append(ActiveMask(id=self.access.id, results=(mask,)))
         return mask
 
     def remark(self, kind: str, text: str) -> None:
@@ -122,24 +124,24 @@ class Site:
         name = f"'{memory.name}'" if isinstance(memory, Memory) else "a pointer"
         self.context.remarks.append(Remark(self.access.span, kind, text.format(name)))
 
-    def first_that_holds(self, ways: Iterator[Way], steps: Steps) -> Sequence[Value]:
-        """Appends the choice between some ways, and gives its results."""
+    def first_that_holds(self, strategies: Iterator[Strategy], steps: Steps) -> Sequence[Value]:
+        """Appends the choice between some strategies, and gives its results."""
         g = self.g
-        way = next(way for way in ways if way.condition is not g.false)
-        if way.condition.op is Node.CONST:
-            steps += way.steps
-            return way.results
+        strategy = next(strategy for strategy in strategies if strategy.condition is not g.false)
+        if strategy.condition.op is Node.CONST:
+            steps += strategy.steps
+            return strategy.results
         join = Join([], inputs=self.access.values, id=self.access.id)
         fallback: Steps = []
-        otherwise = tuple(self.first_that_holds(ways, fallback))
+        otherwise = tuple(self.first_that_holds(strategies, fallback))
         fallback.append(Jump(join, otherwise))
         join.body = [
-            Guard(fallback, g.apply(Op.NOT, way.condition), rare=True),
-            *way.steps,
-            Jump(join, tuple(way.results)),
+            Guard(fallback, g.apply(Op.NOT, strategy.condition), rare=True),
+            *strategy.steps,
+            Jump(join, tuple(strategy.results)),
         ]
-        join.results = tuple(g.pinned(result.type, join.id) for result in way.results)
-        for result, *options in zip(join.results, way.results, otherwise, strict=True):
-            result.level = max(value.level for value in (result, way.condition, *options))
+        join.results = tuple(g.pinned(result.type, join.id) for result in strategy.results)
+        for result, *options in zip(join.results, strategy.results, otherwise, strict=True):
+            result.uniformity = max(value.uniformity for value in (result, strategy.condition, *options))
         steps.append(join)
         return join.results

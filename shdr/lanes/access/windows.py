@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import SIGNED, U32, Scalar
-from shdr.lanes.access.site import Site, Way
+from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.access.words import from_word
+from shdr.lanes.ir.flow import MachineOp
 from shdr.lanes.ir.values import Node, Value
 
 
@@ -73,19 +74,19 @@ def _placed(site: Site, type: Scalar, window: int, reach: int, piece: int) -> _P
     return _Placing(g.all_of([*site.form.conditions, *tests]), addresses, near, far)
 
 
-def _picked(site: Site, type: Scalar, placing: _Placing, window: int, reach: int) -> Way:
+def _picked(site: Site, type: Scalar, placing: _Placing, window: int, reach: int) -> Strategy:
     g, stride = site.g, site.position.stride
     unit = 4 if stride % 4 == 0 and type.size == 4 else 1  # what `place` counts
     near, far = (g.apply(Op.MUL, g.convert(value, U32), stride // unit) for value in (placing.near, placing.far))
     place = g.apply(Op.SELECT, g.apply(Op.LE, placing.near, reach), near, g.apply(Op.ADD, far, window // unit))
-    way, results = Way(placing.condition), []
+    strategy, results = Strategy(placing.condition), []
     for offset in range(0, site.size, type.size):
         at = g.apply(Op.ADD, place, offset // unit)
         number, byte = (at, g.const(U32, 0)) if unit == 4 else (g.apply(Op.SHR, at, 2), g.apply(Op.AND, at, 3))
-        (word,) = site.machine(way.steps, "load_windows", [number, *placing.addresses], [U32])
+        (word,) = site.machine(strategy.steps, MachineOp.LOAD_WINDOWS, [number, *placing.addresses], [U32])
         results.append(from_word(site, word, byte, type))
-    way.results = results
-    return way
+    strategy.results = results
+    return strategy
 
 
 def _window(site: Site, type: Scalar) -> tuple[int, int] | None:
@@ -97,7 +98,7 @@ def _window(site: Site, type: Scalar) -> tuple[int, int] | None:
     return window, (window - site.size) // site.position.stride
 
 
-def read(site: Site, type: Scalar) -> Way | None:
+def read(site: Site, type: Scalar) -> Strategy | None:
     if not (sizes := _window(site, type)):
         return None
     window, reach = sizes
@@ -111,7 +112,7 @@ def read(site: Site, type: Scalar) -> Way | None:
     return _picked(site, type, _placed(site, type, window, reach, piece), *sizes)
 
 
-def read_small(site: Site, type: Scalar) -> Way | None:
+def read_small(site: Site, type: Scalar) -> Strategy | None:
     """Reads from a table that two windows hold whole, in any order."""
     g, position, sizes = site.g, site.position, _window(site, type)
     is_padded = site.has_slack or site.space is Space.CONSTANT
@@ -119,8 +120,8 @@ def read_small(site: Site, type: Scalar) -> Way | None:
         return None
     window = sizes[0]
     addresses = [site.origin, g.apply(Op.ADD, site.origin, window)] * (g.width // site.lanes)
-    way = _picked(site, type, _Placing(g.true, addresses, position.index, position.index), window, U32.highest)
+    strategy = _picked(site, type, _Placing(g.true, addresses, position.index, position.index), window, U32.highest)
     inside = position.holds(g, site.size)
-    way.condition = site.none_straddles() if site.count > 1 else g.true
-    way.results = [g.apply(Op.SELECT, inside, value, 0) for value in way.results]
-    return way
+    strategy.condition = site.none_straddles() if site.count > 1 else g.true
+    strategy.results = [g.apply(Op.SELECT, inside, value, 0) for value in strategy.results]
+    return strategy

@@ -1,4 +1,4 @@
-"""The ways to write. Where lanes write to one place, the highest wins."""
+"""Access strategies for stores. Where lanes write to one place, the highest wins."""
 
 from __future__ import annotations
 
@@ -7,51 +7,54 @@ from collections.abc import Iterator, Sequence
 from shdr.ir.ops import Op
 from shdr.lanes.access import runs, words
 from shdr.lanes.access.positions import Position
-from shdr.lanes.access.site import Site, Way
+from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.build import collectives
+from shdr.lanes.ir.flow import MachineOp
 from shdr.lanes.ir.values import Value
 
 
-def ways(site: Site) -> Iterator[Way]:
+def strategies(site: Site) -> Iterator[Strategy]:
     return _uniform(site) if site.is_uniform else _varying(site)
 
 
-def _uniform(site: Site) -> Iterator[Way]:
-    def scalars(position: Position, values: Sequence[Value]) -> Way:
-        way = Way(site.inside(position, len(values) * site.type.size))
-        active = site.active(way.steps)
+def _uniform(site: Site) -> Iterator[Strategy]:
+    def scalars(position: Position, values: Sequence[Value]) -> Strategy:
+        strategy = Strategy(site.inside(position, len(values) * site.type.size))
+        active = site.active(strategy.steps)
         values = [collectives.last(site.g, value, active) if value.varies else value for value in values]
-        site.machine(way.steps, "store", [site.address(position.index, position), *values])
-        return way
+        site.machine(strategy.steps, MachineOp.STORE, [site.address(position.index, position), *values])
+        return strategy
 
     yield scalars(site.position, site.access.values)
-    way = Way(site.g.true)
+    strategy = Strategy(site.g.true)
     if site.count > 1:
         for component, value in enumerate(site.access.values):
-            site.first_that_holds(iter([scalars(site.component(component), [value]), Way(site.g.true)]), way.steps)
-    yield way
+            site.first_that_holds(
+                iter([scalars(site.component(component), [value]), Strategy(site.g.true)]), strategy.steps
+            )
+    yield strategy
 
 
-def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Way:
-    g, way = site.g, Way(found.condition)
+def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Strategy:
+    g, strategy = site.g, Strategy(found.condition)
     options = {"count": len(values), "places": found.places, "length": found.length, "own": site.has_slack}
     if partners is None:
-        site.machine(way.steps, "store_runs", [*found.addresses, *values], (), site.guard, **options)
+        site.machine(strategy.steps, MachineOp.STORE_RUNS, [*found.addresses, *values], (), site.guard, **options)
     else:
-        mask = g.apply(Op.AND, site.active(way.steps), site.guard)
+        mask = g.apply(Op.AND, site.active(strategy.steps), site.guard)
         mask, *values = [g.shuffle(value, partners) for value in (mask, *values)]
-        site.machine(way.steps, "store_runs", [mask, *found.addresses, *values], (), None, **options)
-    return way
+        site.machine(strategy.steps, MachineOp.STORE_RUNS, [mask, *found.addresses, *values], (), None, **options)
+    return strategy
 
 
-def _scatter(site: Site, way: Way, position: Position, values: Sequence[Value]) -> Way:
+def _scatter(site: Site, strategy: Strategy, position: Position, values: Sequence[Value]) -> Strategy:
     args, scale = site.scattered(position)
     inside = site.inside(position, len(values) * values[0].type.size)
-    site.machine(way.steps, "scatter", [*args, *values], (), inside, scale=scale)
-    return way
+    site.machine(strategy.steps, MachineOp.SCATTER, [*args, *values], (), inside, scale=scale)
+    return strategy
 
 
-def _whole_vectors(site: Site) -> Iterator[Way]:
+def _whole_vectors(site: Site) -> Iterator[Strategy]:
     values = words.packed(site, site.access.values)
     unit = values[0].type.size
     if found := runs.proved(site, unit, site.form):
@@ -71,13 +74,13 @@ def _whole_vectors(site: Site) -> Iterator[Way]:
     else:
         site.remark("scatter", "{} is scattered lane by lane")
     if site.count > 1:
-        yield _scatter(site, Way(site.none_straddles()), site.position, values)
+        yield _scatter(site, Strategy(site.none_straddles()), site.position, values)
 
 
-def _varying(site: Site) -> Iterator[Way]:
+def _varying(site: Site) -> Iterator[Strategy]:
     if not site.start.varies:
         yield from _whole_vectors(site)
-    way = Way(site.g.true)
+    strategy = Strategy(site.g.true)
     for component, value in enumerate(site.access.values):
-        _scatter(site, way, site.component(component), [value])
-    yield way
+        _scatter(site, strategy, site.component(component), [value])
+    yield strategy

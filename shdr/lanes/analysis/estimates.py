@@ -6,7 +6,7 @@ import math
 
 from shdr.ir.ops import Op
 from shdr.lanes.build.memories import ACCESS_WEIGHT
-from shdr.lanes.ir.flow import Access, Cycle, Join, Nest, Step, Steps, values_in, walk
+from shdr.lanes.ir.flow import Access, Join, Loop, Nest, Step, Steps, values_in, walk
 from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
 
@@ -14,10 +14,10 @@ UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
 
 
 def frequencies(nest: Nest, times: int = 1) -> dict[Step, int]:
-    """About how often each step runs. A cycle counts once for each trip."""
+    """About how often each step runs. A loop counts once for each trip."""
     found: dict[Step, int] = {}
     for step in nest.body:
-        found[step] = times * (step.trips or UNKNOWN_TRIPS) if isinstance(step, Cycle) else times
+        found[step] = times * (step.trips or UNKNOWN_TRIPS) if isinstance(step, Loop) else times
         if isinstance(step, Nest):
             found.update(frequencies(step, found[step]))
     return found
@@ -36,12 +36,12 @@ def instructions(root: Join) -> int:
 
 def cost(root: Join) -> int | None:
     """`instructions`, unless a loop has no known bound."""
-    return None if any(isinstance(step, Cycle) and step.trips is None for step in walk([root])) else instructions(root)
+    return None if any(isinstance(step, Loop) and step.trips is None for step in walk([root])) else instructions(root)
 
 
 def size(nest: Nest) -> int:
     """The weight of a nest's own code."""
-    inside = [value for value in values_in(nest) if not isinstance(nest, Cycle) or value.born >= nest.id]
+    inside = [value for value in values_in(nest) if not isinstance(nest, Loop) or value.born >= nest.id]
     return sum(map(weight, inside)) + ACCESS_WEIGHT * sum(isinstance(step, Access) for step in walk([nest]))
 
 
@@ -56,7 +56,7 @@ def longest_chain(root: Join) -> int:
 def slopes(body: Steps, known: dict[Value, float]) -> dict[Value, float]:
     """Given how far some values move, about how far each of the others does; infinitely if that is unknown."""
     for step in walk(body):
-        for value in operands_first(step.first if isinstance(step, Cycle) else step.operands(), known.__contains__):
+        for value in operands_first(step.first if isinstance(step, Loop) else step.operands(), known.__contains__):
             moves = [known[arg] for arg in value.args]
             if not any(moves):
                 known[value] = 0
@@ -66,7 +66,7 @@ def slopes(body: Steps, known: dict[Value, float]) -> dict[Value, float]:
                 known[value] = max(moves) * scale[Op(value.op)]
             else:
                 known[value] = max(moves[1:] if value.op is Op.SELECT else moves)
-        if isinstance(step, Cycle):
+        if isinstance(step, Loop):
             known.update({result: known[first] for result, first in zip(step.results, step.first, strict=True)})
     return known
 

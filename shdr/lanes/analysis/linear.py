@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
 from shdr.lanes.ir.algebra import bit_fields
-from shdr.lanes.ir.flow import Access, Cycle, Join, Jump, walk
+from shdr.lanes.ir.flow import Access, Join, Jump, Loop, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
 
@@ -41,9 +41,9 @@ class Splitter:
     def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
         self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
-        self._sources: dict[Value, list[Value]] = {}  # of the results of joins and cycles
+        self._sources: dict[Value, list[Value]] = {}  # of the results of joins and loops
         for step in walk([root]):
-            if isinstance(step, Cycle):
+            if isinstance(step, Loop):
                 self._sources.update(
                     {r: list(pair) for r, *pair in zip(step.results, step.first, step.following, strict=True)}
                 )

@@ -14,10 +14,10 @@ from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.build.flatten import Choices, Flattener
 from shdr.lanes.build.gang import Gang, Vectors
-from shdr.lanes.build.loops import Repeat
+from shdr.lanes.build.loops import PartialUnroll
 from shdr.lanes.build.memories import ACCESS_WEIGHT
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import Access, Active, Cycle, Join, Jump, Sync, crossed, parents, walk
+from shdr.lanes.ir.flow import Access, ActiveMask, Barrier, Join, Jump, Loop, crossed, parents, walk
 from shdr.lanes.ir.values import Node, Value
 from shdr.lanes.optimise.coalescing import WIDEST, lanes_are_far_apart
 
@@ -56,7 +56,7 @@ class _Study:
         self.splitter = Splitter(flattener.g, root)
         self.interior = InteriorSplitter(flattener.g, root) if self.ids.variant.long_rows else None
         self.frequencies = estimates.frequencies(root)
-        self.cycles = [step for step in self.frequencies if isinstance(step, Cycle)]
+        self.loops = [step for step in self.frequencies if isinstance(step, Loop)]
         self.accesses = [
             step
             for step in self.frequencies
@@ -67,7 +67,7 @@ class _Study:
         self.leaves_loops_early = any(
             isinstance(step, Jump)
             and step.target.diverges
-            and any(isinstance(nest, Cycle) for nest in crossed(step, parent))
+            and any(isinstance(nest, Loop) for nest in crossed(step, parent))
             for step in parent
         )
 
@@ -86,11 +86,11 @@ class _Study:
     def registers_wide(self, vectors: Vectors) -> int:
         """Several registers to a value hide latency, and share the uniform work."""
         size = estimates.size(self.root)
-        carried = max([sum(result.varies for result in cycle.results) for cycle in self.cycles], default=0)
+        carried = max([sum(result.varies for result in loop.results) for loop in self.loops], default=0)
         tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access, vectors))
         if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
             return 1  # a test of the addresses would have to hold in all the registers at once
-        if size > LARGE or 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.cycles)):
+        if size > LARGE or 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.loops)):
             return 1
         is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
         return 4 if is_serial and 4 * size <= LARGE and not self.leaves_loops_early else 2
@@ -102,17 +102,17 @@ class _Study:
         forms = [splitter.split(term.index) for term in access.place.terms]
         return not all(form.is_static or splitter.is_loaded(form) or splitter.unswapped(form) for form in forms)
 
-    def _walks(self, cycle: Cycle) -> list[Access]:
+    def _walks(self, loop: Loop) -> list[Access]:
         """The accesses of an innermost loop by which each lane goes along memory of its own."""
-        steps = list(walk(cycle.body))
-        if any(isinstance(step, Cycle | Sync) or (isinstance(step, Access) and step.update) for step in steps):
+        steps = list(walk(loop.body))
+        if any(isinstance(step, Loop | Barrier) or (isinstance(step, Access) and step.update) for step in steps):
             return []
         counters: dict[Value, float] = {
             result: following.args[1].data
-            for result, following in zip(cycle.results, cycle.following, strict=True)
+            for result, following in zip(loop.results, loop.following, strict=True)
             if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
         }
-        moves = estimates.slopes(cycle.body, counters)
+        moves = estimates.slopes(loop.body, counters)
         return [
             access
             for access in steps
@@ -121,9 +121,9 @@ class _Study:
             and lanes_are_far_apart(self.splitter, access.place, access.size)
         ]
 
-    def _crowds_the_cache(self, cycle: Cycle) -> bool:
+    def _crowds_the_cache(self, loop: Loop) -> bool:
         """Whether more lanes would be more streams than the CPU follows, or more lines than a cache's set holds."""
-        walks = self._walks(cycle)
+        walks = self._walks(loop)
         gaps = [
             (self.splitter.usual_step(self.splitter.split(term.index)) or 0) * term.stride
             for access in walks
@@ -131,33 +131,33 @@ class _Study:
         ]
         return len({access.place.memory for access in walks}) > 1 or any(gap and gap % SAME_SET == 0 for gap in gaps)
 
-    def repeat(self, cycle: Cycle) -> Repeat:
+    def repeat(self, loop: Loop) -> PartialUnroll:
         """The trips whose accesses can be made one."""
-        steps = list(walk(cycle.body))
+        steps = list(walk(loop.body))
         writes = any(isinstance(step, Access) and step.values for step in steps)
         if writes and any(isinstance(step, Jump) and step.target.diverges for step in steps):
-            return Repeat()
-        sizes = [access.size for access in self._walks(cycle)]
+            return PartialUnroll()
+        sizes = [access.size for access in self._walks(loop)]
         if not any(size <= 8 for size in sizes):
-            return Repeat()
-        most = min(max(WIDEST // max(sizes), 8), REPEAT_BUDGET // estimates.size(cycle))
+            return PartialUnroll()
+        most = min(max(WIDEST // max(sizes), 8), REPEAT_BUDGET // estimates.size(loop))
         times = next((times for times in (32, 16, 8, 4) if times <= most), 1)
-        return Repeat(times, unbroken=writes)
+        return PartialUnroll(times, with_remainder=writes)
 
 
 def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
-    repeats = {cycle.source: repeat for cycle in study.cycles if (repeat := study.repeat(cycle)).times > 1}
+    partial_unrolls = {loop.source: repeat for loop in study.loops if (repeat := study.repeat(loop)).times > 1}
     width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
     if guess.gang.shape is None:
-        return Choices(_in_workgroups(survey, variant, width), guess.cells, repeats)
+        return Choices(_in_workgroups(survey, variant, width), guess.cells, partial_unrolls)
     width = max(min(width, math.prod(variant.extent)), vectors.lanes)
     order = study.axis_order()
     smallest = [1, 1, 1]
     if study.leaves_loops_early and len(order) > 1:  # neighbours in a plane tend to go the same way
         smallest[order[1]] = min(width // vectors.lanes, variant.extent[order[1]])
-    if survey.uses_neighbours and any(isinstance(step, Active) for step in study.frequencies):
+    if survey.uses_neighbours and any(isinstance(step, ActiveMask) for step in study.frequencies):
         smallest = [max(smallest[0], 2), max(smallest[1], 2), 1]
     return Choices(
-        Gang(width, _box(width, order, variant, (smallest[0], smallest[1], smallest[2]))), guess.cells, repeats
+        Gang(width, _box(width, order, variant, (smallest[0], smallest[1], smallest[2]))), guess.cells, partial_unrolls
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from shdr.ir.nodes import Memory, Space
-from shdr.lanes.ir.flow import Access, Active, Cycle, Guard, Join, Jump, Nest, Step, Sync, crossed, parents
+from shdr.lanes.ir.flow import Access, ActiveMask, Barrier, Guard, Join, Jump, Loop, Nest, Step, crossed, parents
 from shdr.lanes.ir.graph import Graph
-from shdr.lanes.ir.values import Level, Node, Value, level_of, operands_first
+from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first, uniformity_of
 
 
 class _Analysis:
@@ -25,17 +25,17 @@ class _Analysis:
         self.events += [value for value in found if value.args]
 
     def _list_in_order(self, step: Step) -> None:
-        self._list_values(step.first if isinstance(step, Cycle) else step.operands())
+        self._list_values(step.first if isinstance(step, Loop) else step.operands())
         self.events.append(step)
         if isinstance(step, Nest):
             for inner in step.body:
                 self._list_in_order(inner)
-        if isinstance(step, Cycle):
+        if isinstance(step, Loop):
             self._list_values(step.following)
 
-    def _raise(self, value: Value, level: Level) -> None:
-        if level > value.level:
-            value.level, self.changed = level, True
+    def _raise(self, value: Value, uniformity: Uniformity) -> None:
+        if uniformity > value.uniformity:
+            value.uniformity, self.changed = uniformity, True
 
     def _make_wait(self, nests: Iterable[Nest]) -> None:
         for nest in nests:
@@ -51,32 +51,32 @@ class _Analysis:
         join, control = jump.target, jump.target.control
         for nest in self.crossings[jump]:
             if isinstance(nest, Guard):
-                control = max(control, nest.condition.level)
+                control = max(control, nest.condition.uniformity)
             elif isinstance(nest, Join):  # some may have skipped this jump, and be waiting there
                 control = max(control, nest.control)
-            elif join.waits and not nest.waits:  # each gang runs this cycle by itself
-                control = Level.LANE
-        if join.waits and control is Level.GANG:
-            control = Level.LANE
+            elif join.waits and not nest.waits:  # each gang runs this loop by itself
+                control = Uniformity.VARYING
+        if join.waits and control is Uniformity.GANG:
+            control = Uniformity.VARYING
         self.changed |= control > join.control
         join.control = control
         for result, value in zip(join.results, jump.values, strict=True):
-            self._raise(result, max(control, value.level))
+            self._raise(result, max(control, value.uniformity))
 
     def _step(self, step: Step) -> None:
         if isinstance(step, Jump):
             self._jump(step)
-        elif isinstance(step, Cycle):
+        elif isinstance(step, Loop):
             for result, first, following in zip(step.results, step.first, step.following, strict=True):
-                self._raise(result, max(first.level, following.level))
+                self._raise(result, max(first.uniformity, following.uniformity))
         elif step.results and not isinstance(step, Join):
-            level = max([operand.level for operand in step.operands()], default=Level.GROUP)
+            uniformity = max([operand.uniformity for operand in step.operands()], default=Uniformity.GROUP)
             for result in step.results:
-                self._raise(result, Level.LANE if _is_personal(step) else level)
+                self._raise(result, Uniformity.VARYING if _is_personal(step) else uniformity)
 
     def run(self) -> None:
         for step in self.parent:
-            if isinstance(step, Sync):
+            if isinstance(step, Barrier):
                 self._make_wait(self._around(step))
         while self.changed:
             self.changed = False
@@ -84,7 +84,7 @@ class _Analysis:
                 if not isinstance(event, Value):
                     self._step(event)
                 elif event.op is not Node.PINNED:
-                    self._raise(event, level_of(event))
+                    self._raise(event, uniformity_of(event))
             if not self.changed:  # a jump that the whole workgroup takes is made once, not by each gang
                 for jump, nests in self.crossings.items():
                     if jump.target.waits and not jump.target.diverges:
@@ -99,9 +99,9 @@ def _is_personal(step: Step) -> bool:
     if isinstance(step, Access):
         memory = step.place.memory
         return step.update is not None or (isinstance(memory, Memory) and memory.space is Space.PRIVATE)
-    return isinstance(step, Active)
+    return isinstance(step, ActiveMask)
 
 
-def classify(g: Graph, root: Join) -> None:
+def infer_uniformity(g: Graph, root: Join) -> None:
     _Analysis(root).run()
-    g.refresh_levels()
+    g.refresh_uniformity()

@@ -12,13 +12,13 @@ from shdr.ir.frame import Variant
 from shdr.ir.types import BOOL, U32, Scalar
 from shdr.lanes.build import collectives, loops
 from shdr.lanes.build.gang import Gang, Ids
-from shdr.lanes.build.memories import Cells, Launch, Memories
+from shdr.lanes.build.memories import Cells, FrameValues, Memories
 from shdr.lanes.build.outlining import Outline
 from shdr.lanes.build.paths import Action, Exit, Paths, Variables
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import Active, Join, Jump, Machine, Place, Sync, Term
+from shdr.lanes.ir.flow import ActiveMask, Barrier, Join, Jump, Machine, MachineOp, Place, Term
 from shdr.lanes.ir.graph import Graph
-from shdr.lanes.ir.values import Level, Node, Value
+from shdr.lanes.ir.values import Node, Uniformity, Value
 
 LONGEST_NESTED_CHAIN = 3  # of `else if`; the arms of a longer one all meet at one join
 
@@ -29,7 +29,7 @@ class Choices:
 
     gang: Gang
     cells: dict[n.Memory, Cells] = field(default_factory=dict)  # the private memories to keep in variables
-    repeats: dict[object, loops.Repeat] = field(default_factory=dict)  # the loops to run several trips of in each cycle
+    partial_unrolls: dict[object, loops.PartialUnroll] = field(default_factory=dict)  # by IR loop
 
 
 class Flattener:
@@ -37,10 +37,10 @@ class Flattener:
         self.survey, self.gang = survey, choices.gang
         self.g = Graph(self.gang.width)
         self.paths = Paths(self.g)
-        self.launch = Launch(self.paths, survey.layout, variant)
+        self.launch = FrameValues(self.paths, survey.layout, variant)
         self.memories = Memories(self.paths, self.launch, survey.addressed, choices.cells)
         self.ids = Ids(self.g, self.gang, variant, self.launch.read)
-        self.loops = loops.Loops(self, choices.repeats)
+        self.loops = loops.Loops(self, choices.partial_unrolls)
         self.fixed: Variables = {}  # the variables that are assigned once, and so never merged
         self.breaks: dict[n.Label, Exit] = {}
         self.continues: dict[n.Label, Exit] = {}
@@ -84,15 +84,17 @@ class Flattener:
         self._return = Exit()
         inputs = function.parameters + outline.reads
         types = (BOOL, *[var.type for var in inputs])
-        mask, *values = self._machine(Machine("arguments", options={"types": tuple(t.name for t in types)}), types)
+        mask, *values = self._machine(
+            Machine(MachineOp.ARGUMENTS, options={"types": tuple(t.name for t in types)}), types
+        )
         for value in mask, *values:
-            value.level = Level.LANE
+            value.uniformity = Uniformity.VARYING
         for var, value in zip(inputs, values, strict=True):
             self.assign(var, value)
         self.paths.region(self._return, [partial(self._only_where, mask, self._return), *self.parts(function.body)])
         results = tuple(n.Var(type) for type in function.results)
         self._take(results)
-        self.paths.emit(Machine("results", tuple(map(self.value, results + outline.changes))))
+        self.paths.emit(Machine(MachineOp.RESULTS, tuple(map(self.value, results + outline.changes))))
 
     def _machine(self, step: Machine, types: Iterable[Scalar]) -> tuple[Value, ...]:
         step.id = self.g.tick()
@@ -182,7 +184,7 @@ class Flattener:
 
     def _active(self) -> Value:
         id = self.g.tick()
-        return self.paths.emit(Active(id=id, results=(self.g.pinned(BOOL, id),))).results[0]
+        return self.paths.emit(ActiveMask(id=id, results=(self.g.pinned(BOOL, id),))).results[0]
 
     def _collective(self, statement: n.Collective) -> None:
         args = [self.value(arg) for arg in statement.args]
@@ -192,7 +194,7 @@ class Flattener:
         self.paths.loaded = {}
         waits = isinstance(barrier, n.Barrier) and barrier.scope == "workgroup"
         # A gang is always in step, so by itself it only has to keep its accesses in order.
-        self.paths.emit(Sync() if waits and self.gang.per_item(self.ids.variant) > 1 else Machine("fence"))
+        self.paths.emit(Barrier() if waits and self.gang.per_item(self.ids.variant) > 1 else Machine(MachineOp.FENCE))
 
     def _if(self, branch: n.If) -> None:
         chain = [branch]
@@ -225,7 +227,7 @@ class Flattener:
         outline = self.survey.outlines.get(function)
         if outline and not (function.cold and all(arg.op is Node.CONST for arg in args)):
             options = {"function": outline.name, "cold": function.cold}
-            step = Machine("call", (*args, *map(self.value, outline.reads)), options, self.g.true)
+            step = Machine(MachineOp.CALL, (*args, *map(self.value, outline.reads)), options, self.g.true)
             targets = call.targets + outline.changes
             for target, value in zip(targets, self._machine(step, [var.type for var in targets]), strict=True):
                 self.assign(target, value)
@@ -253,7 +255,7 @@ class Flattener:
         def elect() -> None:
             paths.branch(collectives.is_first(self.g, self._active()), turn, lambda: None)
 
-        paths.region(end, [partial(paths.cycle, {}, elect, self.g.width)])
+        paths.region(end, [partial(paths.loop, {}, elect, self.g.width)])
 
 
 def _drop(keys: Iterable[Hashable], variables: Variables) -> None:

@@ -1,4 +1,4 @@
-"""Flattens loops: unrolled where the trip count is known and the budget allows, else as cycles."""
+"""Flattens loops: unrolled where the trip count is known and the budget allows, else as loops of the lane IR."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ CROWDED = 12_000  # past this much work in all, budgets shrink
 
 
 @dataclass(frozen=True, slots=True)
-class Repeat:
-    """Several trips to each cycle, so that their accesses can be merged."""
+class PartialUnroll:
+    """Partial unrolling: several trips in each iteration, so that their accesses can be merged."""
 
     times: int = 1
-    unbroken: bool = False  # with no test between them, as writes need; the last trips are a loop of their own
+    with_remainder: bool = False  # with no test between them, as writes need; the last trips are a loop of their own
 
 
 @dataclass(slots=True)
@@ -62,8 +62,8 @@ def _is_replayable(statement: n.Statement) -> bool:
 
 
 class Loops:
-    def __init__(self, flattener: Flattener, repeats: dict[object, Repeat]) -> None:
-        self._repeats = repeats
+    def __init__(self, flattener: Flattener, partial_unrolls: dict[object, PartialUnroll]) -> None:
+        self._partial_unrolls = partial_unrolls
         self.flattener, self.paths, self.g = flattener, flattener.paths, flattener.g
         self._facts: dict[n.Loop, _Facts] = {}
 
@@ -72,23 +72,23 @@ class Loops:
             self._facts[loop] = self._study(loop)
         facts = self._facts[loop]
         self.flattener.breaks[loop.label] = end = Exit()
-        trips, repeat = self._count_trips(facts), self._repeats.get(loop, Repeat())
+        trips, repeat = self._count_trips(facts), self._partial_unrolls.get(loop, PartialUnroll())
 
-        def cycle(times: int, trips: int | None) -> None:
-            self.paths.cycle(facts.carried, partial(self._trips, loop, times), trips and -(-trips // times), loop)
+        def rolled(times: int, trips: int | None) -> None:
+            self.paths.loop(facts.carried, partial(self._trips, loop, times), trips and -(-trips // times), loop)
 
         def build() -> None:
             may_unroll = trips is not None and trips < facts.too_large_at
             if may_unroll and self.paths.attempt(partial(self._unroll, loop, trips or 0)):
                 return
-            if not repeat.unbroken:
-                cycle(repeat.times, trips)
+            if not repeat.with_remainder:
+                rolled(repeat.times, trips)
             elif facts.test is None or facts.unknown:
-                cycle(1, trips)
+                rolled(1, trips)
             else:
-                self._unbroken(loop, repeat.times, trips)
+                self._main_loop(loop, repeat.times, trips)
                 if self.paths.reachable:
-                    cycle(1, repeat.times)
+                    rolled(1, repeat.times)
 
         self.paths.region(end, [build])
 
@@ -99,8 +99,8 @@ class Loops:
                 self.paths.region(end, self.flattener.parts([s for s in loop.body if s is not without]))
                 self.flattener.run([s for s in loop.step if s is not without])
 
-    def _unbroken(self, loop: n.Loop, times: int, trips: int | None) -> None:
-        """Cycles while the loop's test would let all of the next trips run."""
+    def _main_loop(self, loop: n.Loop, times: int, trips: int | None) -> None:
+        """Loops while the loop's test would let all of the next trips run."""
         paths, facts, too_few = self.paths, self._facts[loop], Exit()
 
         def once() -> None:
@@ -108,7 +108,7 @@ class Loops:
                 enough = self.g.all_of([self.g.apply(Op.NOT, leaves) for leaves in islice(outcomes, times)])
             paths.branch(enough, partial(self._trips, loop, times, facts.test), partial(paths.jump, too_few))
 
-        paths.region(too_few, [partial(paths.cycle, facts.carried, once, trips and trips // times + 1, loop)])
+        paths.region(too_few, [partial(paths.loop, facts.carried, once, trips and trips // times + 1, loop)])
 
     def _unroll(self, loop: n.Loop, trips: int) -> bool:
         memories, end = self.flattener.memories, self.flattener.breaks[loop.label]

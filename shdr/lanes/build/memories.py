@@ -20,11 +20,11 @@ ACCESS_WEIGHT = 8  # what an access adds to compile time, counted in plain opera
 Cells = dict[int, Scalar]  # the scalars of a private memory that is kept in variables, by offset
 
 
-class Launch:
+class FrameValues:
     """The values that a launch supplies."""
 
     def __init__(self, paths: Paths, layout: FrameLayout, variant: Variant) -> None:
-        self.g, self.layout, self.apart = paths.g, layout, variant.apart
+        self.g, self.layout, self.no_alias = paths.g, layout, variant.no_alias
         self._known = {start + at: byte for start, data in variant.known for at, byte in enumerate(data)}
         self._shared_sizes = dict(zip(layout.launch_sized, variant.shared_sizes, strict=True))
         self._largest = 2**63 - 1 if variant.huge else 2**31 - 1
@@ -66,7 +66,7 @@ class Launch:
 
 
 class Memories:
-    def __init__(self, paths: Paths, launch: Launch, addressed: list[Memory], cells: dict[Memory, Cells]) -> None:
+    def __init__(self, paths: Paths, launch: FrameValues, addressed: list[Memory], cells: dict[Memory, Cells]) -> None:
         self.paths, self.g, self.launch, self.cells = paths, paths.g, launch, cells
         self.regions = dict(launch.layout.regions)
         others = [memory for memory in addressed if memory not in self.regions]
@@ -207,8 +207,10 @@ class Memories:
             self.paths.emit(Clear(memory))
 
     def _forget(self, written: Memory | Value) -> None:
-        loaded, apart = self.paths.loaded, self.launch.apart
-        self.paths.loaded = {key: old for key, old in loaded.items() if not may_overlap(key[0].memory, written, apart)}
+        loaded, no_alias = self.paths.loaded, self.launch.no_alias
+        self.paths.loaded = {
+            key: old for key, old in loaded.items() if not may_overlap(key[0].memory, written, no_alias)
+        }
 
     def _access(self, access: Access, type: Scalar, results: int) -> tuple[Value, ...]:
         access.id = self.g.tick()

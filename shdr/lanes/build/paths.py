@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from shdr.ir.ops import Op
 from shdr.ir.types import Scalar
-from shdr.lanes.ir.flow import Cycle, Guard, Join, Jump, Machine, Place, Step, Steps
+from shdr.lanes.ir.flow import Guard, Join, Jump, Loop, Machine, Place, Step, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value
 from shdr.support.span import Span
@@ -159,23 +159,23 @@ class Paths:
         self.incoming[result] = incoming
         return result
 
-    def cycle(self, carried: Variables, build: Action, trips: int | None, source: object = None) -> None:
+    def loop(self, carried: Variables, build: Action, trips: int | None, source: object = None) -> None:
         """Builds a loop. `carried` has the zero of each variable that may change, and learns of any that it lacks."""
 
         def once() -> bool:
-            cycle = Cycle([], trips=trips, source=source, id=self.g.tick(), span=self.span)
+            loop = Loop([], trips=trips, source=source, id=self.g.tick(), span=self.span)
             keys = list(carried)
-            cycle.first = tuple(self.variables.get(key, carried[key]) for key in keys)
-            cycle.results = tuple(self.g.pinned(value.type, cycle.id) for value in cycle.first)
-            self.variables.update(zip(keys, cycle.results, strict=True))
+            loop.first = tuple(self.variables.get(key, carried[key]) for key in keys)
+            loop.results = tuple(self.g.pinned(value.type, loop.id) for value in loop.first)
+            self.variables.update(zip(keys, loop.results, strict=True))
             before, self.loaded = dict(self.variables), {}
-            cycle.body = self.nested(build)
-            cycle.following = cycle.results
+            loop.body = self.nested(build)
+            loop.following = loop.results
             if self.reachable:
                 changed = {key: value for key, value in self.variables.items() if before.get(key) is not value}
                 carried.update({key: self.g.const(value.type, 0) for key, value in changed.items()})
-                cycle.following = tuple(self.variables.get(key, carried[key]) for key in keys)
-            self.steps.append(cycle)
+                loop.following = tuple(self.variables.get(key, carried[key]) for key in keys)
+            self.steps.append(loop)
             self.reachable = False
             return len(carried) == len(keys)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import U32, U64
-from shdr.lanes.build.memories import Cells, Launch
+from shdr.lanes.build.memories import Cells, FrameValues
 from shdr.lanes.ir.flow import Access, Join, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value
@@ -48,7 +48,7 @@ def promotable(root: Join) -> dict[Memory, Cells]:
 class Storage:
     """Gives each memory its address. Shared memories come first in the scratch memory, to be cleared as one."""
 
-    def __init__(self, graph: Graph, launch: Launch, root: Join, gangs: int, start: int) -> None:
+    def __init__(self, graph: Graph, launch: FrameValues, root: Join, gangs: int, start: int) -> None:
         self.g, self.launch = graph, launch
         self._copies = gangs if root.waits else 1  # gangs that never wait run one after another, and can share
         self.size = start

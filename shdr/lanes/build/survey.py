@@ -45,7 +45,7 @@ class Survey:
             self._locals[function] = [var for var in variables if not var.fixed and var not in self._globals]
         return self._locals[function]
 
-    def steering_uniforms(self) -> list[tuple[int, int]]:
+    def specialisable_uniforms(self) -> list[tuple[int, int]]:
         """The frame offsets and sizes of the integer uniforms, if there is a loop to unroll or a division to spare."""
         divides = any(
             isinstance(e, n.Apply)

@@ -1,7 +1,7 @@
 """The steps of the lane passes: all that has an effect or a place.
 
 There are three kinds of control. A `Guard` runs its body if its condition holds, and that body never runs off its
-end. A `Jump` goes to the end of an enclosing `Join`. A `Cycle` repeats until a jump leaves it. A value that depends
+end. A `Jump` goes to the end of an enclosing `Join`. A `Loop` repeats until a jump leaves it. A value that depends
 on a step inside a join is seen outside it only as one of the join's results, which is how a value that is uniform
 in a loop comes to vary after it.
 """
@@ -10,11 +10,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import Any
 
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Update
-from shdr.lanes.ir.values import Level, Value, operands_first
+from shdr.lanes.ir.values import Uniformity, Value, operands_first
 from shdr.support.span import Span
 
 
@@ -49,7 +50,7 @@ class Guard(Nest):
 
 @dataclass(eq=False, slots=True)
 class Join(Nest):
-    control: Level = Level.LAUNCH  # how widely all arrive by the same jump
+    control: Uniformity = Uniformity.LAUNCH  # how widely all arrive by the same jump
     inputs: tuple[Value, ...] = ()  # computed before it, because its rare path needs them too
 
     def operands(self) -> tuple[Value, ...]:
@@ -57,7 +58,7 @@ class Join(Nest):
 
     @property
     def diverges(self) -> bool:
-        return self.control is Level.LANE
+        return self.control is Uniformity.VARYING
 
 
 @dataclass(eq=False, slots=True)
@@ -70,7 +71,7 @@ class Jump(Step):
 
 
 @dataclass(eq=False, slots=True)
-class Cycle(Nest):
+class Loop(Nest):
     """Its results are the values that it carries, seen only inside: `first` on entry, then `following`."""
 
     first: tuple[Value, ...] = ()
@@ -103,11 +104,11 @@ class Place:
         return (*row, *[term.index for term in self.terms], self.guard)
 
 
-def may_overlap(a: Memory | Value, b: Memory | Value, apart: bool) -> bool:
-    """Whether a write to one memory may change the other. `apart` is the variant's."""
+def may_overlap(a: Memory | Value, b: Memory | Value, no_alias: bool) -> bool:
+    """Whether a write to one memory may change the other. `no_alias` is the variant's."""
     if not all(memory.space is Space.BUFFER for memory in (a, b) if isinstance(memory, Memory)):
         return a is b
-    return a is b or not (apart and isinstance(a, Memory) and isinstance(b, Memory))
+    return a is b or not (no_alias and isinstance(a, Memory) and isinstance(b, Memory))
 
 
 @dataclass(eq=False, slots=True)
@@ -140,20 +141,45 @@ class Clear(Step):
 
 
 @dataclass(eq=False, slots=True)
-class Active(Step):
+class ActiveMask(Step):
     """Its result is true in the lanes that run it."""
 
 
 @dataclass(eq=False, slots=True)
-class Sync(Step):
+class Barrier(Step):
     """A workgroup barrier."""
+
+
+class MachineOp(Enum):
+    """What the code generator can do beyond arithmetic. It has a function of each name, in lower case."""
+
+    __hash__ = object.__hash__
+
+    LOAD = auto()  # consecutive scalars at one address
+    LOAD_RUNS = auto()  # vector loads and a fixed shuffle
+    LOAD_WINDOWS = auto()  # vector loads and a permute by run-time indices
+    GATHER = auto()
+    GATHER_ROWS = auto()  # several consecutive scalars for each lane
+    STORE = auto()
+    STORE_RUNS = auto()
+    SCATTER = auto()
+    ATOMIC = auto()
+    CLEAR_LANES = auto()  # zeroes the active lanes' copies of a private memory
+    FILL = auto()  # starts a thread's copy of a buffer
+    MERGE_COPY = auto()  # adds that copy to the buffer
+    PREFETCH = auto()
+    FENCE = auto()
+    POLL = auto()  # ends the launch if it was stopped
+    CALL = auto()  # of a function that was not inlined
+    ARGUMENTS = auto()  # the first step of such a function
+    RESULTS = auto()  # its last
 
 
 @dataclass(eq=False, slots=True)
 class Machine(Step):
-    """An operation of the code generator's, by name. It tests no bounds."""
+    """An operation of the code generator's. It tests no bounds."""
 
-    name: str
+    op: MachineOp
     args: tuple[Value, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     enabled: Value | None = None  # if given, it acts in the active lanes where this is true

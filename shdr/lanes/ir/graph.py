@@ -10,7 +10,7 @@ from shdr.ir import semantics
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.ir.types import BOOL, U32, U64, Number, Scalar
 from shdr.lanes.ir import algebra, ranges
-from shdr.lanes.ir.values import Node, Value, level_of
+from shdr.lanes.ir.values import Node, Value, uniformity_of
 
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.EQ, Op.NE})
 _WEIGHTS: dict[Op | Node, int] = {Op.DIV: 8, Op.REM: 8, Op.SQRT: 8, Node.CONST: 0, Node.PATTERN: 0, Node.PINNED: 0}
@@ -45,10 +45,10 @@ class Graph:
                 ranges.learn(value, op, args)
         return value
 
-    def refresh_levels(self) -> None:
+    def refresh_uniformity(self) -> None:
         """Brings the values that nothing uses up to date too, as they may be asked for again."""
         for value in self._made.values():
-            value.level = max(value.level, level_of(value))
+            value.uniformity = max(value.uniformity, uniformity_of(value))
 
     def pinned(self, type: Scalar, step: int) -> Value:
         value = Value(Node.PINNED, type, (), None, self.tick())
@@ -115,7 +115,7 @@ class Graph:
     def total(self, type: Scalar, terms: Iterable[Value]) -> Value:
         """A sum, with the terms that are known earliest added first, so that loops can leave them outside."""
         result = self.const(type, 0)
-        for term in sorted(terms, key=lambda term: (term.born, term.level)):
+        for term in sorted(terms, key=lambda term: (term.born, term.uniformity)):
             result = self.apply(Op.ADD, result, term)
         return result
 

@@ -14,13 +14,13 @@ from shdr.ir.ops import Op
 from shdr.ir.types import Scalar
 
 
-class Level(IntEnum):
+class Uniformity(IntEnum):
     """How widely a value is the same."""
 
     LAUNCH = 0
     GROUP = 1
     GANG = 2
-    LANE = 3
+    VARYING = 3
 
 
 class Node(Enum):
@@ -52,20 +52,20 @@ class Value:
     An integer lies between `low` and `high`, and its lowest `zeros` bits are clear, in every active lane.
     """
 
-    __slots__ = ("args", "born", "data", "high", "level", "low", "number", "op", "type", "zeros")
+    __slots__ = ("args", "born", "data", "high", "low", "number", "op", "type", "uniformity", "zeros")
 
     def __init__(self, op: Op | Node, type: Scalar, args: tuple[Value, ...], data: Any, number: int) -> None:
         self.op, self.type, self.args, self.data, self.number = op, type, args, data, number
         self.born: int = max([arg.born for arg in args], default=0)
         self.low, self.high, self.zeros = type.lowest, type.highest, 0
-        self.level: Level = level_of(self)
+        self.uniformity: Uniformity = uniformity_of(self)
 
     def __repr__(self) -> str:
         return f"{self.type!r}({self.data})" if self.op is Node.CONST else f"{self.op.name.lower()}#{self.number}"
 
     @property
     def varies(self) -> bool:
-        return self.level is Level.LANE
+        return self.uniformity is Uniformity.VARYING
 
     def fits(self, type: Scalar) -> bool:
         return type.lowest <= self.low and self.high <= type.highest
@@ -78,26 +78,26 @@ class Value:
         self.op, self.args, self.data = Op.CONVERT, (other,), None
 
 
-_LEAF_LEVELS: dict[Op | Node, Level] = {
-    Node.PATTERN: Level.LANE,
-    Node.PIECES: Level.LANE,
-    Node.TILE: Level.GROUP,
-    Node.GANG: Level.GANG,
-    Node.PINNED: Level.GROUP,
+_LEAF_UNIFORMITY: dict[Op | Node, Uniformity] = {
+    Node.PATTERN: Uniformity.VARYING,
+    Node.PIECES: Uniformity.VARYING,
+    Node.TILE: Uniformity.GROUP,
+    Node.GANG: Uniformity.GANG,
+    Node.PINNED: Uniformity.GROUP,
 }
 
 
-def level_of(value: Value) -> Level:
-    """A pure value's level, given its operands'; the least that a pinned one can have."""
-    if value.op in _LEAF_LEVELS:
-        return _LEAF_LEVELS[value.op]
-    level = max([arg.level for arg in value.args], default=Level.LAUNCH)
+def uniformity_of(value: Value) -> Uniformity:
+    """A pure value's uniformity, given its operands'; the least that a pinned one can have."""
+    if value.op in _LEAF_UNIFORMITY:
+        return _LEAF_UNIFORMITY[value.op]
+    uniformity = max([arg.uniformity for arg in value.args], default=Uniformity.LAUNCH)
     if value.op is Node.BALLOT or value.op is Node.ALL:
-        return min(level, Level.GANG)
+        return min(uniformity, Uniformity.GANG)
     if value.op is Node.SHUFFLE:
         source, lane = value.args
-        return max(lane.level, Level.GANG) if source.varies else source.level
-    return level
+        return max(lane.uniformity, Uniformity.GANG) if source.varies else source.uniformity
+    return uniformity
 
 
 def operands_first(roots: Iterable[Value], known: Callable[[Value], bool] = lambda _: False) -> Iterator[Value]:

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from shdr.lanes.ir.flow import (
-    Active,
+    ActiveMask,
     Compute,
-    Cycle,
     Guard,
     Join,
     Jump,
+    Loop,
     Machine,
     Nest,
     Step,
@@ -27,7 +27,7 @@ from shdr.lanes.ir.flow import (
     parents,
     walk,
 )
-from shdr.lanes.ir.values import Level, Value
+from shdr.lanes.ir.values import Uniformity, Value
 from shdr.lanes.masks import syntax
 from shdr.lanes.masks.phases import Name, PhaseWriter
 from shdr.lanes.masks.syntax import block, call, leave, statement, when
@@ -64,18 +64,18 @@ class ControlWriter(PhaseWriter):
     def steps(self, steps: Steps) -> None:
         for position, step in enumerate(steps):
             if isinstance(step, Compute):
-                if step.value.level >= Level.GANG:
+                if step.value.uniformity >= Uniformity.GANG:
                     self._for_active_gangs()
                 self.compute(step.value)
             elif isinstance(step, Guard):
                 self._guard(step, steps[position + 1 : position + CHEAP + 2])
             elif isinstance(step, Join):
                 self._join(step)
-            elif isinstance(step, Cycle):
+            elif isinstance(step, Loop):
                 self._cycle(step)
             elif isinstance(step, Jump):
                 self._jump(step)
-            elif isinstance(step, Machine | Active):
+            elif isinstance(step, Machine | ActiveMask):
                 self._operation(step)
             else:
                 self.close_phase()
@@ -107,7 +107,7 @@ class ControlWriter(PhaseWriter):
             mask = []
             if step.enabled:
                 mask = [self.active() if step.enabled.equals(True) else self.among_active(self.operand(step.enabled))]
-            operation: ast.expr = call(step.name, *mask, *args, **step.options)
+            operation: ast.expr = call(step.op.name.lower(), *mask, *args, **step.options)
         else:
             operation = self.active()
         if step.results:
@@ -117,7 +117,7 @@ class ControlWriter(PhaseWriter):
 
     def _guard(self, guard: Guard, rest: Steps) -> None:
         whole_group = guard.waits
-        if guard.condition.level <= (Level.GROUP if whole_group else Level.GANG):
+        if guard.condition.uniformity <= (Uniformity.GROUP if whole_group else Uniformity.GANG):
             self._for_control(whole_group)
             condition, mask = self.operand(guard.condition), self.mask
             body = self._body(guard)
@@ -175,8 +175,8 @@ class ControlWriter(PhaseWriter):
     def _carry(self, results: tuple[Value, ...], values: tuple[Value, ...], mask: Name | None, waits: bool) -> None:
         """Assigns values to results all at once, and the current mask to `mask`."""
         pairs = [(self.names[result], value) for result, value in zip(results, values, strict=True)]
-        shared = [(name, value) for name, value in pairs if waits and name.level <= Level.GROUP]
-        own = [(name, value) for name, value in pairs if not (waits and name.level <= Level.GROUP)]
+        shared = [(name, value) for name, value in pairs if waits and name.uniformity <= Uniformity.GROUP]
+        own = [(name, value) for name, value in pairs if not (waits and name.uniformity <= Uniformity.GROUP)]
         if own:
             self._for_active_gangs()
             self.assign([name for name, _ in own], [self.operand_like(value, name) for name, value in own])
@@ -192,7 +192,7 @@ class ControlWriter(PhaseWriter):
             self._carry(join.results, jump.values, end.arrived, join.waits)
             self.out.append(leave(end.label))
             return
-        overwrites = end.untouched and not any(isinstance(nest, Cycle) for nest in crossed(jump, self.parent))
+        overwrites = end.untouched and not any(isinstance(nest, Loop) for nest in crossed(jump, self.parent))
         end.untouched = False
         if join.results or end.arrived:
             self._for_active_gangs()
@@ -206,17 +206,17 @@ class ControlWriter(PhaseWriter):
             self.close_phase(goes_on=False)
         self.out.append(self.give_up())
 
-    def _cycle(self, cycle: Cycle) -> None:
-        for result in cycle.results:
+    def _cycle(self, loop: Loop) -> None:
+        for result in loop.results:
             self.name_for(result)
-        mask = self.fresh("mask") if cycle in self.leaky else None
-        self._carry(cycle.results, cycle.first, mask, cycle.waits)
+        mask = self.fresh("mask") if loop in self.leaky else None
+        self._carry(loop.results, loop.first, mask, loop.waits)
         self.mask = mask or self.mask
 
         def trip() -> None:
-            self.steps(cycle.body)
-            self._carry(cycle.results, cycle.following, mask, cycle.waits)
-            if cycle.trips is None or any(isinstance(step, Cycle) for step in walk(cycle.body)):
+            self.steps(loop.body)
+            self._carry(loop.results, loop.following, mask, loop.waits)
+            if loop.trips is None or any(isinstance(step, Loop) for step in walk(loop.body)):
                 self.out.append(statement(call("poll")))
 
         body = self.collect(trip)

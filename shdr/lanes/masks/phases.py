@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from shdr.ir.ops import Op
-from shdr.lanes.ir.values import Level, Node, Value
+from shdr.lanes.ir.values import Node, Uniformity, Value
 from shdr.lanes.masks import syntax
 from shdr.lanes.masks.syntax import assignment, block, call, leave, statement, when
 
@@ -32,7 +32,7 @@ class Phase:
 @dataclass(eq=False, slots=True)
 class Name:
     text: str
-    level: Level
+    uniformity: Uniformity
     phases: set[Phase | None] = field(default_factory=set)
     assignments: int = 0
 
@@ -52,12 +52,12 @@ class PhaseWriter:
     def label(self, stem: str) -> str:
         return f"{stem}{next(self._numbers)}"
 
-    def fresh(self, stem: str, level: Level = Level.LANE) -> Name:
-        self._all_names.append(Name(self.label(stem), level))
+    def fresh(self, stem: str, uniformity: Uniformity = Uniformity.VARYING) -> Name:
+        self._all_names.append(Name(self.label(stem), uniformity))
         return self._all_names[-1]
 
     def name_for(self, value: Value) -> Name:
-        self.names[value] = self.fresh("v" if value.varies else "u", value.level)
+        self.names[value] = self.fresh("v" if value.varies else "u", value.uniformity)
         return self.names[value]
 
     def use(self, name: Name) -> ast.expr:
@@ -91,7 +91,7 @@ class PhaseWriter:
 
     def operand_like(self, value: Value, name: Name) -> ast.expr:
         operand = self.operand(value)
-        return call("spread", operand) if name.level is Level.LANE and not value.varies else operand
+        return call("spread", operand) if name.uniformity is Uniformity.VARYING and not value.varies else operand
 
     def compute(self, value: Value) -> None:
         expression = syntax.computation(value, [self.operand(arg) for arg in value.args])
@@ -150,7 +150,7 @@ class PhaseWriter:
             self.out.append(when(call("usually", none) if usually else none, [self.give_up()]))
             return
         self.close_phase()
-        found = self.fresh("found", Level.GROUP)
+        found = self.fresh("found", Uniformity.GROUP)
         self.assign([found], [call("BOOL", ast.Constant(False))])
         self.open_phase(skips=False)
         self.assign([found], [syntax.either(self.use(found), syntax.negation(call("none", self.active())))])
@@ -158,8 +158,10 @@ class PhaseWriter:
         self.out.append(when(syntax.negation(self.use(found)), [self.give_up()]))
 
     def declarations(self) -> list[ast.stmt]:
-        kept = [name for name in self._all_names if len(name.phases) > 1 and name.level >= Level.GANG]
-        crossing = [name for name in self._all_names if name.assignments > 1 or (len(name.phases) > 1 and name.level)]
+        kept = [name for name in self._all_names if len(name.phases) > 1 and name.uniformity >= Uniformity.GANG]
+        crossing = [
+            name for name in self._all_names if name.assignments > 1 or (len(name.phases) > 1 and name.uniformity)
+        ]
         groups = {"per_gang": kept, "variables": [name for name in crossing if name not in set(kept)]}
         return [
             statement(call(kind, *[ast.Name(name.text) for name in names])) for kind, names in groups.items() if names
@@ -168,7 +170,7 @@ class PhaseWriter:
 
 def _recomputed(value: Value, budget: int = MOST_RECOMPUTED) -> int:
     """The operations that it takes to make a value from what the whole workgroup shares; over budget if it cannot."""
-    if value.level <= Level.GROUP or value.op is Node.PATTERN:
+    if value.uniformity <= Uniformity.GROUP or value.op is Node.PATTERN:
         return 0
     if value.op in _COSTLY:
         return budget + 1

@@ -15,7 +15,7 @@ from shdr.ir.types import SIGNED
 from shdr.lanes.access.positions import expanded
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.ir.algebra import is_fixed
-from shdr.lanes.ir.flow import Access, Active, Cycle, Join, Jump, Nest, Place, Step, Steps, may_overlap, rewrite
+from shdr.lanes.ir.flow import Access, ActiveMask, Join, Jump, Loop, Nest, Place, Step, Steps, may_overlap, rewrite
 from shdr.lanes.ir.graph import Graph
 
 WIDEST = 32  # bytes
@@ -101,22 +101,22 @@ def _merged(g: Graph, cluster: _Cluster) -> Access:
         return merged
     merged.results = tuple(g.pinned(type, merged.id) for _ in merged.places)
     for result in merged.results:
-        result.level = first.results[0].level
+        result.uniformity = first.results[0].uniformity
     for at, _, result in scalars:
         result.become(g.make(Op.BITCAST, result.type, (merged.results[at],)))
     return merged
 
 
 class _Finder:
-    def __init__(self, g: Graph, root: Join, apart: bool) -> None:
-        self.g, self.splitter, self.apart = g, Splitter(g, root), apart
+    def __init__(self, g: Graph, root: Join, no_alias: bool) -> None:
+        self.g, self.splitter, self.no_alias = g, Splitter(g, root), no_alias
         self.clusters: dict[Step, _Cluster] = {}
         self.open: list[_Cluster] = []
 
     def _survives(self, cluster: _Cluster, member: _Member) -> bool:
         """Whether an access that is no part of a cluster lets it go on. Two invocations' accesses have no order."""
         mine, other = cluster.first.access, member.access
-        if not (mine.values or other.values) or not may_overlap(mine.place.memory, other.place.memory, self.apart):
+        if not (mine.values or other.values) or not may_overlap(mine.place.memory, other.place.memory, self.no_alias):
             return True
         if other.update or member.key != cluster.first.key:
             return False
@@ -142,16 +142,16 @@ class _Finder:
             if isinstance(step, Access):
                 self._access(step)
             elif isinstance(step, Nest):
-                self._keep_reads([] if isinstance(step, Cycle) else self.open)
+                self._keep_reads([] if isinstance(step, Loop) else self.open)
                 outside = list(self.open)
                 self.visit(step)
                 self._keep_reads(outside)
-            elif not isinstance(step, Active | Jump):
+            elif not isinstance(step, ActiveMask | Jump):
                 self.open = []
 
 
-def coalesce(g: Graph, root: Join, apart: bool) -> None:
-    finder = _Finder(g, root, apart)
+def coalesce(g: Graph, root: Join, no_alias: bool) -> None:
+    finder = _Finder(g, root, no_alias)
     finder.visit(root)
 
     def merge(step: Step) -> Steps:

@@ -1,8 +1,8 @@
-"""Removes the steps and results that nothing needs. Cycles always stay: an endless one must not end."""
+"""Removes the steps and results that nothing needs. Loops always stay: an endless one must not end."""
 
 from __future__ import annotations
 
-from shdr.lanes.ir.flow import Access, Clear, Cycle, Join, Jump, Machine, Nest, Step, Sync, parents, walk
+from shdr.lanes.ir.flow import Access, Barrier, Clear, Join, Jump, Loop, Machine, MachineOp, Nest, Step, parents, walk
 from shdr.lanes.ir.values import Node, Value
 
 
@@ -10,8 +10,8 @@ def _has_effect(step: Step) -> bool:
     if isinstance(step, Access):
         return bool(step.values)
     if isinstance(step, Machine):
-        return not step.results or step.name in ("atomic", "arguments")
-    return isinstance(step, Clear | Sync | Cycle)
+        return not step.results or step.op in (MachineOp.ATOMIC, MachineOp.ARGUMENTS)
+    return isinstance(step, Clear | Barrier | Loop)
 
 
 class _Liveness:
@@ -32,7 +32,7 @@ class _Liveness:
                 pending += self._needed_by_value(item) if isinstance(item, Value) else self._needed_by_step(item)
 
     def _needed_by_step(self, step: Step) -> list[Step | Value]:
-        operands = () if isinstance(step, Jump | Cycle) else step.operands()
+        operands = () if isinstance(step, Jump | Loop) else step.operands()
         around = [self.parent[step]] if step in self.parent else []
         return [*operands, *self.jumps.get(step, ()), *around]
 
@@ -40,13 +40,13 @@ class _Liveness:
         if value.op is not Node.PINNED:
             return list(value.args)
         step, position = self.source[value]
-        if isinstance(step, Cycle):
+        if isinstance(step, Loop):
             return [step.first[position], step.following[position]]
         return [step, *[jump.values[position] for jump in self.jumps.get(step, ())]]
 
 
-def _settle_constant_results(cycle: Cycle) -> None:
-    for result, first, following in zip(cycle.results, cycle.first, cycle.following, strict=True):
+def _settle_constant_results(loop: Loop) -> None:
+    for result, first, following in zip(loop.results, loop.first, loop.following, strict=True):
         if following is result or following is first:
             result.become(first)
 
@@ -55,9 +55,9 @@ def _keep(values: tuple[Value, ...], positions: list[int]) -> tuple[Value, ...]:
     return tuple(values[position] for position in positions)
 
 
-def prune(root: Join) -> None:
+def eliminate_dead_code(root: Join) -> None:
     for step in walk([root]):
-        if isinstance(step, Cycle):
+        if isinstance(step, Loop):
             _settle_constant_results(step)
     liveness = _Liveness(root)
     for step in list(walk([root])):
@@ -67,7 +67,7 @@ def prune(root: Join) -> None:
         if isinstance(step, Nest):
             step.body = [inner for inner in step.body if inner in liveness.live]
             step.results = _keep(step.results, used)
-        if isinstance(step, Cycle):
+        if isinstance(step, Loop):
             step.first, step.following = _keep(step.first, used), _keep(step.following, used)
         elif isinstance(step, Join):
             for jump in liveness.jumps.get(step, ()):

@@ -10,7 +10,7 @@ from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U64
 from shdr.lanes.analysis import estimates
-from shdr.lanes.ir.flow import Access, Cycle, Guard, Join, Machine, Nest, Step, Steps, rewrite, walk
+from shdr.lanes.ir.flow import Access, Guard, Join, Loop, Machine, MachineOp, Nest, Step, Steps, rewrite, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
 
@@ -20,6 +20,8 @@ ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than 
 FEWEST_TRIPS = 24  # a shorter loop is over before its prefetches pay
 LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
 SHARE = 8  # a nest may prefetch for one access in this many of its instructions
+
+_RUNS = (MachineOp.LOAD_RUNS, MachineOp.STORE_RUNS)
 
 
 class _Movement:
@@ -50,26 +52,26 @@ class _Movement:
             return g.apply(Op.MUL, move, _signed(g, next(other for other in value.args if other is not arg)))
         return move if value.op in (Op.CONVERT, Op.MIN, Op.MAX) else None
 
-    def within(self, cycle: Cycle) -> _Movement:
+    def within(self, loop: Loop) -> _Movement:
         g = self.g
         counters = {
             result: (first, step)
-            for result, first, following in zip(cycle.results, cycle.first, cycle.following, strict=True)
-            if result.type.is_integer and not result.varies and (step := _step(g, cycle, result, following))
+            for result, first, following in zip(loop.results, loop.first, loop.following, strict=True)
+            if result.type.is_integer and not result.varies and (step := _step(g, loop, result, following))
         }
-        if cycle.trips is not None and cycle.trips < FEWEST_TRIPS:
+        if loop.trips is not None and loop.trips < FEWEST_TRIPS:
             self.moves.update({result: self.of(first) for result, (first, _) in counters.items()})
             return self
-        return _Movement(g, {result: _signed(g, step) for result, (_, step) in counters.items()}, cycle.id, TRIPS_AHEAD)
+        return _Movement(g, {result: _signed(g, step) for result, (_, step) in counters.items()}, loop.id, TRIPS_AHEAD)
 
 
-def _step(g: Graph, cycle: Cycle, counter: Value, following: Value) -> Value | None:
+def _step(g: Graph, loop: Loop, counter: Value, following: Value) -> Value | None:
     """What each trip adds to a counter, if that is always the same."""
     terms = []
     while following.op is Op.ADD:
         term, following = sorted(following.args, key=lambda arg: arg.born)
         terms.append(term)
-    return g.total(counter.type, terms) if following is counter and all(t.born < cycle.id for t in terms) else None
+    return g.total(counter.type, terms) if following is counter and all(t.born < loop.id for t in terms) else None
 
 
 def _signed(g: Graph, value: Value) -> Value:
@@ -94,7 +96,7 @@ class Prefetcher:
             if isinstance(step, Access)
             and (not isinstance(step.place.memory, Memory) or step.place.memory.space is Space.BUFFER)
         }
-        loops: list[Nest] = [root, *[step for step in walk([root]) if isinstance(step, Cycle)]]
+        loops: list[Nest] = [root, *[step for step in walk([root]) if isinstance(step, Loop)]]
         self._sizes = {nest: estimates.size(nest) for nest in loops}
         self._items_ahead = 1 if estimates.instructions(root) * gangs > LONG_ITEM else ITEMS_AHEAD
         self._wanted: dict[Nest, dict[object, tuple[Step, Machine]]] = {nest: {} for nest in self._sizes}
@@ -111,15 +113,15 @@ class Prefetcher:
 
     def _visit(self, nest: Nest, loop: Nest, movement: _Movement) -> None:
         for step in nest.body:
-            if isinstance(step, Cycle):
+            if isinstance(step, Loop):
                 self._visit(step, step, movement.within(step))
             elif isinstance(step, Nest) and not (isinstance(step, Guard) and step.rare):
                 self._visit(step, loop, movement)
-            elif isinstance(step, Machine) and step.name in ("load_runs", "store_runs") and step.id in self._in_buffers:
+            elif isinstance(step, Machine) and step.op in _RUNS and step.id in self._in_buffers:
                 self._want(step, loop, movement)
 
     def _want(self, step: Machine, loop: Nest, movement: _Movement) -> None:
-        g, writes = self.g, step.name == "store_runs"
+        g, writes = self.g, step.op is MachineOp.STORE_RUNS
         addresses = step.args[: -step.options["count"]] if writes else step.args
         size = step.options["length"] * (step.args[-1] if writes else step.results[0]).type.size
         for address in addresses:
@@ -129,5 +131,5 @@ class Prefetcher:
             later = g.apply(Op.ADD, address, g.convert(g.apply(Op.MUL, move, movement.ahead), U64))
             # Arrays seldom start on a line, and then a run's last bytes are in the line that is new.
             for last in range(size - 1, -1, -LINE):
-                prefetch = Machine("prefetch", (g.apply(Op.ADD, later, last),), {"write": writes}, id=step.id)
+                prefetch = Machine(MachineOp.PREFETCH, (g.apply(Op.ADD, later, last),), {"write": writes}, id=step.id)
                 self._wanted[loop][_line(address, last)] = step, prefetch

@@ -14,7 +14,7 @@ from shdr.ir.ops import Op
 from shdr.ir.types import U32, U64
 from shdr.lanes.access.positions import Position, locate
 from shdr.lanes.build.storage import Storage, accesses_in
-from shdr.lanes.ir.flow import Access, Clear, Join, Machine, Place, Step, Steps, Term, rewrite, walk
+from shdr.lanes.ir.flow import Access, Clear, Join, Machine, MachineOp, Place, Step, Steps, Term, rewrite, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node
 
@@ -63,14 +63,14 @@ def _spread(g: Graph, access: Access, memory: Memory, copies: _Copies) -> Steps:
     return list(steps)
 
 
-def spread_private_memories(g: Graph, root: Join, storage: Storage) -> None:
+def lay_out_private_memories(g: Graph, root: Join, storage: Storage) -> None:
     copies = {memory: _copies(g, memory, found) for memory, found in accesses_in(root, Space.PRIVATE).items()}
 
     def clear(memory: Memory) -> Steps:
         if memory not in copies:
             return []
         options = {"granule": copies[memory].granule, "rows": copies[memory].rows}
-        return [Machine("clear_lanes", (storage.address(copies[memory].memory),), options, g.true)]
+        return [Machine(MachineOp.CLEAR_LANES, (storage.address(copies[memory].memory),), options, g.true)]
 
     first_touch: dict[object, Step] = {}
     for step in walk([root]):

@@ -12,7 +12,7 @@ from shdr.ir.ops import Op, Update
 from shdr.ir.types import I32
 from shdr.lanes.build.collectives import identity
 from shdr.lanes.build.storage import Storage, accesses_in
-from shdr.lanes.ir.flow import Access, Join, Machine, Steps, walk
+from shdr.lanes.ir.flow import Access, Join, Machine, MachineOp, Steps, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
 
@@ -29,27 +29,27 @@ COMBINERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class PrivateCopy:
     condition: Value  # that the buffer is small enough
     copy: Value  # its address
     before: Steps
     after: Steps
 
 
-def _is_tally(accesses: list[Access]) -> bool:
+def _is_reduction(accesses: list[Access]) -> bool:
     update, type = accesses[0].update, accesses[0].scalars[0].type
     alike = all(each.update is update and each.scalars[0].type is type and not each.results for each in accesses)
     return alike and update in COMBINERS and type.is_integer
 
 
-def find_tallies(g: Graph, root: Join, storage: Storage) -> dict[Memory | Value, Tally]:
+def privatise_atomics(g: Graph, root: Join, storage: Storage) -> dict[Memory | Value, PrivateCopy]:
     """Only for launches whose buffers do not overlap."""
     steps = list(walk([root]))
     if any(isinstance(step, Access) and not isinstance(step.place.memory, Memory) for step in steps):
         return {}
-    tallies: dict[Memory | Value, Tally] = {}
+    private_copies: dict[Memory | Value, PrivateCopy] = {}
     for memory, accesses in accesses_in(root, Space.BUFFER).items():
-        if _is_tally(accesses):
+        if _is_reduction(accesses):
             update, type = accesses[0].update, accesses[0].scalars[0].type
             assert update
             buffer, size = storage.address(memory), storage.launch.size(memory, writing=True)
@@ -58,6 +58,6 @@ def find_tallies(g: Graph, root: Join, storage: Storage) -> dict[Memory | Value,
             copy = storage.address(Memory(memory.name, Space.SHARED, LARGEST))
             count = g.convert(g.apply(Op.SELECT, condition, g.apply(Op.DIV, size, type.size), 0), I32)
             args = (copy, count, g.const(type, identity(COMBINERS[update], type)))
-            merging = Machine("merge_tally", (*args, buffer), {"update": update})
-            tallies[memory] = Tally(condition, copy, [Machine("fill", args)], [merging])
-    return tallies
+            merging = Machine(MachineOp.MERGE_COPY, (*args, buffer), {"update": update})
+            private_copies[memory] = PrivateCopy(condition, copy, [Machine(MachineOp.FILL, args)], [merging])
+    return private_copies

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from shdr.lanes.ir.flow import Compute, Cycle, Guard, Join, Nest, Step, Steps
-from shdr.lanes.ir.values import Level, Node, Value, operands_first
+from shdr.lanes.ir.flow import Compute, Guard, Join, Loop, Nest, Step, Steps
+from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first
 
 
 @dataclass(eq=False, slots=True)
@@ -56,17 +56,17 @@ class _Scheduler:
 
     def survey(self, nest: Nest, around: _Scope) -> None:
         scope = first = around.child(
-            [], nest.began, loop=isinstance(nest, Cycle), rare=isinstance(nest, Guard) and nest.rare
+            [], nest.began, loop=isinstance(nest, Loop), rare=isinstance(nest, Guard) and nest.rare
         )
         for step in nest.body:
             self.scope_of[step] = scope
-            self._use(step.first if isinstance(step, Cycle) else step.operands(), scope)
+            self._use(step.first if isinstance(step, Loop) else step.operands(), scope)
             if isinstance(step, Nest):
                 self.survey(step, scope)
-            self.loops_needed.update(dict.fromkeys(step.results, scope.loops + isinstance(step, Cycle)))
+            self.loops_needed.update(dict.fromkeys(step.results, scope.loops + isinstance(step, Loop)))
             if isinstance(step, Guard):
                 scope = scope.child(scope.out, step.began)
-        if isinstance(nest, Cycle):
+        if isinstance(nest, Loop):
             self._use(nest.following, scope)
         self.body_of[nest] = first, scope
 
@@ -76,7 +76,7 @@ class _Scheduler:
             self.loops_needed.setdefault(value, max([self.loops_needed[arg] for arg in value.args], default=0))
         for value in reversed(order):
             scope = self.home[value]
-            if value.level is Level.LAUNCH:
+            if value.uniformity is Uniformity.LAUNCH:
                 scope = self.prologue
             # To put off work on loaded values would only keep more of them in registers.
             while value.born and value.varies and scope.began > value.number and scope.parent:
@@ -93,7 +93,7 @@ class _Scheduler:
         """A rare path computes for itself whatever is not there yet."""
         for value in list(operands_first(roots, lambda value: value in self.done or _needs_no_place(value))):
             self.done.add(value)
-            home = self.prologue if value.level is Level.LAUNCH else self.home.get(value, scope)
+            home = self.prologue if value.uniformity is Uniformity.LAUNCH else self.home.get(value, scope)
             if scope.rare and _common(home, scope) is not home:
                 home = scope
             home.out.append(Compute(value))
@@ -102,14 +102,14 @@ class _Scheduler:
         first, last = self.body_of[nest]
         for step, following in zip(nest.body, [*nest.body[1:], None], strict=False):
             scope = self.scope_of[step]
-            self.compute(step.first if isinstance(step, Cycle) else step.operands(), scope)
+            self.compute(step.first if isinstance(step, Loop) else step.operands(), scope)
             if isinstance(step, Nest):
                 self.fill(step)
             scope.out.append(step)
             # Using a load's result at once keeps few values alive in unrolled code.
             if step.id and not (following and following.id == step.id):
                 self.compute(scope.by_birth.get(step.id, ()), scope)
-        if isinstance(nest, Cycle):
+        if isinstance(nest, Loop):
             self.compute(nest.following, last)
         self.done.difference_update(step.value for step in first.out if isinstance(step, Compute))
         nest.body = first.out

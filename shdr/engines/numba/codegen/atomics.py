@@ -83,7 +83,7 @@ def fill(r: Registers, copy: Held, count: Held, value: Held) -> None:
         r.write(value, out.offset(out.pointer(copy.scalar), row, r.width * value.type.size))
 
 
-def merge_tally(r: Registers, copy: Held, count: Held, untouched: Held, buffer: Held, *, update: str) -> None:
+def merge_copy(r: Registers, copy: Held, count: Held, untouched: Held, buffer: Held, *, update: str) -> None:
     out, type = r.out, untouched.type
     with out.when(out.compare("icmp ne", count.scalar, 0)), out.counting(integer(0, "i32"), count.scalar) as at:
         own, shared = (out.offset(out.pointer(start.scalar), at, type.size) for start in (copy, buffer))

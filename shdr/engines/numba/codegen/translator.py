@@ -31,7 +31,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
             *(crossing.ballot, crossing.none, crossing.pieces, crossing.permute, crossing.shuffle),
             *(memory.load, memory.load_runs, memory.load_windows, memory.gather, memory.gather_rows),
             *(memory.store, memory.store_runs, memory.scatter, memory.clear_shared, memory.clear_lanes),
-            *(memory.prefetch, memory.fence, atomics.atomic, atomics.fill, atomics.merge_tally),
+            *(memory.prefetch, memory.fence, atomics.atomic, atomics.fill, atomics.merge_copy),
         )
     },
 }
