@@ -4,6 +4,7 @@ import os
 import pytest
 
 import shdr
+from shdr.lanes import switches
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -21,3 +22,9 @@ def engine(request):
 def build(engine):
     """`shdr.compile`, once for each CPU engine."""
     return functools.partial(shdr.compile, engine=engine)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def validated_lane_ir():
+    with switches.switched(validate=True):
+        yield

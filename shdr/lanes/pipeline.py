@@ -1,12 +1,18 @@
-"""Runs the lane passes in order."""
+"""The lane passes in order: from the IR of one invocation to the scheduled machine operations of a gang.
+
+`flatten` builds the lane IR. `ANALYSIS` makes it fit to be studied, and `shaping` then chooses the gang. `LOWERING`
+optimises it, and turns its accesses into machine operations.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from shdr.ir.frame import Variant
 from shdr.ir.nodes import Function, Memory
 from shdr.ir.program import Program
+from shdr.lanes import switches
 from shdr.lanes.access import lower_accesses
 from shdr.lanes.access.site import Context
 from shdr.lanes.analysis import estimates, shaping
@@ -14,120 +20,183 @@ from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.analysis.uniformity import infer_uniformity
 from shdr.lanes.build.flatten import Choices, Flattener
-from shdr.lanes.build.gang import Gang, Vectors
+from shdr.lanes.build.gang import Vectors
 from shdr.lanes.build.memories import NeedsMemory
-from shdr.lanes.build.storage import SLACK, Storage, promotable
+from shdr.lanes.build.storage import Storage, promotable
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import Join, Machine, MachineOp, Steps, walk
-from shdr.lanes.ir.values import Value
+from shdr.lanes.ir.flow import Machine, MachineOp, walk
+from shdr.lanes.ir.validate import Form, validate
 from shdr.lanes.optimise.coalescing import coalesce
 from shdr.lanes.optimise.counters import split_counters
 from shdr.lanes.optimise.dead_code import eliminate_dead_code
 from shdr.lanes.optimise.division import replace_divisions
 from shdr.lanes.optimise.floats import simplify_floats
 from shdr.lanes.optimise.hoisting import hoist_invariant_loads
+from shdr.lanes.optimise.polls import insert_polls
 from shdr.lanes.optimise.prefetching import Prefetcher
-from shdr.lanes.optimise.private import lay_out_private_memories
+from shdr.lanes.optimise.private import clear_private_memories, lay_out_private_memories
 from shdr.lanes.optimise.privatised_atomics import privatise_atomics
 from shdr.lanes.optimise.schedule import schedule
-from shdr.lanes.remarks import Remark, divergent_branches
+from shdr.lanes.remarks import divergent_branches
+from shdr.lanes.routines import ENTRY, GangProgram, Routine
 
 MOST_PROMOTIONS = 3  # rounds; an array that moves to variables may make another's indices constant
 
-
-@dataclass(slots=True)
-class Routine:
-    """Scheduled machine operations."""
-
-    prologue: Steps  # runs once, before any item
-    root: Join
-    epilogue: Steps
+Observer = Callable[[str, Routine], None]  # is shown each routine after each pass, with the pass's name
 
 
-@dataclass(slots=True)
-class GangProgram:
-    gang: Gang
-    gangs: int  # in an item
-    cost: int | None  # of an item
-    remarks: list[Remark]
-    tile_counts: list[Value]
-    routines: dict[str, Routine] = field(default_factory=dict)  # callees first; the last is what each gang runs
-    shared_size: int = 0
-    scratch_size: int = SLACK
+@dataclass(frozen=True, slots=True)
+class Pass:
+    name: str
+    run: Callable[[Routine], None]
+    needs: tuple[str, ...] = ()  # the passes that must come before it
+    optional: bool = False  # skipping it costs only speed, and `switches` can
+    applies: Callable[[Variant], bool] = lambda _: True
+    gives: Form = Form.NONE  # what holds from here on, which the validator then checks
 
 
-def _flattened(survey: Survey, function: Function, variant: Variant, choices: Choices) -> tuple[Flattener, Join]:
-    """Flattens until no more private memories can be kept in variables, which `choices` collects."""
-    refused: set[Memory] = set()
-    rounds = 0
-    while True:
-        flattener = Flattener(survey, variant, choices)
-        try:
-            root = flattener.flatten(function)
-        except NeedsMemory as needs:
-            refused.add(needs.memory)
-            del choices.cells[needs.memory]
-            continue
-        found = {memory: scalars for memory, scalars in promotable(root).items() if memory not in refused}
-        if not found or rounds == MOST_PROMOTIONS:
-            eliminate_dead_code(root)
-            infer_uniformity(flattener.g, root)
-            split_counters(flattener.g, root)
-            return flattener, root
-        choices.cells.update(found)
-        rounds += 1
+def _estimate_cost(r: Routine) -> None:
+    r.program.costs[r.name] = estimates.cost(r.root, r.g.width, r.program.costs)
+    r.program.remarks += divergent_branches(r.root) if r.name == ENTRY else []
 
 
-def _finished(program: GangProgram, flattener: Flattener, root: Join, vectors: Vectors, first: list[Value]) -> Routine:
-    g, variant = flattener.g, flattener.ids.variant
-    hoist_invariant_loads(root, variant.no_alias)
-    if not variant.huge:  # there an index may wrap between two accesses that are both in bounds
-        coalesce(g, root, variant.no_alias)
-    storage = Storage(g, flattener.launch, root, program.gangs, program.scratch_size)
-    lay_out_private_memories(g, root, storage)
-    private_copies = privatise_atomics(g, root, storage) if variant.no_alias else {}
-    prefetcher = Prefetcher(g, root, program.gangs) if variant.no_alias else None
-    interior = InteriorSplitter(g, root) if variant.long_rows else None
-    lower_accesses(Context(g, storage, vectors, Splitter(g, root), private_copies, program.remarks, interior), root)
-    eliminate_dead_code(root)
-    if prefetcher:
-        prefetcher.add(flattener.ids.tile_position(0))
-    infer_uniformity(g, root)
-    simplify_floats(g, root)
-    replace_divisions(g, root)
-    program.shared_size += storage.shared_size
-    program.scratch_size = storage.size
-    before = [step for copy in private_copies.values() for step in copy.before]
-    after = [step for copy in private_copies.values() for step in copy.after]
-    prologue = schedule(root, [*first, *[operand for step in after for operand in step.operands()]])
-    return Routine(prologue + before, root, after)
+def _lay_out_memories(r: Routine) -> None:
+    r.storage = Storage(r.g, r.flattener.launch, r.root, r.program.gangs, r.program.scratch)
+    lay_out_private_memories(r.g, r.root, r.storage)
 
 
-def _callees(root: Join) -> set[str]:
-    return {
-        step.options["function"] for step in walk([root]) if isinstance(step, Machine) and step.op is MachineOp.CALL
-    }
+def _privatise_atomics(r: Routine) -> None:
+    if r.name == ENTRY:  # no other routine runs once for each thread
+        r.private_copies = privatise_atomics(r.g, r.root, r.storage)
 
 
-def lower(source: Program, variant: Variant, vectors: Vectors) -> GangProgram:
-    survey = Survey(source)
-    guess = shaping.first_guess(survey, variant, vectors)
-    flattener, root = _flattened(survey, survey.entry, variant, guess)
-    choices = shaping.choose(guess, flattener, root, vectors)
-    if choices != guess:
-        flattener, root = _flattened(survey, survey.entry, variant, choices)
+def _plan_prefetches(r: Routine) -> None:
+    r.prefetcher = Prefetcher(r.g, r.root, r.program.gangs)
 
-    gang = choices.gang
-    gangs, cost = gang.per_item(variant), estimates.cost(root)
-    tile_counts = [flattener.ids.tile_count(axis) for axis in range(2)]
-    program = GangProgram(gang, gangs, cost and cost * gangs, divergent_branches(root), tile_counts)
-    routines = {"work": _finished(program, flattener, root, vectors, tile_counts)}
-    called = _callees(root)
-    for function, outline in reversed(survey.outlines.items()):
-        if outline.name in called:
-            flattener, root = _flattened(survey, function, variant, Choices(gang))
-            routines[outline.name] = _finished(program, flattener, root, vectors, [])
-            called |= _callees(root)
-    program.scratch_size += SLACK
-    program.routines = dict(reversed(routines.items()))
-    return program
+
+def _lower_accesses(r: Routine) -> None:
+    interior = InteriorSplitter(r.g, r.root) if r.variant.long_rows and switches.enabled("row_interiors") else None
+    splitter, program = Splitter(r.g, r.root), r.program
+    context = Context(r.g, r.storage, program.vectors, splitter, r.private_copies, program.remarks, interior)
+    lower_accesses(context, r.root)
+
+
+def _prefetch(r: Routine) -> None:
+    if r.prefetcher:
+        r.prefetcher.add(r.flattener.ids.tile_position(0))
+
+
+def _schedule(r: Routine) -> None:
+    before = [step for copy in r.private_copies.values() for step in copy.before]
+    r.epilogue = [step for copy in r.private_copies.values() for step in copy.after]
+    needed = [operand for step in before + r.epilogue for operand in step.operands()]
+    r.prologue = schedule(r.root, r.tile_counts + needed) + before
+
+
+def _no_alias(variant: Variant) -> bool:
+    return variant.no_alias
+
+
+ANALYSIS = (
+    Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
+    Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias), gives=Form.UNIFORMITY),
+    Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True),
+)
+
+LOWERING = (
+    Pass("clear_private", lambda r: clear_private_memories(r.root), ("dead_code",)),
+    Pass("cost", _estimate_cost, ("uniformity", "clear_private")),
+    Pass("polls", lambda r: insert_polls(r.root, r.g.width, r.program.costs), ("cost",)),
+    Pass("hoist_loads", lambda r: hoist_invariant_loads(r.root, r.variant.no_alias), optional=True),
+    Pass(
+        "coalesce",
+        lambda r: coalesce(r.g, r.root, r.variant.no_alias),
+        ("uniformity",),
+        optional=True,
+        applies=lambda variant: not variant.huge,  # there an index may wrap between two accesses that are in bounds
+    ),
+    Pass("lay_out_memories", _lay_out_memories, ("uniformity", "clear_private")),
+    Pass("privatise_atomics", _privatise_atomics, ("dead_code", "lay_out_memories"), optional=True, applies=_no_alias),
+    Pass("plan_prefetches", _plan_prefetches, optional=True, applies=_no_alias),
+    Pass("lower_accesses", _lower_accesses, ("uniformity", "lay_out_memories"), gives=Form.MACHINE_OPERATIONS),
+    Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
+    Pass("prefetch", _prefetch, ("plan_prefetches", "lower_accesses"), optional=True),
+    Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias)),
+    Pass("simplify_floats", lambda r: simplify_floats(r.g, r.root), optional=True),
+    Pass("replace_divisions", lambda r: replace_divisions(r.g, r.root), ("uniformity",), optional=True),
+    Pass("schedule", _schedule, ("uniformity", "lower_accesses"), gives=Form.SCHEDULED),
+)
+
+
+class _Pipeline:
+    def __init__(self, source: Program, variant: Variant, vectors: Vectors, observer: Observer | None) -> None:
+        self.survey, self.variant, self.vectors, self.observer = Survey(source), variant, vectors, observer
+
+    def run(self) -> GangProgram:
+        entry = self._shaped_entry()
+        program = entry.program
+        entry.tile_counts = [entry.flattener.ids.tile_count(axis) for axis in range(2)]
+        routines, called = [entry], _callees(entry)
+        for function, outline in reversed(self.survey.outlines.items()):
+            if outline.name in called:
+                routines.append(self._flattened(outline.name, function, program, Choices(program.gang)))
+                called |= _callees(routines[-1])
+        for routine in reversed(routines):
+            program.routines[routine.name] = routine
+            self._run_passes(LOWERING, routine, Form.UNIFORMITY)
+        program.scratch.close()
+        return program
+
+    def _shaped_entry(self) -> Routine:
+        """The best gang shows only in flattened code, which is for one gang. So a wrong guess costs a second try."""
+
+        def flattened(choices: Choices) -> Routine:
+            program = GangProgram(self.variant, self.vectors, choices.gang, self.survey.layout.table)
+            return self._flattened(ENTRY, self.survey.entry, program, choices)
+
+        guess = shaping.first_guess(self.survey, self.variant, self.vectors)
+        entry = flattened(guess)
+        choices = shaping.choose(guess, entry.flattener, entry.root, self.vectors)
+        return entry if choices == guess or not switches.enabled("shaping") else flattened(choices)
+
+    def _flattened(self, name: str, function: Function, program: GangProgram, choices: Choices) -> Routine:
+        """Flattens until no more private memories can be kept in variables, which `choices` collects."""
+        unfit: set[Memory] = set()
+        rounds = 0 if switches.enabled("promote_arrays") else MOST_PROMOTIONS
+        while True:
+            flattener = Flattener(self.survey, self.variant, choices)
+            try:
+                routine = Routine(name, program, flattener, flattener.flatten(function))
+            except NeedsMemory as needs:
+                unfit.add(needs.memory)
+                del choices.cells[needs.memory]
+                continue
+            found = {memory: cells for memory, cells in promotable(routine.root).items() if memory not in unfit}
+            if not found or rounds == MOST_PROMOTIONS:
+                self._finished("flatten", routine, Form.NONE)
+                self._run_passes(ANALYSIS, routine, Form.NONE)
+                return routine
+            choices.cells.update(found)
+            rounds += 1
+
+    def _run_passes(self, passes: Iterable[Pass], routine: Routine, form: Form) -> None:
+        for each in passes:
+            if each.applies(self.variant) and (not each.optional or switches.enabled(each.name)):
+                each.run(routine)
+                form |= each.gives
+                self._finished(each.name, routine, form)
+
+    def _finished(self, name: str, routine: Routine, form: Form) -> None:
+        if switches.current().validate:
+            validate([*routine.prologue, routine.root, *routine.epilogue], form, f"{routine.name} after {name}")
+        if self.observer:
+            self.observer(name, routine)
+
+
+def _callees(routine: Routine) -> set[str]:
+    calls = [step for step in walk([routine.root]) if isinstance(step, Machine) and step.op is MachineOp.CALL]
+    return {call.options["function"] for call in calls}
+
+
+def lower(source: Program, variant: Variant, vectors: Vectors, observer: Observer | None = None) -> GangProgram:
+    return _Pipeline(source, variant, vectors, observer).run()

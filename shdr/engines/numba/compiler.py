@@ -16,15 +16,17 @@ from shdr.ir.frame import Variant
 from shdr.ir.program import Program
 from shdr.lanes.build.gang import Vectors
 from shdr.lanes.build.survey import Survey
+from shdr.lanes.ir.printer import steps_text
 from shdr.lanes.masks import gang_module
-from shdr.lanes.pipeline import GangProgram, lower
+from shdr.lanes.pipeline import Observer, lower
 from shdr.lanes.remarks import Remark
+from shdr.lanes.routines import GangProgram, Routine
 from shdr.support import limits
 
 
-def _lowered(program: Program, variant: Variant, target: Target) -> GangProgram:
+def _lowered(program: Program, variant: Variant, target: Target, observer: Observer | None = None) -> GangProgram:
     registers = 32 if target.avx512 else 16 if target.is_modern else 8
-    return lower(program, variant, Vectors(target.lanes, registers, permutes=target.avx2))
+    return lower(program, variant, Vectors(target.lanes, registers, permutes=target.avx2), observer)
 
 
 def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
@@ -53,17 +55,32 @@ def compile_variant(program: Program, variant: Variant, target: Target | None = 
     target = target or host()
     lowered = _lowered(program, variant, target)
     tree = gang_module(lowered)
-    text, scratch_size = translate(tree, target, lowered.gang.width, lowered.scratch_size)
+    text = translate(tree, target, lowered)
     with target.machine() as machine, _optimised(text, machine) as module, _passes_for(tree):
-        return MachineCode(machine.emit_object(module), lowered.gang.tile(variant), scratch_size, lowered.cost)
+        return MachineCode(machine.emit_object(module), lowered.gang.tile(variant), lowered.scratch.size, lowered.cost)
 
 
-def listing(program: Program, variant: Variant, stage: Literal["gang", "llvm", "asm"]) -> str:
+def lanes_text(program: Program, variant: Variant, after: str = "lay_out_memories") -> str:
+    """The lane IR after the last run of a pass; by default just before accesses become machine operations."""
+    texts: dict[str, str] = {}
+
+    def observe(name: str, routine: Routine) -> None:
+        if name == after:
+            steps = steps_text([*routine.prologue, routine.root, *routine.epilogue])
+            texts[routine.name] = f"routine {routine.name}, for {routine.g.width} lanes\n{steps}\n"
+
+    _lowered(program, variant, host(), observe)
+    return "\n".join(texts.values())
+
+
+def listing(program: Program, variant: Variant, stage: Literal["lanes", "gang", "llvm", "asm"]) -> str:
+    if stage == "lanes":
+        return lanes_text(program, variant)
     lowered = _lowered(program, variant, host())
     tree = gang_module(lowered)
     if stage == "gang":
         return ast.unparse(tree) + "\n"
-    text, _ = translate(tree, host(), lowered.gang.width, lowered.scratch_size)
+    text = translate(tree, host(), lowered)
     with host().machine() as machine, _optimised(text, machine) as module, _passes_for(tree):
         return str(module) if stage == "llvm" else str(machine.emit_assembly(module))
 

@@ -21,6 +21,7 @@ from shdr.engines.variants import Variants
 from shdr.ir.frame import Variant
 from shdr.ir.printer import program_text
 from shdr.ir.program import Program
+from shdr.lanes import switches
 from shdr.support import cache, limits
 from shdr.support.lazy import cached_property
 
@@ -100,7 +101,7 @@ class NumbaEngine:
 
     def _stored(self, what: str, variant: Variant, make: Callable[[Program, Variant], bytes]) -> bytes:
         with limits.deep_recursion():
-            parts = what, self._digest, repr(variant), repr(host()), llvmlite.__version__
+            parts = what, self._digest, repr(variant), repr(host()), repr(switches.current()), llvmlite.__version__
             return cache.cached(parts, lambda: make(self._variants.program, variant), _COMPILER)
 
     @cached_property

@@ -9,7 +9,7 @@ from shdr.ir.ops import Op
 from shdr.ir.types import U64
 from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.build import collectives
-from shdr.lanes.ir.flow import MachineOp
+from shdr.lanes.ir.flow import Machine, MachineOp, asserted
 from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.privatised_atomics import COMBINERS
 
@@ -37,9 +37,11 @@ def _updates(site: Site, strategy: Strategy, own: Value | None) -> Strategy:
     def update(values: tuple[Value, ...], enabled: Value) -> tuple[Value, ...]:
         options = {"update": access.update, "scale": scale, "locked": not own, "returns": bool(access.results)}
         args = [g.apply(Op.ADD, own, phase) if own else base, index, *values]
-        return site.machine(
-            strategy.steps, MachineOp.ATOMIC, args, [site.type] * len(access.results), enabled, **options
-        )
+        types = [site.type] * len(access.results)
+        results = site.machine(strategy.steps, MachineOp.ATOMIC, args, types, enabled, **options)
+        if own and isinstance(step := strategy.steps[-1], Machine):
+            step.extent = asserted(own, site.position.size)
+        return results
 
     if not (site.is_uniform and site.type.is_integer and access.update in COMBINERS):
         site.remark("atomic", "{} is updated lane by lane")

@@ -28,6 +28,12 @@ class Position:
     size: Value  # of the memory
     extremes: tuple[int, int]  # of the index, where the place's guard holds
 
+    @property
+    def may_wrap(self) -> bool:
+        """Whether the index may be so large that its byte offset wraps round in 64 bits, back into the memory."""
+        low, high = self.extremes
+        return self.stride > 1 and (low * self.stride < I64.lowest or high * self.stride > U64.highest - self.stride)
+
     def room(self, g: Graph) -> Value:
         """The bytes from index 0 to the end."""
         return g.apply(Op.SUB, g.apply(Op.MAX, self.size, self.phase), self.phase)
@@ -40,6 +46,9 @@ class Position:
 
     def holds(self, g: Graph, size: int) -> Value:
         """Whether `size` bytes are in bounds, given that the place's guard holds."""
+        if self.may_wrap:
+            byte = g.apply(Op.ADD, g.apply(Op.MUL, self.index, self.stride), self.phase)
+            return g.apply(Op.LT, byte, g.apply(Op.SUB, g.apply(Op.MAX, self.size, size - 1), size - 1))
         count = self.count(g, size)
         return g.true if self.extremes[0] >= 0 and self.extremes[1] < count.low else g.apply(Op.LT, self.index, count)
 

@@ -53,7 +53,8 @@ def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditio
         reach = (max(skips) - min(skips)) * position.stride
         tests[start] = g.apply(Op.LT, index, position.count(g, reach + touched))
         addresses.append(g.apply(Op.ADD, site.address(index), (skip - min(skips)) * position.stride))
-    if site.has_slack and position.holds(g, site.size) is g.true and g.all_of(tests.values()) is not g.true:
+    may_hang_over = site.has_slack and padded * unit <= site.overhang and position.holds(g, site.size) is g.true
+    if may_hang_over and g.all_of(tests.values()) is not g.true:
         tests, addresses = (
             {},
             [_kept_near(site, g.apply(Op.ADD, *pair), padded * unit) for pair in zip(starts, least, strict=True)],

@@ -9,11 +9,12 @@ from typing import Any
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, U64, Scalar
+from shdr.lanes import switches
 from shdr.lanes.access.positions import Position, locate
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.build.gang import Vectors
-from shdr.lanes.build.storage import Storage
+from shdr.lanes.build.storage import SLACK, TABLE_PADDING, Storage
 from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
@@ -62,6 +63,11 @@ class Site:
         return self.space in (Space.SHARED, Space.PRIVATE)
 
     @property
+    def overhang(self) -> int:
+        """The bytes past the memory's end that a vector may reach. With `has_slack`, as many lie before its start."""
+        return SLACK if self.has_slack else TABLE_PADDING if self.space is Space.CONSTANT else 0
+
+    @property
     def is_uniform(self) -> bool:
         return not (self.position.index.varies or self.start.varies or self.guard.varies)
 
@@ -105,13 +111,22 @@ class Site:
     ) -> tuple[Value, ...]:
         """Appends a machine operation, whose results vary unless it is a scalar load."""
         step = Machine(op, tuple(args), options, enabled, id=self.access.id, span=self.access.span)
+        step.extent = self._extent(op) if switches.current().assert_bounds else ()
         step.results = tuple(self.g.pinned(type, step.id) for type in results)
         for result in step.results:
-            result.uniformity = (
-                max(result.uniformity, step.args[0].uniformity) if op is MachineOp.LOAD else Uniformity.VARYING
-            )
+            result.uniformity = self._scalar_uniformity(step.args[0]) if op is MachineOp.LOAD else Uniformity.VARYING
         steps.append(step)
         return step.results
+
+    def _scalar_uniformity(self, address: Value) -> Uniformity:
+        """Gangs may read different values at one address, and only the access knows whether they do."""
+        return max(address.uniformity, min(self.access.results[0].uniformity, Uniformity.GANG))
+
+    def _extent(self, op: MachineOp) -> tuple[Value, Value]:
+        """What an operation may touch: the memory, and for whole vectors its overhang too."""
+        after = self.overhang if op in (MachineOp.LOAD_RUNS, MachineOp.STORE_RUNS, MachineOp.LOAD_WINDOWS) else 0
+        before = after if self.has_slack else 0
+        return self.g.apply(Op.SUB, self.start, before), self.g.apply(Op.ADD, self._memory_size, before + after)
 
     def active(self, steps: Steps) -> Value:
         mask = self.g.pinned(BOOL, self.access.id)

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import SIGNED, U32, Scalar
 from shdr.lanes.access.site import Site, Strategy
@@ -115,12 +114,12 @@ def read(site: Site, type: Scalar) -> Strategy | None:
 def read_small(site: Site, type: Scalar) -> Strategy | None:
     """Reads from a table that two windows hold whole, in any order."""
     g, position, sizes = site.g, site.position, _window(site, type)
-    is_padded = site.has_slack or site.space is Space.CONSTANT
-    if not sizes or not is_padded or position.stride % type.size or position.size.high > 2 * sizes[0]:
+    if not sizes or position.stride % type.size or position.size.high > 2 * sizes[0] or site.overhang < 2 * sizes[0]:
         return None
-    window = sizes[0]
-    addresses = [site.origin, g.apply(Op.ADD, site.origin, window)] * (g.width // site.lanes)
-    strategy = _picked(site, type, _Placing(g.true, addresses, position.index, position.index), window, U32.highest)
+    window, index = sizes[0], g.convert(position.index, U32)
+    start = g.apply(Op.ADD, site.start, g.apply(Op.MIN, position.phase, position.size))  # a long stride has far phases
+    addresses = [start, g.apply(Op.ADD, start, window)] * (g.width // site.lanes)
+    strategy = _picked(site, type, _Placing(g.true, addresses, index, index), window, U32.highest)
     inside = position.holds(g, site.size)
     strategy.condition = site.none_straddles() if site.count > 1 else g.true
     strategy.results = [g.apply(Op.SELECT, inside, value, 0) for value in strategy.results]

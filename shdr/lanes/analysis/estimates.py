@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from shdr.ir.ops import Op
 from shdr.lanes.build.memories import ACCESS_WEIGHT
-from shdr.lanes.ir.flow import Access, Join, Loop, Nest, Step, Steps, values_in, walk
+from shdr.lanes.build.storage import CLEARED_AT_ONCE
+from shdr.lanes.ir.flow import Access, Clear, Join, Loop, Machine, MachineOp, Nest, Step, Steps, values_in, walk
 from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
 
@@ -34,9 +36,22 @@ def instructions(root: Join) -> int:
     return total
 
 
-def cost(root: Join) -> int | None:
-    """`instructions`, unless a loop has no known bound."""
-    return None if any(isinstance(step, Loop) and step.trips is None for step in walk([root])) else instructions(root)
+def hidden_cost(step: Step, width: int, callees: Mapping[str, int | None]) -> int | None:
+    """The instructions behind a clear or a call, which `instructions` leaves out; None if they have no bound."""
+    if isinstance(step, Clear):
+        return (step.memory.size or 0) * width // CLEARED_AT_ONCE
+    return callees[step.options["function"]] if isinstance(step, Machine) and step.op is MachineOp.CALL else 0
+
+
+def cost(root: Join, width: int, callees: Mapping[str, int | None]) -> int | None:
+    """All that a gang runs, unless a loop has no known bound. Launches with a low cost run unwatched."""
+    total = 0
+    for step, times in frequencies(root).items():
+        hidden = hidden_cost(step, width, callees)
+        if hidden is None or (isinstance(step, Loop) and step.trips is None):
+            return None
+        total += times * hidden
+    return total + instructions(root)
 
 
 def size(nest: Nest) -> int:

@@ -5,7 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from shdr.ir.nodes import Memory, Space
-from shdr.lanes.ir.flow import Access, ActiveMask, Barrier, Guard, Join, Jump, Loop, Nest, Step, crossed, parents
+from shdr.lanes.ir.flow import (
+    Access,
+    ActiveMask,
+    Barrier,
+    Guard,
+    Join,
+    Jump,
+    Loop,
+    Machine,
+    MachineOp,
+    Nest,
+    Step,
+    crossed,
+    may_overlap,
+    parents,
+    walk,
+)
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first, uniformity_of
 
@@ -74,10 +90,13 @@ class _Analysis:
             for result in step.results:
                 self._raise(result, Uniformity.VARYING if _is_personal(step) else uniformity)
 
-    def run(self) -> None:
+    def run(self, root: Join, no_alias: bool) -> None:
         for step in self.parent:
             if isinstance(step, Barrier):
                 self._make_wait(self._around(step))
+        for read in _changing_reads(root, no_alias) if root.waits else ():
+            for result in read.results:
+                self._raise(result, Uniformity.GANG)
         while self.changed:
             self.changed = False
             for event in self.events:
@@ -102,6 +121,34 @@ def _is_personal(step: Step) -> bool:
     return isinstance(step, ActiveMask)
 
 
-def infer_uniformity(g: Graph, root: Join) -> None:
-    _Analysis(root).run()
+def _phases(nest: Nest) -> Iterator[list[Access]]:
+    """The accesses of each stretch of code that the gangs of a workgroup run one after another."""
+    phase: list[Access] = []
+    for step in nest.body:
+        if isinstance(step, Barrier) or (isinstance(step, Nest) and step.waits):
+            yield phase
+            yield from _phases(step) if isinstance(step, Nest) else ()
+            phase = []
+        else:
+            phase += [inner for inner in walk([step]) if isinstance(inner, Access)]
+    yield phase
+
+
+def _changing_reads(root: Join, no_alias: bool) -> Iterator[Access]:
+    """The reads whose memory may be written between one gang's turn and the next one's.
+
+    The writer is a gang in the same phase; or for a buffer another workgroup, if atomics or fences order the two.
+    """
+    steps = list(walk([root]))
+    from_afar = set()
+    if any((isinstance(s, Access) and s.update) or (isinstance(s, Machine) and s.op is MachineOp.FENCE) for s in steps):
+        written = {step.place.memory for step in steps if isinstance(step, Access) and step.values}
+        from_afar = {memory for memory in written if not isinstance(memory, Memory) or memory.space is Space.BUFFER}
+    for phase in _phases(root):
+        written = from_afar | {access.place.memory for access in phase if access.values}
+        yield from (read for read in phase if any(may_overlap(read.place.memory, each, no_alias) for each in written))
+
+
+def infer_uniformity(g: Graph, root: Join, no_alias: bool) -> None:
+    _Analysis(root).run(root, no_alias)
     g.refresh_uniformity()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Op
+from shdr.lanes import switches
 from shdr.lanes.build.paths import Exit, Variables
 from shdr.lanes.ir.values import Value
 
@@ -74,16 +75,19 @@ class Loops:
         self.flattener.breaks[loop.label] = end = Exit()
         trips, repeat = self._count_trips(facts), self._partial_unrolls.get(loop, PartialUnroll())
 
+        if not switches.enabled("partial_unroll"):
+            repeat = PartialUnroll()
+
         def rolled(times: int, trips: int | None) -> None:
             self.paths.loop(facts.carried, partial(self._trips, loop, times), trips and -(-trips // times), loop)
 
         def build() -> None:
-            may_unroll = trips is not None and trips < facts.too_large_at
+            may_unroll = trips is not None and trips < facts.too_large_at and switches.enabled("unroll")
             if may_unroll and self.paths.attempt(partial(self._unroll, loop, trips or 0)):
                 return
             if not repeat.with_remainder:
                 rolled(repeat.times, trips)
-            elif facts.test is None or facts.unknown:
+            elif facts.test is None or facts.unknown or self.flattener.survey.is_convergent(loop):
                 rolled(1, trips)
             else:
                 self._main_loop(loop, repeat.times, trips)

@@ -10,7 +10,8 @@ from shdr.ir import frame
 from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op, Update
-from shdr.ir.types import U32, U64, UNSIGNED, Scalar
+from shdr.ir.types import I64, U32, U64, UNSIGNED, Scalar
+from shdr.lanes import switches
 from shdr.lanes.build.paths import Paths
 from shdr.lanes.ir.flow import Access, Clear, Place, Term, may_overlap
 from shdr.lanes.ir.values import Node, Value
@@ -86,7 +87,7 @@ class Memories:
                 offset += index.data * term.stride
             elif term.stride:
                 terms.append(term)
-        return Place(memory, offset, tuple(terms), guard)
+        return Place(memory, I64.wrap(offset), tuple(terms), guard)
 
     def _choices(self, region: Value) -> set[int] | None:
         """The numbers that a region may be, if it is only a choice between constants."""
@@ -169,7 +170,7 @@ class Memories:
             values = [self._direct_value(place.memory, place.offset + at * type.size, type) for at in range(count)]
             return tuple(g.apply(Op.SELECT, place.guard, value, 0) for value in values)
         key = (place, type, count)
-        if key not in self.paths.loaded:
+        if key not in self.paths.loaded or not switches.enabled("reuse_loads"):
             self.paths.loaded[key] = self._access(Access(place), type, count)
         return self.paths.loaded[key]
 

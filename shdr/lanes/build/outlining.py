@@ -29,6 +29,22 @@ class Outline:
     changes: tuple[n.Var, ...]
 
 
+def _is_set_before_use(body: n.Body, memory: n.Memory, written: int) -> bool:
+    """Whether no read of a private memory can see what an earlier call left. Bit k of `written` is for byte k."""
+    whole = (1 << (memory.size or 0)) - 1
+    for statement in body:
+        if written & whole == whole or (isinstance(statement, n.Declare) and statement.target is memory):
+            return True
+        if isinstance(statement, n.Load) and statement.address.memory is memory:
+            return False
+        if isinstance(statement, n.Store) and (address := statement.address).memory is memory:
+            if not address.subscripts and 0 <= address.offset < (memory.size or 0):
+                written |= (1 << sum(value.type.size for value in statement.values)) - 1 << address.offset
+        elif not all(_is_set_before_use(inner, memory, written) for inner in walk.bodies(statement)):
+            return False
+    return True
+
+
 class _Body:
     def __init__(self, function: n.Function) -> None:
         self.statements = list(walk.statements(function.body))
@@ -39,13 +55,14 @@ class _Body:
             s.target for s in self.statements if isinstance(s, n.Declare) and isinstance(s.target, n.Memory)
         ]
         self.size = len(self.statements) + sum(isinstance(e, n.Apply) for e in self.expressions)
+        self.body = function.body
 
     def is_self_contained(self, users: Counter[object]) -> bool:
         def is_own(memory: n.Memory | n.Expr) -> bool:
             if not isinstance(memory, n.Memory):
                 return False
             return memory.space in (n.Space.UNIFORM, n.Space.CONSTANT) or (
-                memory.space is n.Space.PRIVATE and users[memory] == 1
+                memory.space is n.Space.PRIVATE and users[memory] == 1 and _is_set_before_use(self.body, memory, 0)
             )
 
         return (

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from shdr.ir.ops import Op
 from shdr.ir.types import Scalar
+from shdr.lanes import switches
 from shdr.lanes.ir.flow import Guard, Join, Jump, Loop, Machine, Place, Step, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value
@@ -126,7 +127,8 @@ class Paths:
         merged = dict(target.arrivals[-1][1])
         differing = self._differing(list(arrivals.values()), start)
         self.variables, self.reachable = merged, True
-        if self.g.work - work <= SELECT_BUDGET and (choices := _bare_choices(body, target.join)):
+        is_cheap = self.g.work - work <= SELECT_BUDGET and switches.enabled("if_conversion")
+        if is_cheap and (choices := _bare_choices(body, target.join)):
             for key, zero in differing.items():
                 value = arrivals[choices[-1][1]].get(key, zero)
                 for condition, jump in reversed(choices[:-1]):

@@ -14,7 +14,9 @@ from shdr.lanes.ir.values import Node, Value
 
 MOST_CELLS = 256  # scalars of one memory that may become variables
 ALIGNMENT = 64
-SLACK = 2048  # bytes before and after the scratch memories, which the longest run may hang over into
+SLACK = 2048  # bytes before and after the scratch memories, which a vector load or store may hang over into
+TABLE_PADDING = 128  # bytes after a constant table, likewise
+CLEARED_AT_ONCE = 32  # bytes that one instruction zeroes
 
 
 def accesses_in(root: Join, space: Space) -> dict[Memory, list[Access]]:
@@ -45,17 +47,44 @@ def promotable(root: Join) -> dict[Memory, Cells]:
     return {memory: cells for memory, cells in found.items() if cells}
 
 
-class Storage:
-    """Gives each memory its address. Shared memories come first in the scratch memory, to be cleared as one."""
+class Scratch:
+    """Shares out a thread's scratch memory. The lane passes' memories come first, with `SLACK` on both sides."""
 
-    def __init__(self, graph: Graph, launch: FrameValues, root: Join, gangs: int, start: int) -> None:
-        self.g, self.launch = graph, launch
+    def __init__(self) -> None:
+        self.size = SLACK
+        self.shared = range(0)  # the shared memories, which each item clears as one
+
+    @property
+    def clearing_cost(self) -> int:
+        return len(self.shared) // CLEARED_AT_ONCE
+
+    def allocate(self, size: int) -> int:
+        start = self.size
+        self.size += aligned(size)
+        return start
+
+    def close(self) -> None:
+        """Ends the memories. What the code generator allocates afterwards is out of reach of their overhang."""
+        self.allocate(SLACK)
+
+
+def aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+class Storage:
+    """Gives each memory its address, as a value of one routine."""
+
+    def __init__(self, graph: Graph, launch: FrameValues, root: Join, gangs: int, scratch: Scratch) -> None:
+        self.g, self.launch, self._scratch = graph, launch, scratch
         self._copies = gangs if root.waits else 1  # gangs that never wait run one after another, and can share
-        self.size = start
         self._addresses: dict[Memory, Value] = {}
+        start = scratch.size
         for memory in accesses_in(root, Space.SHARED):
             self.address(memory)
-        self.shared_size = self.size - start
+        if scratch.size > start:
+            assert not scratch.shared, "only the entry may reach shared memory"
+            scratch.shared = range(start, scratch.size)
 
     def address(self, memory: Memory | Value) -> Value:
         if not isinstance(memory, Memory) or memory.space is Space.BUFFER:
@@ -67,13 +96,12 @@ class Storage:
     def _allocate(self, memory: Memory) -> Value:
         g = self.g
         if memory.space is Space.CONSTANT:
-            return g.node(Node.TABLE, U64, (), memory.data + bytes(2 * ALIGNMENT))
+            return g.node(Node.TABLE, U64, (), memory.data + bytes(TABLE_PADDING))
         if memory.space is Space.UNIFORM:
             return g.apply(Op.ADD, g.node(Node.FRAME_START, U64), self.launch.layout.uniforms[memory])
-        start = g.apply(Op.ADD, g.node(Node.SCRATCH, U64), self.size)
-        size = -(-self.launch.static_size(memory) // ALIGNMENT) * ALIGNMENT
+        size = aligned(self.launch.static_size(memory))
         copies = self._copies if memory.space is Space.PRIVATE else 1
-        self.size += size * copies
+        start = g.apply(Op.ADD, g.node(Node.SCRATCH, U64), self._scratch.allocate(size * copies))
         if copies == 1:
             return start
         return g.apply(Op.ADD, start, g.apply(Op.MUL, g.convert(g.node(Node.GANG, U32), U64), size))

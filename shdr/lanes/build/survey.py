@@ -13,6 +13,13 @@ from shdr.support.lazy import cached_property
 _NEIGHBOURS = (SubgroupOp.NEIGHBOUR_X, SubgroupOp.NEIGHBOUR_Y)
 
 
+def _converges(body: n.Body, functions: set[n.Function]) -> bool:
+    return any(
+        isinstance(s, n.Collective | n.Barrier | n.Fence) or (isinstance(s, n.Call) and s.function in functions)
+        for s in walk.statements(body)
+    )
+
+
 class Survey:
     def __init__(self, program: Program) -> None:
         assert program.entry
@@ -36,6 +43,18 @@ class Survey:
     @cached_property
     def outlines(self) -> dict[n.Function, Outline]:
         return outlines(self.entry, self._globals, self.addressed)
+
+    @cached_property
+    def _convergent_functions(self) -> set[n.Function]:
+        found: set[n.Function] = set()
+        for function in walk.functions(self.entry):
+            if _converges(function.body, found):
+                found.add(function)
+        return found
+
+    def is_convergent(self, statement: n.Statement) -> bool:
+        """Whether it matters which invocations run a statement together, so that no pass may regroup them."""
+        return _converges([statement], self._convergent_functions)
 
     def locals(self, function: n.Function) -> list[n.Var]:
         """The variables that end with a call, other than those assigned once."""

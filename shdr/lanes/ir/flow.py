@@ -15,6 +15,7 @@ from typing import Any
 
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Update
+from shdr.lanes import switches
 from shdr.lanes.ir.values import Uniformity, Value, operands_first
 from shdr.support.span import Span
 
@@ -104,6 +105,11 @@ class Place:
         return (*row, *[term.index for term in self.terms], self.guard)
 
 
+def asserted(start: Value, size: Value) -> tuple[Value, ...]:
+    """A `Machine`'s extent."""
+    return (start, size) if switches.current().assert_bounds else ()
+
+
 def may_overlap(a: Memory | Value, b: Memory | Value, no_alias: bool) -> bool:
     """Whether a write to one memory may change the other. `no_alias` is the variant's."""
     if not all(memory.space is Space.BUFFER for memory in (a, b) if isinstance(memory, Memory)):
@@ -183,9 +189,10 @@ class Machine(Step):
     args: tuple[Value, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     enabled: Value | None = None  # if given, it acts in the active lanes where this is true
+    extent: tuple[Value, ...] = ()  # when bounds are asserted: the address and the size that it must stay within
 
     def operands(self) -> tuple[Value, ...]:
-        return self.args if self.enabled is None else (*self.args, self.enabled)
+        return self.args + self.extent if self.enabled is None else (*self.args, *self.extent, self.enabled)
 
 
 @dataclass(eq=False, slots=True)

@@ -103,6 +103,8 @@ class ControlWriter(PhaseWriter):
         if step in self.parent:  # else it comes before or after all items
             self._for_active_gangs()
         if isinstance(step, Machine):
+            if step.extent:
+                self.out.append(statement(call("within", *map(self.operand, step.extent))))
             args = [self.operand(arg) for arg in step.args]
             mask = []
             if step.enabled:

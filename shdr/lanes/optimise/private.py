@@ -14,7 +14,20 @@ from shdr.ir.ops import Op
 from shdr.ir.types import U32, U64
 from shdr.lanes.access.positions import Position, locate
 from shdr.lanes.build.storage import Storage, accesses_in
-from shdr.lanes.ir.flow import Access, Clear, Join, Machine, MachineOp, Place, Step, Steps, Term, rewrite, walk
+from shdr.lanes.ir.flow import (
+    Access,
+    Clear,
+    Join,
+    Machine,
+    MachineOp,
+    Nest,
+    Place,
+    Step,
+    Steps,
+    Term,
+    asserted,
+    rewrite,
+)
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node
 
@@ -67,15 +80,10 @@ def lay_out_private_memories(g: Graph, root: Join, storage: Storage) -> None:
     copies = {memory: _copies(g, memory, found) for memory, found in accesses_in(root, Space.PRIVATE).items()}
 
     def clear(memory: Memory) -> Steps:
-        if memory not in copies:
-            return []
         options = {"granule": copies[memory].granule, "rows": copies[memory].rows}
-        return [Machine(MachineOp.CLEAR_LANES, (storage.address(copies[memory].memory),), options, g.true)]
-
-    first_touch: dict[object, Step] = {}
-    for step in walk([root]):
-        if isinstance(step, Access | Clear):
-            first_touch.setdefault(step.memory if isinstance(step, Clear) else step.place.memory, step)
+        start = storage.address(copies[memory].memory)
+        extent = asserted(start, storage.launch.size(copies[memory].memory))
+        return [Machine(MachineOp.CLEAR_LANES, (start,), options, g.true, extent)]
 
     def replace(step: Step) -> Steps:
         if isinstance(step, Access) and isinstance(memory := step.place.memory, Memory) and memory in copies:
@@ -83,4 +91,25 @@ def lay_out_private_memories(g: Graph, root: Join, storage: Storage) -> None:
         return clear(step.memory) if isinstance(step, Clear) else [step]
 
     rewrite(root, replace)
-    root.body[:0] = [step for memory in copies if not isinstance(first_touch[memory], Clear) for step in clear(memory)]
+
+
+def clear_private_memories(root: Join) -> None:
+    """Private memories start at zero. Those that an access can reach without passing a `Clear` get one at the top."""
+    used = accesses_in(root, Space.PRIVATE)
+    uncleared: dict[Memory, None] = {}
+
+    def visit(nest: Nest, cleared: set[Memory]) -> None:
+        """Jumps only leave a nest, so a step dominates the rest of its nest's body, and nothing else is assumed."""
+        for step in nest.body:
+            if isinstance(step, Clear):
+                cleared.add(step.memory)
+            elif isinstance(step, Nest):
+                visit(step, set(cleared))
+            elif isinstance(step, Access) and (memory := step.place.memory) in used and memory not in cleared:
+                assert isinstance(memory, Memory)
+                uncleared[memory] = None
+
+    if used:
+        visit(root, set())
+    rewrite(root, lambda step: [] if isinstance(step, Clear) and step.memory not in used else [step])
+    root.body[:0] = map(Clear, uncleared)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op, Update
-from shdr.ir.types import I32
+from shdr.ir.types import I32, U64
 from shdr.lanes.build.collectives import identity
 from shdr.lanes.build.storage import Storage, accesses_in
-from shdr.lanes.ir.flow import Access, Join, Machine, MachineOp, Steps, walk
+from shdr.lanes.ir.flow import Access, Join, Machine, MachineOp, Steps, asserted, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
 
@@ -58,6 +58,8 @@ def privatise_atomics(g: Graph, root: Join, storage: Storage) -> dict[Memory | V
             copy = storage.address(Memory(memory.name, Space.SHARED, LARGEST))
             count = g.convert(g.apply(Op.SELECT, condition, g.apply(Op.DIV, size, type.size), 0), I32)
             args = (copy, count, g.const(type, identity(COMBINERS[update], type)))
-            merging = Machine(MachineOp.MERGE_COPY, (*args, buffer), {"update": update})
-            private_copies[memory] = PrivateCopy(condition, copy, [Machine(MachineOp.FILL, args)], [merging])
+            extent = asserted(copy, g.const(U64, LARGEST))
+            filling = Machine(MachineOp.FILL, args, extent=extent)
+            merging = Machine(MachineOp.MERGE_COPY, (*args, buffer, size), {"update": update}, extent=extent)
+            private_copies[memory] = PrivateCopy(condition, copy, [filling], [merging])
     return private_copies

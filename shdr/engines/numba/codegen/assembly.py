@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from shdr.ir.types import BOOL, F16, F32, F64, Number, Scalar
+from shdr.lanes import switches
 
 _FLOAT_NAMES = {F32: "float", F64: "double"}
 _ODDS = {
@@ -18,11 +19,36 @@ _ODDS = {
     "usually": ', !prof !{!"branch_weights", i32 2000, i32 1}',
 }
 _MANGLED = {"float": "f32", "double": "f64", "ptr": "p0"}
+_ABORT_IF = """declare i32 @puts(ptr)
+declare i32 @fflush(ptr)
+declare void @abort()
+define internal void @abort_if(i1 %wrong, ptr %message) noinline #0 {
+  br i1 %wrong, label %report, label %fine
+report:
+  call i32 @puts(ptr %message)
+  call i32 @fflush(ptr null)
+  call void @abort()
+  unreachable
+fine:
+  ret void
+}"""
+
+
+class Extent(NamedTuple):
+    """The bytes that may be reached through a pointer, and why its loads and stores stay within them.
+
+    Every pointer that is dereferenced has one. When bounds are asserted, each access is tested against it.
+    """
+
+    reason: str
+    start: Operand | None = None  # a pointer or an i64. None where the test is made by other code
+    size: Operand | int = 0
 
 
 class Operand(NamedTuple):
     type: str
     text: str
+    extent: Extent | None = None  # of a pointer
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"
@@ -37,6 +63,19 @@ class Operand(NamedTuple):
 
     def with_element(self, element: str) -> str:
         return vector_of(element, self.lanes)
+
+    def owning(self, size: Operand | int, reason: str) -> Operand:
+        """This pointer, as the start of an extent."""
+        return Operand(self.type, self.text, Extent(reason, self, size))
+
+    @property
+    def size(self) -> int:
+        """In memory, in bytes."""
+        bits = int(mangled(self.element).replace("p0", "i64")[1:])
+        return -(-bits * max(self.lanes, 1) // 8)
+
+
+_VARIABLE = Extent("a variable is read and written whole, at its own type")
 
 
 def llvm_type(type: Scalar) -> str:
@@ -103,6 +142,7 @@ class Assembly:
 
     def __init__(self, module: Module) -> None:
         self.module = module
+        self.asserts = switches.current().assert_bounds
         self._entry: list[str] = []
         self._lines: list[str] = []
         self._numbers = itertools.count()
@@ -173,22 +213,49 @@ class Assembly:
 
     def offset(self, pointer: Operand, index: Operand | int, scale: int = 1) -> Operand:
         index = integer(index) if isinstance(index, int) else index
-        return self.get(index.with_element("ptr"), f"getelementptr [{scale} x i8], {pointer}, {index}")
+        moved = self.get(index.with_element("ptr"), f"getelementptr [{scale} x i8], {pointer}, {index}")
+        return Operand(moved.type, moved.text, pointer.extent)
 
-    def pointer(self, address: Operand) -> Operand:
-        return self.cast("inttoptr", address, "ptr")
+    def check(self, pointer: Operand, size: int, enabled: Operand | None = None) -> None:
+        """Must come before each instruction that touches memory. Of a vector of pointers, only the `enabled` count."""
+        assert pointer.extent, "a raw access needs a reason to be in bounds"
+        if self.asserts:
+            reason, start, room = pointer.extent
+            if start:
+                self._require(self._is_outside(pointer, size, start, room), enabled, reason)
+            self.do(f"; in bounds: {reason}")
 
-    def load(self, type: str, pointer: Operand, *, volatile: bool = False) -> Operand:
-        return self.get(type, f"load {'volatile ' * volatile}{type}, {pointer}, align 1")
+    def _is_outside(self, pointer: Operand, size: int, start: Operand, room: Operand | int) -> Operand:
+        def number(operand: Operand) -> Operand:
+            operand = self.cast("ptrtoint", operand, operand.with_element("i64"))
+            return self.splat(operand, pointer.lanes) if operand.lanes < pointer.lanes else operand
+
+        offset = self.binary("sub", number(pointer), number(start))
+        room = number(integer(room) if isinstance(room, int) else room)
+        is_late = self.compare("icmp ugt", offset, self.binary("sub", room, size))
+        return self.binary("or", is_late, self.compare("icmp ult", room, size))
+
+    def _require(self, outside: Operand, enabled: Operand | None, reason: str) -> None:
+        outside = self.binary("and", outside, enabled) if enabled else outside
+        if outside.lanes:
+            outside = self.compare("icmp ne", self.cast("bitcast", outside, f"i{outside.lanes}"), 0)
+        message = self.module.table(f"shdr: an access is out of bounds, though {reason}\0".encode())
+        self.invoke("void", self.module.add("@abort_if", lambda: _ABORT_IF), [outside, message])
+
+    def load(self, type: str, pointer: Operand, *, volatile: bool = False, invariant: bool = False) -> Operand:
+        self.check(pointer, Operand(type, "").size if self.asserts else 0)
+        note = ", !invariant.load !{}" if invariant else ""
+        return self.get(type, f"load {'volatile ' if volatile else ''}{type}, {pointer}, align 1{note}")
 
     def store(self, value: Operand, pointer: Operand) -> None:
+        self.check(pointer, value.size if self.asserts else 0)
         self.do(f"store {value}, {pointer}, align 1")
 
     def variable(self, type: str) -> Operand:
         """Room for a value, zero at first. LLVM moves it to a register."""
         name = f"%s{next(self._numbers)}"
         self._entry += [f"{name} = alloca {type}", f"store {type} zeroinitializer, ptr {name}, align 1"]
-        return Operand("ptr", name)
+        return Operand("ptr", name, _VARIABLE)
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"

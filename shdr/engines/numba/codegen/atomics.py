@@ -21,6 +21,7 @@ def _updated(out: Assembly, update: Update, type: Scalar, old: Operand, value: O
 
 
 def _swap_if_equal(out: Assembly, address: Operand, expected: Operand, new: Operand) -> tuple[Operand, Operand]:
+    out.check(address, new.size)
     pair = out.get(f"{{{new.type}, i1}}", f"cmpxchg {address}, {expected}, {new} seq_cst seq_cst")
     return out.get(new.type, f"extractvalue {pair}, 0"), out.get("i1", f"extractvalue {pair}, 1")
 
@@ -36,8 +37,10 @@ def _locked_update(out: Assembly, update: Update, type: Scalar, address: Operand
     if update is Update.EXCHANGE or (type.is_integer and update is not Update.LOAD):
         unsigned = "u" * (update in (Update.MIN, Update.MAX) and not type.is_signed)
         operation = "xchg" if update is Update.EXCHANGE else unsigned + update.name.lower()
+        out.check(address, type.size)
         return out.get(word, f"atomicrmw {operation} {address}, {bits(value)} seq_cst")
     out.place(again := out.label())
+    out.check(address, type.size)
     old = out.get(word, f"load atomic {word}, {address} seq_cst, align {type.size}")
     if update is not Update.LOAD:
         new = _updated(out, update, type, out.cast("bitcast", old, value.type), value)
@@ -72,7 +75,8 @@ def atomic(
         return perform(out, Update[update], type, address, scalars)
 
     title = f"{'locked' if locked else 'plain'}.{update}"
-    return lane_loops.run(r, title, r.ballot(mask), base, [index, *values], scale, action, type if returns else None)
+    result = type if returns else None
+    return lane_loops.run(r, title, r.ballot(mask), r.pointer(base), [index, *values], scale, type.size, action, result)
 
 
 def fill(r: Registers, copy: Held, count: Held, value: Held) -> None:
@@ -80,13 +84,16 @@ def fill(r: Registers, copy: Held, count: Held, value: Held) -> None:
     out = r.out
     rows = out.binary("udiv", out.binary("add", count.scalar, r.width - 1), r.width)
     with out.when(out.compare("icmp ne", rows, 0)), out.counting(integer(0, "i32"), rows) as row:
-        r.write(value, out.offset(out.pointer(copy.scalar), row, r.width * value.type.size))
+        r.write(value, out.offset(r.pointer(copy), row, r.width * value.type.size))
 
 
-def merge_copy(r: Registers, copy: Held, count: Held, untouched: Held, buffer: Held, *, update: str) -> None:
+def merge_copy(
+    r: Registers, copy: Held, count: Held, untouched: Held, buffer: Held, size: Held, *, update: str
+) -> None:
     out, type = r.out, untouched.type
+    whole = out.cast("inttoptr", buffer.scalar, "ptr").owning(size.scalar, "the count comes from the buffer's size")
     with out.when(out.compare("icmp ne", count.scalar, 0)), out.counting(integer(0, "i32"), count.scalar) as at:
-        own, shared = (out.offset(out.pointer(start.scalar), at, type.size) for start in (copy, buffer))
+        own, shared = (out.offset(start, at, type.size) for start in (r.pointer(copy), whole))
         value = out.load(untouched.scalar.type, own)
         with out.when(out.compare("icmp ne", value, untouched.scalar)):
             _locked_update(out, Update[update], type, shared, [value])

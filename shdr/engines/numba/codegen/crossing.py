@@ -28,13 +28,10 @@ def table(r: Registers, *, data: bytes) -> Held:
     return _address(r, r.out.module.table(data))
 
 
-def frame(r: Registers, offset: Held, *, type: Scalar) -> Held:
+def frame(r: Registers, start: Operand, offset: Held, type: Scalar) -> Held:
     if offset.varies:
-        return memory.gather(r, r.literal(BOOL, True), frame_start(r), offset._replace(type=I32), type=type, scale=1)
-    name = llvm_type(type)
-    return Held(
-        type, (r.out.get(name, f"load {name}, {r.out.offset(FRAME, offset.scalar)}, align 1, !invariant.load !{{}}"),)
-    )
+        return memory.gather_at(r, r.literal(BOOL, True), start, offset._replace(type=I32), type, 1)
+    return Held(type, (r.out.load(llvm_type(type), r.out.offset(start, offset.scalar), invariant=True),))
 
 
 def ballot(r: Registers, mask: Held) -> Held:
@@ -78,8 +75,8 @@ def shuffle(r: Registers, value: Held, lane: Held) -> Held:
         if len(picked) == 2:
             picked = [arithmetic.select(r, arithmetic.apply(r, Op.LT, lane, r.literal(I32, 2 * r.lanes)), *picked)]
         return conversions.bitcast(r, picked[0], type)
-    staging = r.staging(1)
+    staging = r.staging()
     r.write(value, staging)
     if lane.varies:
-        return memory.gather(r, r.literal(BOOL, True), _address(r, staging), lane, type=type, scale=type.size)
+        return memory.gather_at(r, r.literal(BOOL, True), staging, lane, type, type.size)
     return Held(type, (out.load(llvm_type(type), out.offset(staging, lane.scalar, type.size)),))

@@ -1,7 +1,7 @@
 """What the CPU cannot do in vectors is done lane by lane, in small functions that a module has once.
 
 The caller stages the indices in row 0 and its values in the rows after it, but for integer constants, which are
-compiled in. Results come back in the last row.
+compiled in. Results come back in the row after those.
 """
 
 from __future__ import annotations
@@ -9,54 +9,69 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from shdr.engines.numba.codegen import transposes
-from shdr.engines.numba.codegen.assembly import Assembly, Operand, constant, integer, llvm_type, vector_of
-from shdr.engines.numba.codegen.registers import STAGING_ROW, STAGING_ROWS, Held, Registers
+from shdr.engines.numba.codegen.assembly import Assembly, Extent, Operand, constant, integer, llvm_type, vector_of
+from shdr.engines.numba.codegen.registers import Held, Registers
 from shdr.ir.types import Scalar
 
 # Given the lane's address and values, gives its result, if any.
 Action = Callable[[Assembly, Operand, list[Operand]], Operand | None]
-# Gives the lane's index and values, from what was staged.
-Fetch = Callable[[Assembly, Sequence[Held], Operand], list[Operand]]
 
 _UNROLLED = 16  # lanes
 _CONVENTION = "preserve_mostcc"
-_STAGING, _BASE, _LANES = Operand("ptr", "%staging"), Operand("ptr", "%base"), Operand("i64", "%lanes")
+_BASE = Operand("ptr", "%base", Extent("the caller has checked each lane's address"))
+_LANES = Operand("i64", "%lanes")
 
 
 def _is_compiled_in(value: Held) -> bool:
     return value.constant is not None and value.type.is_integer
 
 
-def _cell(out: Assembly, row: Operand | int, type: Scalar, lane: Operand) -> Operand:
-    return out.offset(out.offset(_STAGING, row, STAGING_ROW), lane, type.size)
+class _Staged:
+    """The staging memory, as the function sees it."""
+
+    def __init__(self, out: Assembly, values: Sequence[Held], row_size: int) -> None:
+        self.out, self.values, self.row_size = out, values, row_size
+        self.start = Operand("ptr", "%staging").owning(_rows(values) * row_size, "the caller has staged these rows")
+
+    def cell(self, row: Operand | int, type: Scalar, lane: Operand) -> Operand:
+        return self.out.offset(self.out.offset(self.start, row, self.row_size), lane, type.size)
+
+    def _scalar(self, row: int, lane: Operand) -> Operand:
+        value = self.values[row]
+        if _is_compiled_in(value):
+            return constant(value.type, value.constant or 0)
+        return self.out.load(llvm_type(value.type), self.cell(row, value.type, lane))
+
+    def scalars(self, lane: Operand) -> list[Operand]:
+        """The lane's index, and then its values."""
+        return [self._scalar(row, lane) for row in range(len(self.values))]
+
+    def fours(self, lane: Operand) -> list[Operand]:
+        """The index, and then the lane's values from where `transposes.to_fours` put them."""
+        out, type = self.out, self.values[1].type
+        within, start = out.binary("and", lane, 3), out.binary("and", lane, -4)
+        cells = [self.cell(out.binary("add", within, row), type, start) for row in range(1, len(self.values), 4)]
+        return [self._scalar(0, lane), *[out.load(vector_of(llvm_type(type), 4), cell) for cell in cells]]
 
 
-def _scalars(out: Assembly, staged: Sequence[Held], lane: Operand) -> list[Operand]:
-    return [
-        constant(value.type, value.constant or 0)
-        if _is_compiled_in(value)
-        else out.load(llvm_type(value.type), _cell(out, row, value.type, lane))
-        for row, value in enumerate(staged)
-    ]
+Fetch = Callable[[_Staged, Operand], list[Operand]]
 
 
-def _fours(out: Assembly, staged: Sequence[Held], lane: Operand) -> list[Operand]:
-    """The index, and then the lane's values from where `transposes.to_fours` put them."""
-    type, within, start = staged[1].type, out.binary("and", lane, 3), out.binary("and", lane, -4)
-    cells = [_cell(out, out.binary("add", within, row), type, start) for row in range(1, len(staged), 4)]
-    return [*_scalars(out, staged[:1], lane), *[out.load(vector_of(llvm_type(type), 4), cell) for cell in cells]]
+def _rows(staged: Sequence[Held]) -> int:
+    return len(staged) + 1
 
 
 def _loop(
-    r: Registers, name: str, staged: Sequence[Held], result: Scalar | None, scale: int, action: Action, fetch: Fetch
+    r: Registers, name: str, values: Sequence[Held], result: Scalar | None, scale: int, action: Action, fetch: Fetch
 ) -> str:
     out = Assembly(r.out.module)
+    staged = _Staged(out, values, r.staging_row)
 
     def visit(lane: Operand) -> None:
-        index, *values = fetch(out, staged, lane)
-        outcome = action(out, out.offset(_BASE, index, scale), values)
+        index, *scalars = fetch(staged, lane)
+        outcome = action(out, out.offset(_BASE, index, scale), scalars)
         if result and outcome:
-            out.store(outcome, _cell(out, STAGING_ROWS - 1, result, lane))
+            out.store(outcome, staged.cell(len(values), result, lane))
 
     with out.when(out.compare("icmp eq", _LANES, (1 << r.width) - 1)):
         together = min(r.width, _UNROLLED)
@@ -80,38 +95,46 @@ def run(
     r: Registers,
     title: str,
     lanes: Operand,
-    base: Held,
+    base: Operand,
     staged: Sequence[Held],
     scale: int,
+    size: int,
     action: Action,
     result: Scalar | None = None,
-    fetch: Fetch = _scalars,
+    fetch: Fetch = _Staged.scalars,
 ) -> list[Held]:
-    """Does `action` in the lanes whose bits are set. `title` must tell it from every other action."""
+    """Does `action`, which touches `size` bytes, in the lanes whose bits are set. `title` must tell it from others."""
+    out, staging = r.out, r.staging(_rows(staged))
+    r.check_lanes(lanes, base, staged[0], scale, size)
     for row, value in enumerate(staged):
         if not _is_compiled_in(value):
-            r.write(value, r.staging(row))
+            r.write(value, out.offset(staging, row, r.staging_row))
+    results = out.offset(staging, len(staged), r.staging_row) if result else staging
     if result:
-        r.write(r.literal(result, 0), r.staging(STAGING_ROWS - 1))
-    kinds = [value.type.name + f"_{value.constant}" * _is_compiled_in(value) for value in staged]
+        r.write(r.literal(result, 0), results)
+    kinds = [f"{value.type.name}_{value.constant}" if _is_compiled_in(value) else value.type.name for value in staged]
     name = "@" + ".".join([title, str(scale), *kinds, result.name if result else "void"])
-    r.out.module.add(name, lambda: _loop(r, name, staged, result, scale, action, fetch))
-    r.out.invoke("void", name, [r.staging(), r.out.pointer(base.scalar), lanes], _CONVENTION)
-    return [r.read(result, r.staging(STAGING_ROWS - 1))] if result else []
+    out.module.add(name, lambda: _loop(r, name, staged, result, scale, action, fetch))
+    out.invoke("void", name, [staging, base, lanes], _CONVENTION)
+    return [r.read(result, results)] if result else []
 
 
-def gather(r: Registers, mask: Held, base: Held, index: Held, type: Scalar, scale: int) -> Held:
-    return run(
-        r, "gather", r.ballot(mask), base, [index], scale, lambda out, at, _: out.load(llvm_type(type), at), type
-    )[0]
+def gather(r: Registers, mask: Held, base: Operand, index: Held, type: Scalar, scale: int) -> Held:
+    def read(out: Assembly, address: Operand, _: list[Operand]) -> Operand:
+        return out.load(llvm_type(type), address)
+
+    return run(r, "gather", r.ballot(mask), base, [index], scale, type.size, read, type)[0]
 
 
-def scatter(r: Registers, lanes: Operand, base: Held, index: Held, values: Sequence[Held], scale: int) -> None:
+def scatter(r: Registers, lanes: Operand, base: Operand, index: Held, values: Sequence[Held], scale: int) -> None:
+    size = values[0].type.size * len(values)
+
     def write(out: Assembly, address: Operand, pieces: list[Operand]) -> None:
         for position, piece in enumerate(pieces):
-            out.store(piece, out.offset(address, position, values[0].type.size * len(values) // len(pieces)))
+            out.store(piece, out.offset(address, position, size // len(pieces)))
 
     if len(values) % 4 == 0 and values[0].type.size == 4:
-        run(r, "scatter.fours", lanes, base, [index, *transposes.to_fours(r, values)], scale, write, fetch=_fours)
+        staged = [index, *transposes.to_fours(r, values)]
+        run(r, "scatter.fours", lanes, base, staged, scale, size, write, fetch=_Staged.fours)
     else:
-        run(r, "scatter", lanes, base, [index, *values], scale, write)
+        run(r, "scatter", lanes, base, [index, *values], scale, size, write)

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from shdr.engines.numba.codegen import arithmetic, lane_loops, transposes
-from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
-from shdr.engines.numba.codegen.registers import SCRATCH, Held, Registers
+from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector, vector_of
+from shdr.engines.numba.codegen.registers import Held, Registers
 from shdr.ir.types import I32, U32, UNSIGNED, Scalar
 
 FARTHEST_PREFETCH = 1 << 17  # bytes
 
 
 def load(r: Registers, address: Held, *, type: Scalar, count: int) -> list[Held]:
-    out, pointer = r.out, r.out.pointer(address.scalar)
+    out, pointer = r.out, r.pointer(address)
     return [Held(type, (out.load(llvm_type(type), out.offset(pointer, at, type.size)),)) for at in range(count)]
 
 
 def store(r: Registers, address: Held, *values: Held) -> None:
-    pointer = r.out.pointer(address.scalar)
+    pointer = r.pointer(address)
     for at, value in enumerate(values):
         r.out.store(value.scalar, r.out.offset(pointer, at, value.type.size))
 
@@ -42,12 +42,12 @@ def load_runs(
     out, size = r.out, r.width // len(addresses)
 
     def fours(lane: int) -> Iterator[Operand]:
-        start = out.offset(out.pointer(addresses[lane // size].scalar), places[lane], type.size)
+        start = out.offset(r.pointer(addresses[lane // size]), places[lane], type.size)
         return _load_fours(out, start, type, min(count + -count % 4, length - places[lane]))
 
     if count > 2 and _transposes(r, type, count):
         return transposes.to_columns(r, type, count, fours)
-    runs = [out.load(vector_of(llvm_type(type), length), out.pointer(address.scalar)) for address in addresses]
+    runs = [out.load(vector_of(llvm_type(type), length), r.pointer(address)) for address in addresses]
 
     def component(number: int) -> Held:
         wanted = [place + number for place in places]
@@ -56,6 +56,12 @@ def load_runs(
         )
 
     return [component(number) for number in range(count)]
+
+
+def _check_run(out: Assembly, pointer: Operand, enabled: Operand, type: Scalar) -> None:
+    if out.asserts:
+        pointer = out.offset(pointer, vector([integer(lane) for lane in range(enabled.lanes)]), type.size)
+    out.check(pointer, type.size, enabled)
 
 
 def store_runs(
@@ -77,7 +83,7 @@ def store_runs(
             run = out.shuffle(run, None, range(length))
         else:
             run = out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1])
-        runs.append((run, out.pointer(address.scalar)))
+        runs.append((run, r.pointer(address)))
 
     def whole() -> None:
         for run, pointer in runs:
@@ -88,7 +94,7 @@ def store_runs(
             lanes, index = r.ballot(mask), r.literal(I32, tuple(places))
             for piece, address in enumerate(addresses):
                 bits = out.binary("and", lanes, ((1 << size) - 1) << piece * size)
-                lane_loops.scatter(r, bits, address, index, values, type.size)
+                lane_loops.scatter(r, bits, r.pointer(address), index, values, type.size)
             return
         for (run, pointer), owner, part in zip(runs, owners, r.pieces(mask, len(addresses)), strict=True):
             off = Operand(part.type, "zeroinitializer")
@@ -96,6 +102,7 @@ def store_runs(
             if own:
                 out.store(out.select(enabled, run, out.load(run.type, pointer)), pointer)
             else:
+                _check_run(out, pointer, enabled, type)
                 out.call("void", "llvm.masked.store.{0}.p0", run, pointer, integer(1, "i32"), enabled)
 
     is_dense = all(None not in owner for owner in owners)
@@ -124,7 +131,7 @@ def pick_words(r: Registers, low: Operand, high: Operand, numbers: Operand) -> O
 def load_windows(r: Registers, numbers: Held, *addresses: Held) -> Held:
     """Each register's lanes, or each half of them, have two windows."""
     out, parts = r.out, r.spread(numbers).parts
-    windows = [out.load(vector_of("i32", r.lanes), out.pointer(address.scalar)) for address in addresses]
+    windows = [out.load(vector_of("i32", r.lanes), r.pointer(address)) for address in addresses]
     sharing = len(windows) // 2 // r.count
     picked = [
         pick_words(r, windows[at], windows[at + 1], parts[at // 2 // sharing]) for at in range(0, len(windows), 2)
@@ -136,23 +143,27 @@ def load_windows(r: Registers, numbers: Held, *addresses: Held) -> Held:
 
 
 def gather(r: Registers, mask: Held, base: Held, index: Held, *, type: Scalar, scale: int) -> Held:
+    return gather_at(r, mask, r.pointer(base), index, type, scale)
+
+
+def gather_at(r: Registers, mask: Held, pointer: Operand, index: Held, type: Scalar, scale: int) -> Held:
     out, mask, index = r.out, r.spread(mask), r.spread(index)
     part = vector_of(llvm_type(type), r.lanes)
-    zero, pointer = Operand(part, "zeroinitializer"), out.pointer(base.scalar)
 
     def with_avx512(enabled: Operand, indices: Operand) -> Operand:
-        pointers = out.offset(pointer, indices, scale)
-        return out.call(part, "llvm.masked.gather.{result}.{0}", pointers, integer(1, "i32"), enabled, zero)
+        args = out.offset(pointer, indices, scale), integer(1, "i32"), enabled, Operand(part, "zeroinitializer")
+        return out.call(part, "llvm.masked.gather.{result}.{0}", *args)
 
     def with_avx2(enabled: Operand, indices: Operand) -> Operand:
         args = Operand(indices.type, "zeroinitializer"), pointer, indices, enabled, integer(scale, "i8")
         return out.cast("bitcast", out.call(indices.type, "llvm.x86.avx2.gather.d.d.256", *args), part)
 
-    if r.target.avx512 and type.size >= 4 and r.lanes >= 8:
-        return r.each(type, with_avx512, mask, index)
-    if r.target.avx2 and type.size == 4 and index.type is I32 and r.lanes == 8:
-        return r.each(type, with_avx2, mask, index)
-    return lane_loops.gather(r, mask, base, index, type, scale)
+    has_avx512 = r.target.avx512 and type.size >= 4 and r.lanes >= 8
+    if not (has_avx512 or (r.target.avx2 and type.size == 4 and index.type is I32 and r.lanes == 8)):
+        return lane_loops.gather(r, mask, pointer, index, type, scale)
+    if out.asserts:
+        r.check_lanes(r.ballot(mask), pointer, index, scale, type.size)
+    return r.each(type, with_avx512 if has_avx512 else with_avx2, mask, index)
 
 
 def _prefetch(out: Assembly, pointer: Operand, write: bool = False) -> None:
@@ -174,7 +185,7 @@ def gather_rows(
 
     The indices go through memory, which costs less than extracting them.
     """
-    out, pointer, staging = r.out, r.out.pointer(base.scalar), r.staging()
+    out, pointer, staging = r.out, r.pointer(base), r.staging()
     r.write(arithmetic.select(r, mask, index, r.literal(index.type, 0)), staging)
     ahead = out.offset(pointer, _distance_to_next_gang(r, index, scale), scale) if count * type.size >= 32 else None
 
@@ -191,31 +202,36 @@ def gather_rows(
 def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, scale: int) -> None:
     out = r.out
     if not (r.target.avx512 and len(values) == 1 and values[0].type.size >= 4 and r.lanes >= 8):
-        lane_loops.scatter(r, r.ballot(mask), base, index, values, scale)
+        lane_loops.scatter(r, r.ballot(mask), r.pointer(base), index, values, scale)
         return
+    if out.asserts:
+        r.check_lanes(r.ballot(mask), r.pointer(base), index, scale, values[0].type.size)
     for enabled, indices, part in zip(*[r.spread(value).parts for value in (mask, index, *values)], strict=True):
-        pointers = out.offset(out.pointer(base.scalar), indices, scale)
+        pointers = out.offset(r.pointer(base), indices, scale)
         out.call("void", "llvm.masked.scatter.{0}.{1}", part, pointers, integer(1, "i32"), enabled)
 
 
 def _fill_with_zeros(out: Assembly, pointer: Operand, size: int) -> None:
+    out.check(pointer, size)
     out.call("void", "llvm.memset.p0.i64", pointer, integer(0, "i8"), integer(size), Operand("i1", "false"))
 
 
 def clear_shared(r: Registers, *, start: int, size: int) -> None:
-    _fill_with_zeros(r.out, r.out.offset(SCRATCH, start), size)
+    _fill_with_zeros(r.out, r.in_scratch(range(start, start + size), "the shared memories were allocated as one"), size)
 
 
 def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: int) -> None:
     """Zeroes the active lanes' copies of a private memory."""
-    out, pointer = r.out, r.out.pointer(address.scalar)
+    out, pointer = r.out, r.pointer(address)
     if mask.constant:
         _fill_with_zeros(out, pointer, granule * rows * r.width)
     elif granule > 8:
         index = r.literal(I32, tuple(range(r.width)))
-        lane_loops.run(
-            r, "clear", r.ballot(mask), address, [index], granule, lambda o, at, _: _fill_with_zeros(o, at, granule)
-        )
+
+        def clear(out: Assembly, copy: Operand, _: list[Operand]) -> None:
+            _fill_with_zeros(out, copy, granule)
+
+        lane_loops.run(r, "clear", r.ballot(mask), pointer, [index], granule, granule, clear)
     else:
         type = UNSIGNED[8 * granule]
         with out.counting(integer(0), integer(rows)) as row:
@@ -224,7 +240,7 @@ def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: 
 
 
 def prefetch(r: Registers, address: Held, *, write: bool) -> None:
-    _prefetch(r.out, r.out.pointer(address.scalar), write)
+    _prefetch(r.out, r.out.cast("inttoptr", address.scalar, "ptr"), write)  # a hint, which cannot fault
 
 
 def fence(r: Registers) -> None:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from shdr.engines.numba.codegen import assembly
-from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
+from shdr.engines.numba.codegen.assembly import Assembly, Extent, Operand, integer, llvm_type, vector_of
 from shdr.engines.numba.target import Target
 from shdr.ir.types import BOOL, Number, Scalar
+from shdr.lanes.build.storage import Scratch
 
 FRAME, SCRATCH = Operand("ptr", "%frame"), Operand("ptr", "%scratch")
-STAGING_ROW = 512  # bytes for one value of the widest gang
-STAGING_ROWS = 18  # an index, the sixteen scalars of the longest vector, and a result
+WIDEST_SCALAR = max(type.size for type in Scalar)
+_TESTED = "the lane passes test each access against its memory's size"
 
 
 class Held(NamedTuple):
@@ -34,12 +35,15 @@ class Held(NamedTuple):
 class Registers:
     """Without mask registers a varying bool is all ones or all zeros in 32 bits, which is what comparisons give."""
 
-    def __init__(self, out: Assembly, target: Target, width: int, staging: int) -> None:
+    def __init__(self, out: Assembly, target: Target, width: int, scratch: Scratch) -> None:
         self.out, self.target, self.width = out, target, width
         self.lanes = min(width, target.lanes)
         self.count = width // self.lanes
+        self.staging_row = width * WIDEST_SCALAR  # bytes for any one value
+        self.extent: tuple[Held, Held] | None = None  # of the machine operation at hand, when bounds are asserted
         self._mask_type = vector_of("i1" if target.avx512 else "i32", self.lanes)
-        self._staging = staging
+        self._scratch = scratch
+        self._staging = range(0)
 
     def literal(self, type: Scalar, data: Number | tuple[Number, ...]) -> Held:
         if not isinstance(data, tuple):
@@ -114,9 +118,40 @@ class Registers:
             self.out.shuffle(part, None, range(at, at + size)) for part in self.spread(value).parts for at in starts
         ]
 
-    def staging(self, row: int = 0) -> Operand:
-        """Scratch memory through which values are passed to code that works lane by lane."""
-        return self.out.offset(SCRATCH, self._staging + row * STAGING_ROW)
+    def allocate(self, size: int) -> range:
+        """Scratch memory for the code generator's own use."""
+        start = self._scratch.allocate(size)
+        return range(start, start + size)
+
+    def in_scratch(self, room: range, reason: str) -> Operand:
+        return self.out.offset(SCRATCH, room.start).owning(len(room), reason)
+
+    def staging(self, rows: int = 1) -> Operand:
+        """Room to pass values to code that works lane by lane, each in a row. It lasts for one operation."""
+        if len(self._staging) < rows * self.staging_row:
+            self._staging = self.allocate(max(rows * self.staging_row, 2 * len(self._staging)))
+        return self.in_scratch(self._staging, "staging memory has a row for each value")
+
+    def pointer(self, address: Held) -> Operand:
+        """For a machine operation's address."""
+        pointer = self.out.cast("inttoptr", address.scalar, "ptr")
+        if not self.out.asserts:
+            return pointer._replace(extent=Extent(_TESTED))
+        assert self.extent, "a machine operation on memory needs an extent"
+        start, size = self.extent
+        if start.varies:  # each lane has its own memory, which `check_lanes` tests
+            return pointer._replace(extent=Extent(_TESTED))
+        return pointer._replace(extent=Extent(_TESTED, start.scalar, size.scalar))
+
+    def check_lanes(self, lanes: Operand, base: Operand, index: Held, scale: int, size: int) -> None:
+        """Like `Assembly.check`, for `size` bytes at `base + index * scale` in the lanes whose bits are set."""
+        out, extent = self.out, base.extent
+        assert extent, "a raw access needs a reason to be in bounds"
+        for at, part in enumerate(self.spread(index).parts if out.asserts else ()):
+            bits = out.cast("trunc", out.binary("lshr", lanes, at * self.lanes), f"i{self.lanes}")
+            if self.extent and self.extent[0].varies and extent.reason == _TESTED:
+                base = base._replace(extent=Extent(_TESTED, *[self.spread(each).parts[at] for each in self.extent]))
+            out.check(out.offset(base, part, scale), size, out.cast("bitcast", bits, vector_of("i1", self.lanes)))
 
     def write(self, value: Held, pointer: Operand) -> None:
         for at, part in enumerate(self.spread(value).parts):

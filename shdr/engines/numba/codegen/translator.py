@@ -11,13 +11,14 @@ from typing import Any
 from shdr.engines.numba.codegen import arithmetic, atomics, conversions, crossing, huge, memory
 from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
 from shdr.engines.numba.codegen.calls import Calls
-from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, STAGING_ROW, STAGING_ROWS, Held, Registers
+from shdr.engines.numba.codegen.registers import FRAME, Held, Registers
 from shdr.engines.numba.machine_code import SYMBOL
 from shdr.engines.numba.target import Target
 from shdr.ir import frame
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, U32, Scalar
 from shdr.lanes.masks.syntax import COMPARATORS, OPERATORS
+from shdr.lanes.routines import ENTRY, GangProgram
 
 _OPS: dict[type, Op] = {syntax: Op(op) for op, syntax in (OPERATORS | COMPARATORS).items()} | {ast.Invert: Op.NOT}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -27,7 +28,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         function.__name__: function
         for function in (
             *(conversions.convert, conversions.bitcast, conversions.truncate),
-            *(crossing.frame, crossing.frame_start, crossing.scratch, crossing.table),
+            *(crossing.frame_start, crossing.scratch, crossing.table),
             *(crossing.ballot, crossing.none, crossing.pieces, crossing.permute, crossing.shuffle),
             *(memory.load, memory.load_runs, memory.load_windows, memory.gather, memory.gather_rows),
             *(memory.store, memory.store_runs, memory.scatter, memory.clear_shared, memory.clear_lanes),
@@ -39,11 +40,11 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 @dataclass(slots=True)
 class _Slot:
-    """Where a name is kept, part by part: in a variable, or at an offset in the scratch memory."""
+    """Where a name is kept, part by part: in a variable, or in the scratch memory."""
 
     type: Scalar
     part_type: str
-    places: list[Operand | int]
+    places: list[Operand | range]
     stride: int = 0  # from one gang's to the next one's
 
 
@@ -58,25 +59,32 @@ def _called(node: ast.expr) -> tuple[str, ast.Call]:
 
 
 class Translator(ast.NodeVisitor):
-    def __init__(self, module: Module, target: Target, width: int, scratch_size: int, calls: Calls) -> None:
-        self.out = Assembly(module)
-        self.r = Registers(self.out, target, width, staging=scratch_size)
+    """Writes one function. Names that are assigned once are LLVM's own values, and the others get a `_Slot`."""
+
+    def __init__(self, module: Module, target: Target, program: GangProgram, calls: Calls) -> None:
+        self.out = out = Assembly(module)
+        self.r = Registers(out, target, program.gang.width, program.scratch)
         self.gangs = 1
         self.calls = calls
-        self.scratch_size = scratch_size + STAGING_ROW * STAGING_ROWS
         self.values: dict[str, Held] = {}
         self.declared: dict[str, str] = {}
         self.in_memory: set[str] = set()
         self.slots: dict[str, _Slot] = {}
-        self.stopped = self.out.label()
-        self.stop_flag = self.out.load("ptr", self.out.offset(FRAME, frame.STOP_FLAG))
+        self.stopped = out.label()
+        header = FRAME.owning(frame.HEADER.size, "every frame has a header")
+        self.stop_flag = out.load("ptr", out.offset(header, frame.STOP_FLAG)).owning(4, "the header names the flag")
+        size: Operand | int = 0
+        if out.asserts:
+            rows = out.load("i64", out.offset(header, frame.REGION_COUNT))
+            size = out.binary("add", out.binary("mul", rows, frame.ROW.size), program.frame_table)
+        self.frame = FRAME.owning(size, "uniforms are read at constant offsets, and rows only below their count")
 
     def function(self, node: ast.FunctionDef) -> str:
-        if node.name == "work" and huge.is_huge(node):  # the others have no scratch memory of their own
+        if huge.is_huge(node):
             self.in_memory = huge.long_lived_names(node)
         self.block(node.body)
         self.out.place(self.stopped)
-        if node.name != "work":
+        if node.name != ENTRY:
             return self.calls.finish(self.r, node.name)
         self.out.end("ret void")
         return self.out.definition(f"void @{SYMBOL}({FRAME}, ptr align 64 %scratch, i64 %start, i64 %stop)")
@@ -92,14 +100,12 @@ class Translator(ast.NodeVisitor):
         gangs = self.gangs if self.declared.get(name) == "per_gang" else 1
         if self.declared.get(name) == "variables" and name not in self.in_memory:
             return _Slot(like.type, part.type, [self.out.variable(part.type) for _ in like.parts])
-        size = max(part.lanes, 1) * (4 if part.element == "i32" else like.type.size)
-        places: list[Operand | int] = [self.scratch_size + at * size * gangs for at in range(len(like.parts))]
-        self.scratch_size += -(-size * gangs * len(places) // 64) * 64
-        return _Slot(like.type, part.type, places, size * (gangs > 1))
+        places: list[Operand | range] = [self.r.allocate(part.size * gangs) for _ in like.parts]
+        return _Slot(like.type, part.type, places, part.size if gangs > 1 else 0)
 
     def _pointers(self, slot: _Slot) -> list[Operand]:
-        out = self.out
-        pointers = [out.offset(SCRATCH, place) if isinstance(place, int) else place for place in slot.places]
+        out, reason = self.out, "a name's slot has room for each gang"
+        pointers = [self.r.in_scratch(place, reason) if isinstance(place, range) else place for place in slot.places]
         return [out.offset(each, self.values["gang"].scalar, slot.stride) if slot.stride else each for each in pointers]
 
     def _bind(self, name: str, value: Held) -> None:
@@ -149,6 +155,8 @@ class Translator(ast.NodeVisitor):
             options["type"] = Scalar[options["type"]]
         if name in _FUNCTIONS:
             return _FUNCTIONS[name](self.r, *args, **options)
+        if name == "frame":
+            return crossing.frame(self.r, self.frame, args[0], options["type"])
         if name in ("arguments", "results", "call"):
             return getattr(self.calls, name)(self.r, *args, **options)
         if name.isupper():
@@ -163,6 +171,8 @@ class Translator(ast.NodeVisitor):
             self.out.jump(_name(call.args[0]))
         elif name == "poll":
             self._poll()
+        elif name == "within":
+            self.r.extent = self.visit(call.args[0]), self.visit(call.args[1])
         elif name in ("variables", "per_gang"):
             self.declared.update({_name(arg): name for arg in call.args})
         else:
@@ -220,11 +230,10 @@ class Translator(ast.NodeVisitor):
                 self.block(node.body)
 
 
-def translate(tree: ast.Module, target: Target, width: int, scratch_size: int) -> tuple[str, int]:
-    """The LLVM IR, and how much scratch memory it needs in all."""
+def translate(tree: ast.Module, target: Target, program: GangProgram) -> str:
+    """The LLVM IR. The program's scratch memory grows by what that needs."""
     module, calls = Module(target.triple), Calls()
     for function in tree.body:
         assert isinstance(function, ast.FunctionDef)
-        translator = Translator(module, target, width, scratch_size, calls)
-        module.add(function.name, partial(translator.function, function))
-    return module.text(), translator.scratch_size
+        module.add(function.name, partial(Translator(module, target, program, calls).function, function))
+    return module.text()

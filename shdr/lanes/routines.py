@@ -1,0 +1,68 @@
+"""What the passes work on, and what they make."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from shdr.ir.frame import Variant
+from shdr.ir.nodes import Memory
+from shdr.lanes.build.flatten import Flattener
+from shdr.lanes.build.gang import Gang, Vectors
+from shdr.lanes.build.storage import Scratch, Storage
+from shdr.lanes.ir.flow import Join, Steps
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Value
+from shdr.lanes.optimise.prefetching import Prefetcher
+from shdr.lanes.optimise.privatised_atomics import PrivateCopy
+from shdr.lanes.remarks import Remark
+
+ENTRY = "work"  # the name of the routine that each gang runs
+
+
+@dataclass(slots=True)
+class GangProgram:
+    """One variant of a program, for gangs of one size."""
+
+    variant: Variant
+    vectors: Vectors
+    gang: Gang
+    frame_table: int  # where the frame's table of buffers starts
+    routines: dict[str, Routine] = field(default_factory=dict)  # callees first
+    scratch: Scratch = field(default_factory=Scratch)
+    remarks: list[Remark] = field(default_factory=list)
+    costs: dict[str, int | None] = field(default_factory=dict)  # of one gang's run of each routine, in instructions
+
+    @property
+    def gangs(self) -> int:
+        """In one item of work."""
+        return self.gang.per_item(self.variant)
+
+    @property
+    def cost(self) -> int | None:
+        """Of one item; None if a loop has no known bound."""
+        cost = self.costs[ENTRY]
+        return cost and cost * self.gangs + self.scratch.clearing_cost
+
+
+@dataclass(slots=True)
+class Routine:
+    """The entry, or a function that was not inlined, with what one pass leaves for a later one."""
+
+    name: str
+    program: GangProgram
+    flattener: Flattener
+    root: Join
+    prologue: Steps = field(default_factory=list)  # runs once in each thread, before any item
+    epilogue: Steps = field(default_factory=list)  # and after its last
+    tile_counts: list[Value] = field(default_factory=list)  # along x and y; only the entry has them
+    storage: Storage = field(init=False)
+    private_copies: dict[Memory | Value, PrivateCopy] = field(default_factory=dict)
+    prefetcher: Prefetcher | None = None
+
+    @property
+    def g(self) -> Graph:
+        return self.flattener.g
+
+    @property
+    def variant(self) -> Variant:
+        return self.program.variant

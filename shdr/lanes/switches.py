@@ -1,0 +1,37 @@
+"""Switches for testing and debugging the compiler. They hold for the whole process, and key the compile cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Switches:
+    off: tuple[str, ...] = ()  # optimisations to skip, by name
+    validate: bool = False  # check the lane IR after each pass
+    assert_bounds: bool = False  # abort the process at any raw load or store outside its stated extent
+
+
+_stack = [Switches()]
+
+
+def current() -> Switches:
+    return _stack[-1]
+
+
+def enabled(optimisation: str) -> bool:
+    """Each pass in `pipeline` is asked for by its name. What is part of a larger pass asks for itself."""
+    return optimisation not in _stack[-1].off
+
+
+@contextmanager
+def switched(off: Iterable[str] = (), **others: Any) -> Iterator[None]:
+    """Applies to the kernels that are loaded and launched inside it."""
+    _stack.append(replace(current(), off=tuple(sorted({*current().off, *off})), **others))
+    try:
+        yield
+    finally:
+        _stack.pop()
