@@ -45,6 +45,10 @@ class FrameLayout:
     def row(self, region: int) -> int:
         return self.table + region * ROW.size
 
+    def geometry(self) -> list[tuple[int, int]]:
+        """The offsets and sizes of the words that hold the global size, and the sizes of each buffer."""
+        return [(GLOBAL_SIZE, 24), *[(self.row(region) + 8, 16) for region in self.regions.values()]]
+
 
 @dataclass(frozen=True, slots=True)
 class Variant:

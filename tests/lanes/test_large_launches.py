@@ -121,8 +121,8 @@ def test_a_grid_stride_loop_asks_for_later_trips_memory():
             for (uint k = i; k < data.length(); k += gl_NumWorkGroups.x) sum += data[k];
             sums[i] = sum;
         }""")
-    data, sums = np.resize(VALUES, (9, 50_000)), np.zeros(50_000, np.int32)
-    step = kernel[50_000].bind(data=data, sums=sums)
+    data, sums = np.resize(VALUES, (200, 2000)), np.zeros(2000, np.int32)
+    step = kernel[2000].bind(data=data, sums=sums)
     step()
     assert_array_equal(sums, data.sum(axis=0, dtype=np.int32))
     loop = listing(*step.compiled(), "gang").partition("while True")[2]

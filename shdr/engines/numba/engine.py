@@ -27,9 +27,10 @@ from shdr.support.lazy import cached_property
 
 Place = tuple[int, int]  # an offset in the frame, and a size
 
-# A large launch gets code for the values of its integer uniforms, and for buffers that do not overlap.
+# A large launch gets code for its sizes and the values of its integer uniforms, and for buffers that do not overlap.
 _MANY_INVOCATIONS = 50_000
-_MANY_BYTES = 1 << 20
+_MANY_BYTES = 1 << 18
+_SOME_INVOCATIONS = 256  # so many may have long loops over that much data
 _LONG_ROW = 512
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
 _MOST_REMEMBERED = 1024
@@ -81,15 +82,16 @@ class NumbaEngine:
             return next(serving, variant)
 
     def _specialised(self, variant: Variant, frame: bytearray) -> Variant:
-        """Compiles in the integer uniforms, apart from those that have changed before: so recompiles are few."""
+        """Compiles in integer uniforms and sizes, apart from those that have changed before: so recompiles are few."""
         if variant not in self._specialisable:
             found = self._stored("specialisable", variant, _find_specialisable)
             self._specialisable[variant] = [(start, size) for start, size in json.loads(found)]
             self._places = sorted({*self._places, *self._specialisable[variant]})
         values = {(start, size): bytes(frame[start : start + size]) for start, size in self._specialisable[variant]}
+        geometry = self._variants.layout.geometry()  # sizes tend to change together
         for place, value in values.items():
             if self._values.setdefault(place, value) != value:
-                self._values[place] = None
+                self._values.update(dict.fromkeys(geometry if place in geometry else [place]))
         fixed = [(place[0], value) for place, value in values.items() if self._values[place] is not None]
         return replace(variant, known=(*variant.known, *fixed))
 
@@ -111,7 +113,7 @@ class NumbaEngine:
 
 def _is_large(dispatch: Dispatch) -> bool:
     invocations = dispatch.grid.invocations
-    if not _FEW_INVOCATIONS < invocations < _MANY_INVOCATIONS:
+    if not _SOME_INVOCATIONS <= invocations < _MANY_INVOCATIONS:
         return invocations >= _MANY_INVOCATIONS
     return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES
 

@@ -59,7 +59,7 @@ class Ids:
 
     def tile_position(self, axis: int) -> Value:
         position = self.g.node(Node.TILE, U32, (), axis)
-        position.high = (self.limit - 1) // self.tile[axis]
+        position.high = (self.get(Id.GLOBAL_SIZE, axis).high - 1) // self.tile[axis]
         return position
 
     def _covering(self, axis: int, size: int) -> Value:

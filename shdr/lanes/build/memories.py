@@ -46,7 +46,7 @@ class FrameValues:
         offset = g.apply(
             Op.ADD, g.apply(Op.MUL, row, frame.ROW.size), self.layout.table + column * struct.calcsize("Q")
         )
-        return g.node(Node.FRAME, U64, (offset,))
+        return self.read(U64, offset.data) if offset.op is Node.CONST else g.node(Node.FRAME, U64, (offset,))
 
     def row(self, region: Value) -> Value:
         """The table row that a run-time region names; the empty one if it names no buffer."""
@@ -62,7 +62,7 @@ class FrameValues:
         if isinstance(memory, Memory) and memory.space is not Space.BUFFER:
             return self.g.const(U64, self.static_size(memory))
         size = self._column(memory, 2 if writing else 1)
-        size.high = self._largest
+        size.high = min(size.high, self._largest)
         return size
 
 

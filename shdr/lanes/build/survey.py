@@ -65,7 +65,10 @@ class Survey:
         return self._locals[function]
 
     def specialisable_uniforms(self) -> list[tuple[int, int]]:
-        """The frame offsets and sizes of the integer uniforms, if there is a loop to unroll or a division to spare."""
+        """The frame offsets and sizes of the integer uniforms and of the launch's geometry.
+
+        Only where there is a loop to unroll or a division to spare, since new values cost a second compilation.
+        """
         divides = any(
             isinstance(e, n.Apply)
             and e.op in (Op.DIV, Op.REM)
@@ -75,7 +78,7 @@ class Survey:
         )
         if not divides and not any(isinstance(s, n.Loop) and s.span for s in self.statements):
             return []
-        found = set()
+        found = set(self.layout.geometry())
         for load in self.statements:
             if not isinstance(load, n.Load) or not isinstance(memory := load.address.memory, n.Memory):
                 continue

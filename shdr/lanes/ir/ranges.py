@@ -88,7 +88,9 @@ def learn(value: Value, op: Op | Node, args: tuple[Value, ...]) -> None:
     """Records what follows from `value` being `op(args)`, whichever form it was given."""
     if op in _RANGES and (found := _RANGES[op](*args)):
         low, high = found
-        if value.type.lowest <= low and high <= value.type.highest:
+        wrapped = value.type.wrap(low) - low  # as when a negative constant is added to an unsigned number
+        low, high = low + wrapped, high + wrapped
+        if high <= value.type.highest:
             value.low, value.high = max(value.low, low), min(value.high, high)
     if rule := _fewest_zeros if op in _KEEP_ZEROS else _ZEROS.get(op):
         value.zeros = min(max(value.zeros, rule(*args)), value.type.bits)

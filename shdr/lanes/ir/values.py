@@ -45,6 +45,17 @@ class Node(Enum):
     ALL = auto()
     PIECES = auto()  # spreads each operand over an equal share of the lanes
 
+    NARROWED = auto()  # its operand, for the code that is only reached while that lies in the range `data`
+    PATCHED = auto()  # (condition, value, *arguments): where the condition holds, what the function `data` gives
+    LOOKUP = auto()  # (address, index): for each lane, the word at that index of a table that no longer changes
+    RECALL = auto()  # (address): a word for each lane, from such a table
+    FIRST_ITEM = auto()  # whether this is the first of the items that the thread has claimed
+
+    # Four values are `interleaved` when they hold the components of a vector in their order in memory. See `vectors`.
+    INTERLEAVE = auto()  # (x, y, z, w): quarter `data` of the interleaved form
+    COMPONENT = auto()  # (the four quarters): component `data`
+    REPEATED = auto()  # (x, y, z, w), all uniform: lane n has operand n % 4
+
 
 class Value:
     """`born` is the id of the latest step that the value depends on, or 0.
@@ -81,6 +92,11 @@ class Value:
 _LEAF_UNIFORMITY: dict[Op | Node, Uniformity] = {
     Node.PATTERN: Uniformity.VARYING,
     Node.PIECES: Uniformity.VARYING,
+    Node.RECALL: Uniformity.VARYING,
+    Node.INTERLEAVE: Uniformity.VARYING,
+    Node.COMPONENT: Uniformity.VARYING,
+    Node.REPEATED: Uniformity.VARYING,
+    Node.FIRST_ITEM: Uniformity.GROUP,
     Node.TILE: Uniformity.GROUP,
     Node.GANG: Uniformity.GANG,
     Node.PINNED: Uniformity.GROUP,
