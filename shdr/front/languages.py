@@ -11,7 +11,7 @@ from shdr.front.text.reading import source_from_bytes, source_from_text, without
 from shdr.front.text.settings import Settings
 from shdr.ir.program import Kind, Language
 from shdr.support import limits
-from shdr.support.errors import BindingError
+from shdr.support.errors import BindingError, CompileError
 from shdr.support.span import SourceFile
 
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
@@ -23,6 +23,11 @@ SUFFIXES: dict[str, Language] = {
     ".compute": "hlsl",
     ".slang": "slang",
 }
+ALL_SUFFIXES = tuple(dict.fromkeys((*loading.SUFFIXES, *SUFFIXES)))
+_ALWAYS_WHOLE = (".comp", ".frag", ".cl", ".spv")
+_ENTRY_SIGN = (
+    r'(?i)@(compute|fragment)\b|\[\s*numthreads\s*\(|\[\s*shader\s*\(\s*"(compute|fragment|pixel)|:\s*SV_Target'
+)
 
 # Unity's suffix and Slang's are also used for GLSL, the latter by RetroArch.
 _SHARED_WITH_GLSL = (".compute", ".slang")
@@ -67,6 +72,17 @@ def identify(
         return Source(file, cast(Language, language), kind)
     file, kind = loading.identify(file, settings, "opencl" if language == "opencl" else kind, language == "glsl")
     return Source(file, "opencl" if kind == "opencl" else "glsl", kind)
+
+
+def is_whole_shader(path: str) -> bool:
+    """Whether a search of a folder takes this file. Most suffixes also name parts that are only included."""
+    if (suffix := _suffix(path)) in _ALWAYS_WHOLE or suffix not in ALL_SUFFIXES:
+        return suffix in _ALWAYS_WHOLE
+    try:
+        file = source_from_bytes(path, read(path))
+    except CompileError:  # a binary, so loading it says what it is
+        return True
+    return loading.holds_an_entry_point(file) or re.search(_ENTRY_SIGN, without_comments(file.text)) is not None
 
 
 def _of_text(name: str, text: str) -> Language | None:

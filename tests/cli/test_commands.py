@@ -163,3 +163,12 @@ def test_a_name_cannot_drive_the_terminal(shdr):
 def test_options_may_stand_between_paths(shdr, write):
     write("wide.comp", "buffer B { int n[WIDTH]; }; void main() {}")
     assert shdr("check scale.comp -D WIDTH=2 wide.comp").out == "2 shaders compiled\n"
+
+
+def test_a_folder_gives_every_whole_shader_and_no_parts(shdr, write):
+    write("a.fs", "void main() { gl_FragColor = vec4(1); }")
+    write("toy.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(1); }")
+    write("part.glsl", "float twice(T x) { return 2.0 * x; }")
+    write("quad.glsl", "void main() { gl_Position = vec4(0); }")
+    write("program.fs", "let main argv = 0")
+    assert shdr("check .").out == "3 shaders compiled\n"

@@ -71,8 +71,7 @@ def test_a_buffer_of_vectors_is_saved_as_a_picture_of_the_launch(run, write):
 @pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.tif"])
 def test_frames_advance_the_time_and_make_an_animation(run, write, name):
     write("clock.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(iTime, iFrame, 0, 1); }")
-    outcome = run(f"clock.glsl --size 2x2 --frames 3 --fps 4 --out fragColor=a.npy --out fragColor={name}")
-    assert "3/3 frames" in outcome.err
+    run(f"clock.glsl --size 2x2 --frames 3 --fps 4 --out fragColor=a.npy --out fragColor={name}")
     assert np.load("a.npy")[:, 0, 0, :2].tolist() == [[0, 0], [0.25, 1], [0.5, 2]]
     with Image.open(name) as animation:
         animation.seek(2)

@@ -227,3 +227,12 @@ def test_a_pipeline_passes_named_buffers_along_and_repeats(shdr, write):
 def test_a_faulty_pipeline(run, write, edit, line, message):
     write("chain.toml", PIPELINE.replace(*edit))
     assert message in run(f"chain.toml {line}", status=1).err
+
+
+@pytest.mark.parametrize(("out", "member"), [("w.npz", "y"), ("w.npz:x", "x")])
+def test_saving_into_an_input_archive_keeps_its_other_arrays(run, out, member):
+    np.savez("w.npz", x=np.float32([1, 2]), other=np.arange(3))
+    run(f"scale.comp --buffer x=w.npz --out y={out}")
+    with np.load("w.npz") as saved:
+        assert (saved[member].tolist(), saved["other"].tolist()) == ([2, 4], [0, 1, 2])
+        assert len(saved) == len({"x", "other", member})

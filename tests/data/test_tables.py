@@ -43,6 +43,8 @@ SPELLINGS = {
     "empty rows": "\n1.5,-2,3\n,,\n\n4,0.25,6000\n,,\n",
     "empty columns": ",1.5,-2,3,\n,4,0.25,6000,\n",
     "an index column": ",x,y,z\n0,1.5,-2,3\n1,4,0.25,6000\n",
+    "pandas' numbered columns": ",0,1,2\n0,1.5,-2,3\n1,4,0.25,6000\n",
+    "R's row names": '"x" "y" "z"\n"1" 1.5 -2 3\n"2" 4 0.25 6000\n',
     "a printed list": "[[1.5, -2, 3],\n [4, 0.25, 6000]]",
     "a true minus sign": CLEAN.replace("-", "\u2212"),
     "suffixes": "1.5f,-2,3u\n0x4,.25,6E+3\n",
@@ -92,11 +94,43 @@ def test_a_point_that_may_mark_thousands_is_named(read):
     assert "thousands" in read.notices[0]
 
 
-def test_columns_must_come_in_the_order_of_the_members_that_they_name(read):
-    body = [("x", "float32"), ("mass", "float32")]
-    assert read("x,mass\n1,2\n", body) == read("a,b\n1,2\n", body) == [(1, 2)]
-    with pytest.raises(DataError, match="the shader's order, x, mass"):
-        read("mass,x\n1,2\n", body)
+BODY = np.dtype([("at", "float32", 2), ("mass", "float32")])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b,c\n1,2,9\n",
+        "mass,at.x,at.y\n9,1,2\n",
+        "At_Y,Mass (kg),At_X\n2,9,1\n",
+        "mass [kg];at[0];at[1]\n9;1;2\n",
+        "mass_kg,at0,at1\n9,1,2\n",
+        "mass,at x,at y\nkg,m,m\n9,1,2\n",
+        "# mass at.x at.y\n9 1 2\n",
+        "id,at.x,at.y,mass\n7,1,2,9\n",
+        "mass,at.x,at.y\n" + "9,1,2\n" * 300,
+        "mass,at.x,at.y\n" + "1,1,1\n" * 300 + "9,1,2\n",
+    ],
+    ids=range(10),
+)
+def test_columns_go_by_the_members_that_a_header_names(read, content):
+    at, mass = read(content, BODY)[-1]
+    assert (at.tolist(), mass) == ([1, 2], 9)
+
+
+def test_a_header_that_names_only_some_members_must_have_them_in_order(read):
+    with pytest.raises(DataError, match="the shader's order, at, mass"):
+        read("MASS,u,v\n9,1,2\n", BODY)
+
+
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f"])
+def test_one_column_with_spaces_between_thousands(read, space):
+    assert read("1 234,5\n12\n".replace(" ", space)) == [1234.5, 12]
+
+
+def test_pairs_that_may_be_thousands_stay_pairs_and_the_doubt_is_named(read):
+    assert read("1 234\n2 345\n") == [[1, 234], [2, 345]]
+    assert "thousands" in read.notices[0]
 
 
 def test_plain_text_may_wrap_its_lines(read):
@@ -120,6 +154,7 @@ def test_large_integers_keep_every_digit(read):
         ("1,2,3\n4,5\n", "line 2 has 2 values, but line 1 has 3"),
         ("1,234\t5\n", "may mark decimals or thousands"),
         ("1,5;2.5\n", "decimal mark"),
+        ("value\nabout 1.5\n2.5\n", "line 2, column 1"),
         ("", "it is empty"),
         ("ann,1\nbob,2\n", "'bob' on line 2"),
         (b"\1\0\0\0\2\0\0\0", "not text"),

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from shdr.testing import load_cases
-from shdr.tools.golden.discovery import recording_path
-from shdr.tools.golden.recording import read_recording
+from shdr.tools.golden.recording import read_archive
 from shdr.tools.jobs.preparing import prepare
 
 SHADERS = Path(__file__).parents[2] / "examples" / "shaders"
@@ -74,7 +73,7 @@ REFERENCES = {
 @pytest.mark.parametrize("name", REFERENCES)
 def test_the_recording_agrees_with_numpy(name):
     for case in load_cases(SHADERS / f"{name}.test.toml"):
-        (recorded,) = read_recording(recording_path(case.file))[case.name].values()
+        (recorded,) = read_archive(case.file)[case.name].values()
         expected = REFERENCES[name](case.job, **prepare(case.job).arrays)
         for member in recorded.dtype.names or [...]:
             np.testing.assert_allclose(recorded[member], expected[member], rtol=1e-5, atol=2e-5)

@@ -21,6 +21,7 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "fragment": ("frag", "fs", "fsh", "fragment"),
     "opencl": ("cl", "ocl", "clh"),
 }
+SUFFIXES = (".glsl", *(f".{suffix}" for suffixes in _SUFFIXES.values() for suffix in suffixes))
 _OTHER_STAGES = {
     "vert": "vertex",
     "vsh": "vertex",
@@ -53,6 +54,13 @@ def includes_shdr_header(path: str | os.PathLike[str]) -> bool:
     except (OSError, CompileError):
         return False
     return re.search(rf'#\s*include\s*["<]([^">\n]*[/\\])?{re.escape(CPP_HEADER)}[">]', text) is not None
+
+
+def holds_an_entry_point(file: SourceFile) -> bool:
+    """Whether a file is a compute or fragment shader or a kernel, rather than another stage or a part of a shader."""
+    text = without_comments(file.text)
+    other_stage = not _OTHER_STAGES.keys().isdisjoint(os.path.basename(file.name).lower().split(".")[1:])
+    return not other_stage and re.search(_ENTRY_POINT, text) is not None and _kind_of(text) is not None
 
 
 def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: bool) -> tuple[SourceFile, Kind]:

@@ -5,24 +5,37 @@ from __future__ import annotations
 import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from shdr.tools.cli.console import UsageError
 from shdr.tools.data import DataError
-from shdr.tools.data.files import about, is_picture
+from shdr.tools.data.files import about, is_picture, split_member
 from shdr.tools.data.literals import literal
+from shdr.tools.golden.discovery import has_test_suffix, split_case
+from shdr.tools.jobs.animation import FRAMES_A_SECOND, TIME_NAMES
 from shdr.tools.jobs.description import constant_key
-from shdr.tools.jobs.job import DTYPES, Extent, Job, Launch, Source, extent, names_a_file, source_from_text
+from shdr.tools.jobs.job import (
+    DTYPES,
+    Extent,
+    Job,
+    Launch,
+    Source,
+    extent,
+    merged_options,
+    names_a_file,
+    source_from_text,
+)
 
 ENGINES = ("numba", "python", "gpu")
 LANGUAGES = ("glsl", "opencl", "spirv", "wgsl", "hlsl", "slang")
+SHADER_HELP = "a shader, a pipeline's .toml file, or a test's NAME.test.toml[::CASE]"
 STANDARD_OUTPUT = Path("-")
 
 _PLAIN_OPTIONS = ("language", "kind", "entry", "local_size", "subgroup_size", "unset", "engine", "threads", "timeout")
-_LAUNCH_ARGUMENTS = ("uniforms", "inputs", "outs", "groups", "size")
+_LAUNCH_ARGUMENTS = ("uniforms", "inputs", "outs", "groups", "size", "frames")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +44,9 @@ class Out:
 
     name: str
     file: Path
-    start: Source
+    member: str  # its name in an archive
+    extent: Extent | None
+    dtype: str | None
 
 
 def size(text: str) -> Extent:
@@ -71,11 +86,10 @@ def _define(text: str) -> tuple[str, str]:
 
 def _out(text: str) -> Out:
     name, rest = _assignment(text)
-    match = re.fullmatch(rf"(.+?)(?::([\dxX,]+))?(?::({'|'.join(DTYPES)}))?", rest, re.DOTALL)
+    match = re.fullmatch(rf"(.+?)(?::(\d[\dxX,]*))?(?::({'|'.join(DTYPES)}))?", rest, re.DOTALL)
     assert match
-    file = Path(os.path.expanduser(match[1]))
-    length = size(match[2]) if match[2] else None
-    return Out(name, file, Source(extent=length, dtype=match[3], picture=is_picture(file)))
+    file, member = split_member(match[1])
+    return Out(name, Path(os.path.expanduser(file)), member or name, size(match[2]) if match[2] else None, match[3])
 
 
 def add_load_arguments(parser: ArgumentParser) -> None:
@@ -106,7 +120,7 @@ def add_launch_arguments(parser: ArgumentParser) -> None:
         ("--uniform", "uniforms", "NAME=VALUE", "3, 1.5f, 0x10, true, 1,2,3 or vec3(1,2,3); OpenCL scalars too"),
         ("--buffer", "inputs", "NAME=DATA", "a .npy, .npz, .csv, .txt or .bin file; 1,2,3; zeros:N, random:N, local:N"),
         ("--image", "inputs", "NAME=DATA", "a picture, or data as for --buffer, such as random:64x48"),
-        ("--texture", "inputs", "NAME=DATA[:HOW]", "as --image; HOW is nearest, repeat, mirror, border or mipmaps"),
+        ("--texture", "inputs", "NAME=DATA[:HOW]", "as --image; HOW is nearest, repeat, mipmaps, srgb and the like"),
     ):
         add(flag, dest=destination, action="append", type=_assignment, metavar=metavar, help=help)
     add(
@@ -131,8 +145,18 @@ def add_launch_arguments(parser: ArgumentParser) -> None:
     add_load_arguments(parser)
 
 
-def describes_a_launch(arguments: Namespace) -> bool:
-    return any(getattr(arguments, name) for name in _LAUNCH_ARGUMENTS)
+def add_frame_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("animating").add_argument
+    add("--frames", type=count, metavar="N", help=f"run N times, advancing {TIME_NAMES[0]}, time and the like")
+    add("--fps", type=amount, metavar="RATE", help=f"frames a second (default: {FRAMES_A_SECOND:g})")
+
+
+def describes_a_launch(arguments: Namespace, shader: Path | None = None) -> bool:
+    return is_test(shader or arguments.shader) or any(getattr(arguments, name, None) for name in _LAUNCH_ARGUMENTS)
+
+
+def is_test(shader: Path) -> bool:
+    return has_test_suffix(split_case(shader)[0])
 
 
 def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
@@ -144,31 +168,45 @@ def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
 
 
 def job_from(arguments: Namespace, shader: Path, **options: Any) -> Job:
+    """`shader` may be the case of a golden test, which the arguments then change."""
     if arguments.offset and not arguments.size:
         raise UsageError("--offset needs --size")
+    job = _job_of_case(shader) if is_test(shader) else Job(shader)
     given = _by_name([*(arguments.uniforms or ()), *(arguments.inputs or ())])
     uniforms = {name: text for name, text in arguments.uniforms or () if not names_a_file(text)}
-    return Job(
-        shader,
-        launch_from(arguments, shader, **options).options,
-        arguments.groups,
-        arguments.size,
-        arguments.offset,
-        uniforms={name: _literal(name, text) for name, text in uniforms.items()},
-        inputs={name: _source(name, text) for name, text in given.items() if name not in uniforms},
-        outputs=_starts(arguments.outs or ()),
-        origin=arguments.origin,
+    if arguments.groups or arguments.size:
+        job = replace(job, groups=arguments.groups, size=arguments.size, offset=arguments.offset)
+    return replace(
+        job,
+        options=merged_options(job.options, launch_from(arguments, shader, **options).options),
+        uniforms={**job.uniforms, **{name: _literal(name, text) for name, text in uniforms.items()}},
+        inputs={**job.inputs, **{name: _source(name, text) for name, text in given.items() if name not in uniforms}},
+        outputs=_starts(job.outputs, arguments.outs or ()),
+        origin=arguments.origin or job.origin,
+        frames=getattr(arguments, "frames", None) or job.frames,
+        rate=getattr(arguments, "fps", None) or job.rate,
     )
 
 
-def _starts(outs: Iterable[Out]) -> dict[str, Source]:
-    """What each output starts as. One that is saved several times has the size and the precision that any asks for."""
-    starts: dict[str, Source] = {}
+def _job_of_case(shader: Path) -> Job:
+    from shdr.tools.golden.cases import chosen_cases
+
+    cases, _ = chosen_cases(*split_case(shader))
+    if len(cases) > 1:
+        raise UsageError(f"choose a case, as in {cases[0]}; there are {', '.join(case.name for case in cases)}")
+    return cases[0].job
+
+
+def _starts(described: Mapping[str, Source], outs: Iterable[Out]) -> dict[str, Source]:
+    """What each output starts as. One that is saved several times has the size and the dtype that any asks for."""
+    starts = dict(described)
     for out in outs:
-        new, old = out.start, starts.get(out.name, out.start)
-        starts[out.name] = Source(
-            extent=old.extent or new.extent, dtype=old.dtype or new.dtype, picture=old.picture and new.picture
-        )
+        start = starts.get(out.name, Source())
+        start = replace(start, extent=start.extent or out.extent)
+        if is_picture(out.file):
+            starts[out.name] = replace(start, picture=True, picture_dtype=start.picture_dtype or out.dtype)
+        else:
+            starts[out.name] = replace(start, dtype=start.dtype or out.dtype)
     return starts
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from shdr.support.limits import deep_recursion
-from shdr.tools.cli.arguments import add_launch_arguments, amount, job_from
+from shdr.tools.cli.arguments import SHADER_HELP, add_launch_arguments, amount, job_from
 from shdr.tools.cli.console import SUCCESS, aligned, notify, say
 from shdr.tools.cli.outputs import destinations, save_outputs
 from shdr.tools.jobs.preparing import Prepared, prepare
@@ -27,7 +27,7 @@ _MARKS = {"gather": "!", "scatter": "!", "divergent": "!", "tested": "?"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("shader", type=Path, metavar="SHADER", help="a shader, or a pipeline's .toml file")
+    parser.add_argument("shader", type=Path, metavar="SHADER", help=SHADER_HELP)
     parser.add_argument("--seconds", type=amount, default=1.0, help="how long to measure for (default: 1)")
     add_launch_arguments(parser)
 

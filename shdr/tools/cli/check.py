@@ -12,12 +12,22 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
+from shdr.front.languages import ALL_SUFFIXES, is_whole_shader
 from shdr.support.errors import CheckError, CompileError, ShdrError
 from shdr.support.files import files_under
-from shdr.tools.cli.arguments import add_launch_arguments, describes_a_launch, job_from, launch_from
+from shdr.tools.cli.arguments import (
+    add_frame_arguments,
+    add_launch_arguments,
+    describes_a_launch,
+    is_test,
+    job_from,
+    launch_from,
+)
 from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, counted, notify, report, say
-from shdr.tools.cli.outputs import destinations, save_outputs
+from shdr.tools.cli.outputs import destinations, run_and_save
 from shdr.tools.data import DataError
+from shdr.tools.golden.cases import chosen_cases
+from shdr.tools.golden.discovery import split_case
 from shdr.tools.jobs.preparing import prepare
 from shdr.tools.jobs.stages import load_kernels
 
@@ -30,25 +40,25 @@ shdr check --json shaders/
 
 JSON_VERSION = 1
 
-_WHOLE_SHADERS = (".comp", ".frag", ".cl")  # a .glsl file is as often a part that is only included
-
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="SHADER", help="shaders, folders of them, or pipelines")
+    parser.add_argument("paths", nargs="+", metavar="SHADER", help="shaders, folders of them, pipelines, or tests")
     parser.add_argument("--json", action="store_true", help="print the errors and findings as JSON")
     parser.add_argument("--nan", action="store_true", help="also stop where a NaN or an infinity first arises")
     add_launch_arguments(parser)
+    add_frame_arguments(parser)
     parser.usage = "%(prog)s SHADER [SHADER ...] [options]"
 
 
 def main(arguments: Namespace) -> int:
-    launching = describes_a_launch(arguments)
+    shaders = list(_expanded(arguments.paths))
+    launching = all(describes_a_launch(arguments, shader) for shader in shaders)
     if arguments.nan and not launching:
-        raise UsageError("--nan needs a launch: give the arguments of 'shdr run'")
-    results = [(shader, _fault(arguments, shader, launching)) for shader in _expanded(arguments.paths)]
+        raise UsageError("--nan needs a launch: give the arguments of 'shdr run', or a golden test")
+    results = [(shader, _error(arguments, shader)) for shader in shaders]
     if arguments.json:
         print(json.dumps({"shdr": JSON_VERSION, "shaders": [_record(*result) for result in results]}, indent=2))
-    failed = sum(fault is not None for _, fault in results)
+    failed = sum(error is not None for _, error in results)
     if not arguments.json and (len(results) > 1 or not failed):
         verdict = "ran with no findings" if launching else "compiled"
         say(f"{counted(len(results) - failed, 'shader')} {verdict}" + (f", {failed} failed" if failed else ""))
@@ -61,24 +71,24 @@ def _expanded(patterns: list[str]) -> Iterator[Path]:
         if Path(pattern).is_dir():
             yield from _shaders_under(Path(pattern))
         else:
-            yield from map(Path, [pattern] if Path(pattern).exists() else sorted(glob(pattern)) or [pattern])
+            for path in map(Path, [pattern] if Path(pattern).exists() else sorted(glob(pattern)) or [pattern]):
+                yield from (Path(str(case)) for case in chosen_cases(*split_case(path))[0]) if is_test(path) else [path]
 
 
 def _shaders_under(folder: Path) -> list[Path]:
-    shaders = [file for file in files_under(folder) if file.suffix.lower() in _WHOLE_SHADERS]
+    shaders = [file for file in files_under(folder) if is_whole_shader(str(file))]
     if not shaders:
-        raise DataError(f"{folder}: found no {', '.join(_WHOLE_SHADERS)} files; name shaders of other suffixes")
+        raise DataError(f"{folder}: found no whole shader that ends in {', '.join(ALL_SUFFIXES)}")
     return shaders
 
 
-def _fault(arguments: Namespace, shader: Path, launching: bool) -> ShdrError | None:
+def _error(arguments: Namespace, shader: Path) -> ShdrError | None:
     try:
-        if launching:
+        if describes_a_launch(arguments, shader):
             files = destinations(arguments.outs)
             prepared = prepare(job_from(arguments, shader, check="nan" if arguments.nan else True), notify)
             with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # printf must not spoil the JSON
-                prepared.run()
-                save_outputs(files, prepared)
+                run_and_save(files, prepared, every_frame=bool(arguments.frames))
         else:
             load_kernels(launch_from(arguments, shader))
     except ShdrError as error:
@@ -88,15 +98,15 @@ def _fault(arguments: Namespace, shader: Path, launching: bool) -> ShdrError | N
     return None
 
 
-def _record(shader: Path, fault: ShdrError | None) -> dict[str, Any]:
+def _record(shader: Path, error: ShdrError | None) -> dict[str, Any]:
     errors: list[dict[str, Any]] = []
-    if isinstance(fault, CompileError):
+    if isinstance(error, CompileError):
         errors = [
             {"file": each.span.file.name, "line": each.span.line, "column": each.span.column}
             | {"message": each.message, "hint": each.hint}
-            for each in fault.diagnostics
+            for each in error.diagnostics
         ]
-    elif fault and not isinstance(fault, CheckError):
-        errors = [{"file": str(shader), "line": None, "column": None, "message": str(fault), "hint": None}]
-    findings = [asdict(finding) for finding in fault.findings] if isinstance(fault, CheckError) else []
-    return {"shader": str(shader), "ok": fault is None, "errors": errors, "findings": findings}
+    elif error and not isinstance(error, CheckError):
+        errors = [{"file": str(shader), "line": None, "column": None, "message": str(error), "hint": None}]
+    findings = [asdict(finding) for finding in error.findings] if isinstance(error, CheckError) else []
+    return {"shader": str(shader), "ok": error is None, "errors": errors, "findings": findings}

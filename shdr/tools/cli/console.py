@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import sys
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from shdr.support.errors import CheckError, CompileError, Remedy, ShdrError, printable
 
 SUCCESS, FAULT, USAGE, INTERRUPTED = 0, 1, 2, 130
-
-_BAR_WIDTH = 30
 
 _REMEDIES = {
     Remedy.LAUNCH_SIZE: "; give --size or --groups",
@@ -59,15 +56,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def progress(count: int, noun: str) -> Iterator[int]:
-    """`range(count)`, with a bar that is redrawn on a terminal and elsewhere printed once, at the end."""
-    start, live = time.monotonic(), sys.stderr.isatty()
-    for done in range(count + 1):
-        elapsed = time.monotonic() - start
-        if live or done == count:
-            bar = "#" * (_BAR_WIDTH * done // count)
-            left = f", {elapsed * (count - done) / done:.0f} s left" if 0 < done < count else ""
-            line = f"[{bar:{_BAR_WIDTH}}] {done}/{count} {noun}, {elapsed:.1f} s{left}"
-            print(f"{line:72}" if live else line, end="\r" if done < count else "\n", file=sys.stderr, flush=True)
-        if done < count:
-            yield done
+def progress(frames: Iterable[int], count: int | None) -> Iterable[int]:
+    """With a bar, if there is a count and standard error is a terminal."""
+    if not count:
+        return frames
+    from tqdm import tqdm
+
+    return tqdm(frames, total=count, unit=" frames", disable=None)

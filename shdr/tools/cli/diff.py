@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shdr.tools.cli.arguments import add_launch_arguments, job_from
+from shdr.tools.cli.arguments import SHADER_HELP, add_launch_arguments, job_from
 from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, notify, say
 from shdr.tools.cli.outputs import destinations, save_outputs
 from shdr.tools.data import ignore
@@ -26,9 +26,7 @@ _MOST_SHOWN = 5
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, usual = parser.add_argument, Tolerance()
-    add(
-        "shader", type=Path, metavar="SHADER", help="a shader, or a pipeline's .toml file; --out saves the GPU's result"
-    )
+    add("shader", type=Path, metavar="SHADER", help=f"{SHADER_HELP}; --out saves the GPU's result")
     add("--rtol", type=float, default=usual.rtol, help="the difference allowed, as a share (default: %(default)g)")
     add("--atol", type=float, default=usual.atol, help="and on top of that (default: %(default)g)")
     add_launch_arguments(parser)
@@ -44,8 +42,8 @@ def main(arguments: Namespace) -> int:
     files = destinations(arguments.outs)
     cpu = prepare(job_from(arguments, arguments.shader), notify)
     gpu = prepare(job_from(arguments, arguments.shader, engine="gpu"), ignore)
-    cpu.run()
-    gpu.run()
+    cpu.run_all()
+    gpu.run_all()
     save_outputs(files, gpu)
 
     say(f"GPU: {device_name()}")

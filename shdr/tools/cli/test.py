@@ -13,11 +13,13 @@ from shdr.runtime.kernel import with_probes
 from shdr.support.errors import NotForThisGpu, ShdrError
 from shdr.support.files import write_atomically
 from shdr.tools.cli.arguments import ENGINES, amount
-from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, say
+from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, notify, say
 from shdr.tools.data import DataError
 from shdr.tools.data.files import about
-from shdr.tools.golden.cases import Case, load_cases
-from shdr.tools.golden.discovery import SUFFIX, test_files
+from shdr.tools.golden import report
+from shdr.tools.golden.cases import Case, chosen_cases
+from shdr.tools.golden.discovery import SUFFIX, split_case, test_files
+from shdr.tools.golden.judging import Mismatch
 from shdr.tools.jobs.stages import Adapter, unchanged
 
 EXAMPLES = """
@@ -25,6 +27,7 @@ shdr test examples/
 shdr test conv.comp --update
 shdr test conv.test.toml::padded --engine python
 shdr test --check --coverage
+shdr test --report failures.html
 
 # scale.test.toml; --update records its outputs in scale.golden.npz
 shdr = 1
@@ -48,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="where --coverage writes (default: lcov.info)",
     )
+    add("--report", type=Path, metavar="FILE.html", help="write a page that shows each failure")
     add("--engine", choices=ENGINES, help="default: numba")
     add("--timeout", type=amount, metavar="SECONDS", help="fail a test whose launch takes longer")
 
@@ -59,50 +63,54 @@ def main(arguments: Namespace) -> int:
     coverage = Coverage()
     adapt = (lambda kernel: with_probes(kernel, coverage)) if arguments.coverage else unchanged
     tally: Counter[str] = Counter()
+    failures = []
     for file, case_name in dict.fromkeys(chosen):
         for label, outcome, details in _outcomes(file, case_name, arguments, adapt):
             tally[outcome] += 1
-            say(f"{outcome:8} {label}" + "".join("\n" + textwrap.indent(each, "    ") for each in details))
+            say(f"{outcome:8} {label}" + "".join("\n" + textwrap.indent(each.message, "    ") for each in details))
+            if outcome == "FAILED" and arguments.report:
+                failures.append(report.Failure(label, details))
     if arguments.coverage:
         say(f"\n{coverage.report()}\n")
         with about(arguments.lcov):
             write_atomically(arguments.lcov, coverage.lcov().encode(errors="surrogateescape"))
     others = "".join(f", {tally[outcome]} {outcome}" for outcome in ("skipped", "updated") if tally[outcome])
-    say(f"{tally['passed']} passed, {tally['FAILED']} failed{others}")
+    summary = f"{tally['passed']} passed, {tally['FAILED']} failed{others}"
+    if arguments.report:
+        with about(arguments.report):
+            write_atomically(arguments.report, report.page(summary, failures).encode())
+    say(summary)
     return FAULT if tally["FAILED"] else SUCCESS
 
 
 def _chosen(text: str) -> list[tuple[Path, str]]:
     """Test files, each with the name of its one case to run, or else ''."""
-    path, _, case = text.partition("::")
+    path, case = split_case(text)
     with about(path):
-        Path(path).stat()
-        if not (files := list(test_files(Path(path)))):
+        path.stat()
+        if not (files := list(test_files(path))):
             raise DataError(f"found no golden tests; describe one in NAME{SUFFIX}, as 'shdr test --help' shows")
     return [(file, case) for file in files]
 
 
-def _outcomes(file: Path, only: str, arguments: Namespace, adapt: Adapter) -> Iterator[tuple[str, str, list[str]]]:
+def _outcomes(file: Path, only: str, arguments: Namespace, adapt: Adapter) -> Iterator[tuple[str, str, list[Mismatch]]]:
     try:
-        cases = load_cases(file)
-        if only and only not in (names := [case.name for case in cases]):
-            raise DataError(f"there is no case '{only}', only {', '.join(names)}")
+        chosen, cases = chosen_cases(file, only)
     except ShdrError as error:
-        yield str(file), "FAILED", [str(error)]
+        yield str(file), "FAILED", [Mismatch("", str(error))]
         return
-    for case in cases:
-        if only in ("", case.name):
-            yield str(case), *_outcome(case, cases, arguments, adapt)
+    for case in chosen:
+        yield str(case), *_outcome(case, cases, arguments, adapt)
 
 
-def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Adapter) -> tuple[str, list[str]]:
+def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Adapter) -> tuple[str, list[Mismatch]]:
     options = {name: value for name in ("check", "engine", "timeout") if (value := getattr(arguments, name))}
     try:
         run = case.run(adapt, **options)
-        updated = arguments.update and case.record(run, all_cases)
-        faults = case.faults(run)
+        updated = arguments.update and case.record(run, all_cases, lambda text: notify(f"{case}: {text}"))
+        mismatches = case.mismatches(run)
     except NotForThisGpu as error:
-        return "skipped", [error.message]
+        return "skipped", [Mismatch("", error.message)]
     except ShdrError as error:
-        return "FAILED", [str(error)]
-    return "FAILED" if faults else "updated" if updated else "passed", faults
+        return "FAILED", [Mismatch("", str(error))]
+    return "FAILED" if mismatches else "updated" if updated else "passed", mismatches

@@ -9,7 +9,7 @@ from shdr.instrument.probes.trace import MOST_EVENTS, Trace
 from shdr.ir.program import Size
 from shdr.runtime.kernel import with_probes
 from shdr.support import limits
-from shdr.tools.cli.arguments import add_launch_arguments, job_from
+from shdr.tools.cli.arguments import SHADER_HELP, add_frame_arguments, add_launch_arguments, job_from
 from shdr.tools.cli.console import SUCCESS, UsageError, notify, say
 from shdr.tools.cli.outputs import destinations, save_outputs
 from shdr.tools.jobs.preparing import prepare
@@ -17,6 +17,7 @@ from shdr.tools.jobs.preparing import prepare
 EXAMPLES = """
 shdr trace reduce.comp --at 3 --buffer values=random:1024 --groups 8
 shdr trace scene.frag --at 320,200 --size 640x480
+shdr trace scene.test.toml::night --at 320,200
 """
 
 
@@ -31,7 +32,7 @@ def _position(text: str) -> Size:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("shader", type=Path, metavar="SHADER", help="a shader, or a pipeline's .toml file")
+    parser.add_argument("shader", type=Path, metavar="SHADER", help=SHADER_HELP)
     parser.add_argument(
         "--at",
         type=_position,
@@ -40,13 +41,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the global id or pixel to follow (default: 0)",
     )
     add_launch_arguments(parser)
+    add_frame_arguments(parser)
 
 
 def main(arguments: Namespace) -> int:
     trace, files = Trace(arguments.at), destinations(arguments.outs)
     prepared = prepare(job_from(arguments, arguments.shader), notify, lambda kernel: with_probes(kernel, trace))
     try:
-        prepared.run()
+        for frame in prepared.frames():
+            if frame + 1 < (prepared.job.frames or 1):  # only the last is shown
+                trace.launches.clear()
     finally:  # the trace of a launch that timed out is the one most wanted
         for line in trace.lines():
             say(line)

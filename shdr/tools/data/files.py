@@ -28,7 +28,7 @@ _SUFFIXES: dict[Format, Iterable[str]] = {
     "numpy": (".npy", ".npz"),
     "raw": RAW,
     "table": DELIMITERS,
-    "picture": pictures.FORMATS,
+    "picture": pictures.SUFFIXES,
 }
 _FORMATS = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes}
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x19\x1b-\x1f\x7f]")
@@ -84,7 +84,7 @@ def _piped(path: Path, inode: int) -> bytes:
 
 
 def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in pictures.FORMATS
+    return path.suffix.lower() in pictures.SUFFIXES
 
 
 @contextmanager
@@ -105,11 +105,12 @@ def read_text(path: Path) -> str:
 
 
 def read_array(path: Path, dtype: np.dtype | None, notify: Notify, members: tuple[str, ...] = ()) -> np.ndarray:
-    """A writable array in C order, of `dtype` if one is given. From an archive, the first of `members` that it has."""
+    """A writable array in C order from any file but a picture, of `dtype` if one is given.
+
+    From an archive, it is the first of `members` that is there.
+    """
     path.stat()
     format = format_of(path)
-    if format == "picture":
-        return pictures.read_picture(path, notify)
     if format == "raw":
         if path.suffix.lower() not in RAW:
             notify("read as raw memory")
@@ -176,10 +177,10 @@ def split_member(text: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (text, None)
 
 
-def write_arrays(stream: BinaryIO, suffix: str, arrays: Mapping[str, np.ndarray]) -> None:
-    """Only a .npz file takes more than one array."""
+def write_arrays(stream: BinaryIO, suffix: str, arrays: Mapping[str, np.ndarray], onto: Path | None = None) -> None:
+    """Only a .npz file takes more than one array. It also gets whatever else the archive `onto` holds."""
     if suffix == ".npz":
-        return _write_archive(stream, arrays)
+        return _write_archive(stream, arrays, onto)
     (array,) = arrays.values()
     if suffix == ".npy":
         np.save(stream, array, allow_pickle=False)
@@ -191,9 +192,14 @@ def write_arrays(stream: BinaryIO, suffix: str, arrays: Mapping[str, np.ndarray]
         pictures.write_pictures(stream, suffix, [array])
 
 
-def _write_archive(stream: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
+def _write_archive(stream: BinaryIO, arrays: Mapping[str, np.ndarray], onto: Path | None) -> None:
     """As `np.savez_compressed`, whose own parameter names would clash with a shader's."""
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        if onto is not None:
+            with zipfile.ZipFile(onto) as old:
+                for entry in old.infolist():
+                    if entry.filename.removesuffix(".npy") not in arrays:
+                        archive.writestr(entry, old.read(entry))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)

@@ -11,15 +11,16 @@ import numpy as np
 
 from shdr.tools.data import DataError, Notify
 from shdr.tools.data.conversion import as_columns, convert, from_values
+from shdr.tools.data.headers import Row, columns_of_members, split_header
 from shdr.tools.data.literals import Number, number
 
 _GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")  # 1 234 and 1'234
 _GROUPED_BY = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d*)?") for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 _ONE_NUMBER = re.compile(r"[+-]?\d+(?:,\d+(?:[eE][+-]?\d+)?)?|[+-]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
+_SPACED_THOUSANDS = re.compile(r"[+-]?(?:[1-9]\d{0,2}(?:\s\d{3})*|0)(?:[.,]\d+)?")
 _WORD = re.compile(r"(?<![\w.])(?!inf|nan|true|false)[^\W\d]", re.IGNORECASE)
 _BLANK = re.compile(r"[\s,;|\"\[\]{}]*|\s*(#(?!N/A|[A-Z/0]+[!?])|//|```).*|\"?sep=.\"?")
-_MISSING = {"na", "n/a", "#n/a", "null", "none", "-", "?"}
 _FIRST_LINES = 100
 _BRACKETS = str.maketrans("[]{}", "    ")
 
@@ -27,11 +28,6 @@ _BRACKETS = str.maketrans("[]{}", "    ")
 class Line(NamedTuple):
     number: int
     text: str
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 def read_table(text: str, dtype: np.dtype | None, wrapped: bool, notify: Notify) -> np.ndarray:
@@ -60,6 +56,8 @@ def _long_plain_table(lines: list[str], dtype: np.dtype | None, notify: Notify) 
     others = others[:, 0] if others.shape[1] == 1 else others
     if not np.array_equal(first[-1], others[0]) or np.isinf(others).any():
         return None
+    if dtype is not None and dtype.names and len(set(others[0].flat)) < others[0].size:
+        return None  # equal values would hide that the header has put the columns in another order
     for notice in notices:
         notify(notice)
     return np.concatenate([first, others[1:]])
@@ -70,14 +68,19 @@ def _values(
 ) -> list[Number] | list[list[Number]]:
     lines = [Line(at, line.translate(_BRACKETS)) for at, line in enumerate(texts, 1) if not _is_blank(line)]
     delimiter = _delimiter(lines, _takes_floats(dtype), notify)
-    header, rows = _split_header([Row(at, _cells(line, delimiter)) for at, line in lines], notify)
-    _check_header(header, rows, dtype.names or () if dtype is not None else ())
+    headers, rows = split_header([Row(at, _cells(line, delimiter)) for at, line in lines], notify)
     rows = _trimmed(rows)
     mark = _decimal_mark(rows, delimiter, notify)
     table = [[_number(cell, mark, row.line, column) for column, cell in enumerate(row.cells, 1)] for row in rows]
     odd = next((row for row in rows if len(row.cells) != len(rows[0].cells)), None)
     if odd and not wrapped:
         raise DataError(f"line {odd.line} has {len(odd.cells)} values, but line {rows[0].line} has {len(table[0])}")
+    if dtype is not None and dtype.names and not odd:
+        # `np.savetxt` writes its header as a comment.
+        comments = [text.lstrip("#/ ") for text in texts[: rows[0].line - 1] if text.startswith(("#", "//"))]
+        headers += [_cells(text, delimiter if delimiter in text else " ") for text in comments]
+        if order := columns_of_members(headers, dtype, len(table[0]), notify):
+            table = [[values[column] for column in order] for values in table]
     return [value for values in table for value in values] if odd or 1 in (len(table), len(table[0])) else table
 
 
@@ -87,7 +90,7 @@ def _is_blank(line: str) -> bool:
 
 
 def _delimiter(lines: list[Line], floats: bool, notify: Notify) -> str:
-    """What separates values. Titles and quoted cells have no say, as they may hold anything."""
+    """What separates values. `csv.Sniffer` is misled by titles and by decimal commas, so only rows of numbers count."""
     numeric = [text.strip() for _, text in lines if not _WORD.search(text)]
     sample = "\n".join(re.sub(r'"[^"]*"', "0", text) for text in numeric or [text for _, text in lines[-1:]])
     for delimiter in ";|":
@@ -95,9 +98,23 @@ def _delimiter(lines: list[Line], floats: bool, notify: Notify) -> str:
             return delimiter
     if re.search(r"[^\s,] *\t[ \t]*[^\s,]", sample):
         return "\t"
+    if _is_column_of_thousands(lines, numeric, notify):
+        return ";"
     if "," not in sample or re.search(r"\d +[-+.\d]", sample):
         return " "
     return ";" if floats and _is_column_of_fractions(lines, numeric, notify) else ","
+
+
+def _is_column_of_thousands(lines: list[Line], numeric: list[str], notify: Notify) -> bool:
+    """Whether lines such as `1 234,5` hold one number each and not two."""
+    spaced = [text for text in numeric if re.search(r"\s", text)]
+    if not spaced or not all(map(_SPACED_THOUSANDS.fullmatch, numeric)):
+        return False
+    if any(re.search(r",|\s0|[^\S ]", text) for text in spaced) or len(lines[0].text.split()) == 1:
+        notify(f"read as one column with spaces between thousands, such as '{spaced[0]}'")
+        return True
+    notify(f"read '{spaced[0]}' as several values; if its spaces mark thousands, end each line with a semicolon")
+    return False
 
 
 def _is_column_of_fractions(lines: list[Line], numeric: list[str], notify: Notify) -> bool:
@@ -124,46 +141,6 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
     except csv.Error as error:
         raise DataError(f"it is not a table of numbers: {error}") from None
-
-
-def _is_word(cell: str) -> bool:
-    """Whether `cell` is a label, as opposed to a number, a mistyped number or a missing one."""
-    return number(cell) is None and cell.lower() not in _MISSING and not re.match(r"[+\-\u2212$€£#(]?[.,]?\d|#|$", cell)
-
-
-def _split_header(rows: list[Row], notify: Notify) -> tuple[list[str], list[Row]]:
-    """The header and the rows of numbers. Titles are dropped, and so is a column that only numbers the rows."""
-    if not rows:
-        raise DataError("it is empty")
-    start = next((at for at, row in enumerate(rows) if not any(map(_is_word, row.cells))), None)
-    if start is None:
-        word = next(filter(_is_word, rows[-1].cells))
-        raise DataError(f"every row has text, such as '{word}' on line {rows[-1].line}; keep only columns of numbers")
-    if not start or _is_damaged_data(rows[start - 1], rows[start]):
-        return [], rows[max(start - 1, 0) :]
-    (line, header), rows = rows[start - 1], rows[start:]
-    notify(f"skipped the header, up to line {line}: '{' '.join(header).strip()[:60]}'")
-    if len(header) > 1 and not header[0] and all(row.cells[0].isdigit() for row in rows):
-        notify("skipped the first column, which has no name and numbers the rows")
-        return header[1:], [Row(line, cells[1:]) for line, cells in rows]
-    return header, rows
-
-
-def _check_header(header: list[str], rows: list[Row], members: tuple[str, ...]) -> None:
-    """Columns go by their places, so a header must not show that those are wrong."""
-    named = [name for name in header if name in members]
-    if named != sorted(named, key=members.index):
-        raise DataError(f"its columns are {', '.join(named)}; put them in the shader's order, {', '.join(members)}")
-    if all(header) and all(len(row.cells) == len(header) for row in rows):
-        for at, name in enumerate(header):
-            if not any(row.cells[at] for row in rows):
-                raise DataError(f"the column '{name}' has no values")
-
-
-def _is_damaged_data(row: Row, next_row: Row) -> bool:
-    """A row as wide as the data and half made of numbers is data with a fault, which must not pass for a header."""
-    cells = list(filter(None, row.cells))
-    return len(cells) == len(list(filter(None, next_row.cells))) and 2 * sum(map(_is_word, cells)) <= len(cells)
 
 
 def _trimmed(rows: list[Row]) -> list[Row]:

@@ -11,10 +11,16 @@ from shdr.tools.data.conversion import element_text, leaves
 
 @dataclass(frozen=True, slots=True)
 class Tolerance:
-    """A float may be off by `atol + rtol * abs(expected)`, and an integer by `atol`."""
+    """A float may be off by `atol + rtol * abs(expected)`, and an integer by `atol`.
+
+    Some pixels or values may be off by more: so many `outliers`, or that `share` of all.
+    """
 
     rtol: float = 1e-5
     atol: float = 1e-6
+    outliers: int = 0
+    share: float = 0
+    slack: float = 0  # on top of all that, for what a picture file has rounded
 
 
 def distances(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -31,36 +37,38 @@ def misfits(got: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> np.n
     """The distances that pass the tolerance, with zeros for the rest."""
     scale = np.abs(np.nan_to_num(expected, posinf=0, neginf=0), dtype=np.float64) if got.dtype.kind == "f" else 0
     apart = distances(got, expected)
-    return np.where(apart > tolerance.atol + tolerance.rtol * scale, apart, 0)
+    return np.where(apart > tolerance.atol + tolerance.rtol * scale + tolerance.slack, apart, 0)
 
 
-def difference(name: str, got: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> str | None:
-    """How many values differ, and the worst of them; None if all are within the tolerance."""
+def difference(name: str, got: np.ndarray, expected: np.ndarray, tolerance: Tolerance, axes: int = 0) -> str | None:
+    """How much differs, and the worst value; None if it is within the tolerance. An image's pixels have `axes`."""
     if _layout(got) != _layout(expected):
         return f"{name}: got {_layout(got)}, expected {_layout(expected)}"
     count = total = 0
     worst, worst_text = 0.0, ""
     for (path, mine), (_, theirs) in zip(leaves(got), leaves(expected), strict=True):
         apart = misfits(mine, theirs, tolerance)
-        count, total = count + int(np.count_nonzero(apart)), total + apart.size
+        units = apart.any(axis=tuple(range(axes, apart.ndim))) if axes else apart
+        count, total = count + int(np.count_nonzero(units)), total + units.size
         if apart.max(initial=0) > worst:
             at = np.unravel_index(apart.argmax(), apart.shape)
             worst, place = apart[at], element_text(name, got.ndim, path, at)
             worst_text = f"{place} = {mine[at]!s}, expected {theirs[at]!s} (off by {worst:.3g})"
-    if not count:
+            worst_text += f", at pixel {','.join(map(str, at[:axes][::-1]))}" if axes else ""
+    allowed = max(tolerance.outliers, int(tolerance.share * total + 1e-9))
+    if count <= allowed:
         return None
-    return (
-        f"{name}: {count} of {total} values differ (rtol {tolerance.rtol:g}, atol {tolerance.atol:g});"
-        f" the worst is {worst_text}"
-    )
+    terms = f"rtol {tolerance.rtol:g}, atol {tolerance.atol:g}" + (f", {allowed} may" if allowed else "")
+    return f"{name}: {count} of {total} {'pixels' if axes else 'values'} differ ({terms}); the worst is {worst_text}"
 
 
 def _layout(array: np.ndarray) -> str:
     return ", ".join(f"{path[1:]} {leaf.dtype.name}{list(leaf.shape)}".lstrip() for path, leaf in leaves(array))
 
 
-def difference_picture(got: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> np.ndarray:
-    """Three panels of RGB floats: expected, got, and in red where they differ. Layers are stacked downwards."""
+def difference_panels(got: np.ndarray, expected: np.ndarray, tolerance: Tolerance, axes: int) -> list[np.ndarray]:
+    """Three pictures of RGB floats: expected, got, and in red where they differ. Layers are stacked downwards."""
+    got, expected = (array.reshape(*array.shape[:axes], -1) for array in (got, expected))
     apart = misfits(got, expected, tolerance).max(axis=-1)
     finite = np.abs(expected[np.isfinite(expected)].astype(np.float64))
     white = np.iinfo(got.dtype).max if got.dtype in (np.uint8, np.uint16) else finite.max(initial=1)
@@ -68,8 +76,7 @@ def difference_picture(got: np.ndarray, expected: np.ndarray, tolerance: Toleran
     marked = np.repeat(panels[0].mean(axis=-1, keepdims=True).clip(0, 1) / 4, 3, axis=-1)
     strength = np.minimum(apart / apart[np.isfinite(apart)].max(initial=np.finfo(float).tiny), 1)
     marked[apart > 0] = np.outer(0.6 + 0.4 * strength[apart > 0], (1, 0, 0))
-    picture = np.concatenate([*panels, marked], axis=-2)
-    return picture.reshape(-1, *picture.shape[-2:])
+    return [panel.reshape(-1, *panel.shape[-2:]) for panel in (*panels, marked)]
 
 
 def _colours(pixels: np.ndarray) -> np.ndarray:

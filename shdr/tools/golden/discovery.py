@@ -7,16 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shdr.support.files import files_under
+from shdr.support.text import decode
 
 SUFFIX = ".test.toml"
 
-_OWN_KEY = re.compile(
-    rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t\xc2\xa0]*(?:shdr|shader)[ \t\xc2\xa0]*=", re.MULTILINE
-)
+_OWN_KEY = re.compile(r"(?:^|\r)\s*(?:shdr|shader)\s*=", re.MULTILINE)
 
 
 def has_test_suffix(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIX)
+
+
+def split_case(text: str | Path) -> tuple[Path, str]:
+    """`NAME.test.toml::CASE` as a path and a case, which is '' if none is named."""
+    path, _, case = str(text).partition("::")
+    return Path(path), case
 
 
 def is_test_file(path: Path) -> bool:
@@ -24,7 +29,7 @@ def is_test_file(path: Path) -> bool:
     if not has_test_suffix(path):
         return False
     try:
-        content = path.read_bytes().replace(b"\0", b"").replace(b"\r", b"\n")
+        content = decode(path.read_bytes())
     except OSError:
         return False
     return bool(_OWN_KEY.search(content)) or recording_path(path).exists()

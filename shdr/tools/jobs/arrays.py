@@ -9,12 +9,13 @@ import numpy as np
 
 from shdr.ir.images import FORMATS
 from shdr.ir.shapes import Array, Struct, Vector
-from shdr.support import limits
+from shdr.ir.types import BOOL
 from shdr.support.errors import Remedy
 from shdr.tools.data import DataError, Notify
 from shdr.tools.data.conversion import convert, from_values, leaves
 from shdr.tools.data.files import about, format_of, is_picture, read_array
-from shdr.tools.data.pictures import TOO_LARGE, rescaled, with_channels
+from shdr.tools.data.pictures import read_picture
+from shdr.tools.data.pictures.pixels import require_size, rescaled, with_channels
 from shdr.tools.data.seeded import seeded
 from shdr.tools.jobs.job import Extent, Source
 from shdr.tools.jobs.slots import Slot
@@ -34,10 +35,11 @@ def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify
     if source.file is None:
         array = _padded(from_values(source.values, _dtype_of_numbers(source, slot)), slot)
     else:
-        with about(source.file):
-            array = _from_file(name, source, source.file, slot, lambda notice: notify(f"{source.file}: {notice}"))
-        if upside_down and is_picture(source.file):
-            array = array[::-1].copy()
+        files = source.files if source.files and slot.is_pixels and slot.image_axes > 2 else [source.file]
+        arrays = [_from_file(name, source, file, slot, upside_down, notify) for file in files]
+        if len({(array.shape, array.dtype) for array in arrays}) > 1:
+            raise DataError("its pictures must all have one size and one depth")
+        array = np.stack(arrays) if len(files) > 1 else arrays[0]
     if source.shape is None:
         return array
     for shape in _full_shape(source.shape, slot), source.shape:
@@ -66,7 +68,18 @@ def _padded(array: np.ndarray, slot: Slot) -> np.ndarray:
     return array
 
 
-def _from_file(name: str, source: Source, file: Path, slot: Slot, notify: Notify) -> np.ndarray:
+def _from_file(name: str, source: Source, file: Path, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
+    def about_file(notice: str) -> None:
+        notify(f"{file}: {notice}")
+
+    with about(file):
+        file.stat()
+        if is_picture(file):
+            return _from_picture(source, file, slot, upside_down, about_file)
+        return _from_numbers(name, source, file, slot, about_file)
+
+
+def _from_numbers(name: str, source: Source, file: Path, slot: Slot, notify: Notify) -> np.ndarray:
     format = format_of(file)
     if format == "table":
         return _padded(read_array(file, _dtype_of_numbers(source, slot), notify), slot)
@@ -75,39 +88,54 @@ def _from_file(name: str, source: Source, file: Path, slot: Slot, notify: Notify
         return read_array(file, None if as_bytes else _dtype(source, slot), notify)
     dtype = _dtype(source, slot) if slot.is_typed or source.dtype else None
     array = read_array(file, dtype, notify, (source.member,) if source.member else (name, ""))
-    if format == "picture":
-        return _fit_picture(array, dtype, slot, notify)
     if dtype is None and slot.is_pixels and array.itemsize == 8 and (usual := slot.element.base).itemsize < 8:
         notify(f"converted {array.dtype} to {usual}")
         return convert(array, usual)
     return array
 
 
-def _fit_picture(pixels: np.ndarray, dtype: np.dtype | None, slot: Slot, notify: Notify) -> np.ndarray:
+def _from_picture(source: Source, file: Path, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
     """A shader that reads floats sees brightness from 0 to 1, and one that reads integers the file's own numbers."""
     element, image = slot.element, slot.port.image
     if image and image.format and not element.shape and FORMATS[image.format].channels > 1:
         raise DataError(f"a picture cannot fill the packed format {image.format}; give a .npy file of uint32")
+    dtype = _dtype(source, slot) if slot.is_typed or source.dtype else None
+    sees_floats = slot.sees_floats if image or dtype is None else dtype.kind == "f"
+    pixels = read_picture(file, notify, not sees_floats, source.level)
+    if upside_down and not (image and image.dimension == "Cube"):  # in every API, a face starts with its top row
+        pixels = np.flip(pixels, axis=-3)
     if slot.is_pixels or element.shape:
-        pixels = with_channels(pixels, math.prod(element.shape), notify)
+        pixels = with_channels(pixels, source.channels or math.prod(element.shape), notify)
     if pixels.shape[-1] == 1:
         pixels = pixels[..., 0]
+    if dtype is None and slot.is_pixels and not _is_usable(pixels.dtype, slot):
+        dtype = element.base
     if dtype is not None:
-        sees_floats = image.scalar.is_float if image else dtype.kind == "f"
         pixels = rescaled(pixels, dtype) if sees_floats else convert(pixels, dtype)
     return np.array(pixels, order="C")
 
 
+def _is_usable(dtype: np.dtype, slot: Slot) -> bool:
+    """Whether an image that declares no format can take such texels as they are."""
+    if slot.port.image and slot.port.image.scalar is BOOL:  # OpenCL's have no type of their own
+        return dtype.itemsize <= 4
+    if slot.sees_floats:
+        return dtype.itemsize <= 2 or dtype == np.float32
+    return dtype.kind == slot.element.base.kind
+
+
 def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.ndarray:
     """From a seed, or of one value. With no shape, it has the declared length or an element for each invocation."""
-    dtype = np.dtype(np.uint8) if _is_bytes_of_colour(source, slot) else _dtype(source, slot)
+    dtype = _dtype(source, slot)
     if source.shape:
         shape = _full_shape(source.shape, slot)
     else:
         own = () if is_reinterpreted(source, slot) else slot.element.shape
         shape = (source.extent or _usual_extent(source, slot, invocations))[::-1] + own
-    if source.picture and math.prod(shape[:2]) > limits.PICTURE_PIXELS:
-        raise DataError(TOO_LARGE)
+    if source.channels:
+        shape = shape[: slot.image_axes] + (source.channels,) * (source.channels > 1)
+    if source.picture:
+        require_size(math.prod(shape[:2]))
     try:
         array = np.zeros(shape, dtype)
     except (ValueError, MemoryError):
@@ -118,12 +146,6 @@ def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.nda
         for _, leaf in leaves(array):
             leaf[...] = from_values(source.fill, leaf.dtype)
     return array
-
-
-def _is_bytes_of_colour(source: Source, slot: Slot) -> bool:
-    """A colour picture is saved with 8 bits, so it is drawn with 8."""
-    is_colour = slot.element.base.kind == "f" and bool(slot.element.shape)
-    return source.picture and is_colour and not (source.dtype or slot.is_typed)
 
 
 def _usual_extent(source: Source, slot: Slot, invocations: Extent | None) -> Extent:

@@ -13,9 +13,10 @@ import numpy as np
 
 from shdr.support.errors import did_you_mean
 from shdr.tools.data import DataError
-from shdr.tools.data.files import about, read_text, split_member
+from shdr.tools.data.files import about, read_text
 from shdr.tools.data.literals import literal
-from shdr.tools.jobs.job import DTYPES, Extent, Launch, Repeat, Source, extent, source_from_text
+from shdr.tools.jobs.formats import BUFFER_FORMATS
+from shdr.tools.jobs.job import DTYPES, Extent, Launch, Repeat, Source, extent, source_from_files, source_from_text
 
 VERSION = 1
 
@@ -73,14 +74,18 @@ _OPTIONS = {
     "timeout": AMOUNT,
 }
 LAUNCH_KEYS = {"shader": TEXT, "groups": SIZE, "size": SIZE, "offset": SIZE, "uniforms": TABLE, **_OPTIONS}
+_TEXTS = Rule(
+    "a string or a list of them", lambda value: TEXT.accepts(value) or (_is_list_of(value, str) and bool(value))
+)
 _SAMPLER_KEYS = {
-    "filter": TEXT,
-    "wrap": TEXT,
+    **dict.fromkeys(("filter", "min_filter", "mag_filter", "mip_filter"), TEXT),
+    "wrap": _TEXTS,
     "border": of_type("a list of numbers", list),
-    "mipmaps": of_type("true or false", bool),
+    **dict.fromkeys(("mipmaps", "srgb"), of_type("true or false", bool)),
 }
+_BIND_KEYS = {"buffer": TEXT, "format": one_of(*BUFFER_FORMATS), **_SAMPLER_KEYS}
 SOURCE_KEYS = {
-    "file": TEXT,
+    "file": _TEXTS,
     "values": of_type("a number or a list", int, float, bool, list),
     "seed": COUNT,
     "range": Rule(
@@ -168,6 +173,8 @@ def source_from(name: str, value: Any, folder: Path) -> Source:
     with about(name):
         if isinstance(value, str):
             return source_from_text(name, value, folder)
+        if _TEXTS.accepts(value):
+            return source_from_files(value, folder)
         if not isinstance(value, dict):
             return Source(values=value)
         check_keys(value, SOURCE_KEYS)
@@ -175,18 +182,14 @@ def source_from(name: str, value: Any, folder: Path) -> Source:
             raise DataError(f"give '{origins[0]}' or '{origins[1]}', not both")
         if "range" in value and "seed" not in value:
             raise DataError("'range' needs a 'seed'")
-        source = _file_source(value["file"], folder) if "file" in value else Source()
+        files = [value["file"]] if isinstance(value.get("file"), str) else value.get("file")
+        source = source_from_files(files, folder) if files else Source()
         return replace(
             source,
             shape=_extent(value.get("shape")),
             sampler={key: value[key] for key in _SAMPLER_KEYS if key in value},
             **{key: value[key] for key in ("values", "seed", "range", "fill", "local", "dtype") if key in value},
         )
-
-
-def _file_source(text: str, folder: Path) -> Source:
-    file, member = split_member(text)
-    return Source(file=folder / file, member=member)
 
 
 def sources_from(table: Table, folder: Path) -> dict[str, Source]:
@@ -213,9 +216,21 @@ def _step(number: int, table: Table, folder: Path) -> Launch | Repeat:
     with about(f"step {number}"):
         if "steps" in table:
             return _repeat(table, folder)
-        names = Rule(
-            "a table of buffers' names", lambda value: TABLE.accepts(value) and _is_list_of([*value.values()], str)
+        check_keys(table, LAUNCH_KEYS | {"bind": TABLE, "repeat": COUNT})
+        bind = {name: _binding(name, value) for name, value in table.get("bind", {}).items()}
+        launch = Launch(
+            **launch_fields(table, folder),
+            bind={name: keys["buffer"] for name, keys in bind.items()},
+            samplers={name: {key: keys[key] for key in _SAMPLER_KEYS if key in keys} for name, keys in bind.items()},
+            formats={name: keys["format"] for name, keys in bind.items() if "format" in keys},
         )
-        check_keys(table, LAUNCH_KEYS | {"bind": names, "repeat": COUNT})
-        launch = Launch(**launch_fields(table, folder), bind=table.get("bind", {}))
         return Repeat(table["repeat"], (launch,)) if "repeat" in table else launch
+
+
+def _binding(name: str, value: Any) -> Table:
+    with about(f"bind: {name}"):
+        table = value if isinstance(value, dict) else {"buffer": value}
+        check_keys(table, _BIND_KEYS)
+        if "buffer" not in table:
+            raise DataError("the key 'buffer' is missing")
+        return table

@@ -5,25 +5,33 @@ from __future__ import annotations
 import os
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from shdr.support.errors import did_you_mean
 from shdr.tools.data import DataError
-from shdr.tools.data.files import split_member
+from shdr.tools.data.files import is_picture, split_member
 from shdr.tools.data.literals import literal, number
+from shdr.tools.jobs.animation import FRAMES_A_SECOND, is_numbered, numbered_files
 
 Extent = tuple[int, ...]  # x first, as launches count
 Origin = Literal["top", "bottom"]
 
 DTYPES = (*(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)), "float16", "float32", "float64")
 
+_FILTERS, _WRAPS = ("linear", "nearest"), ("clamp", "repeat", "mirror", "border")
 _SAMPLER_WORDS: dict[str, dict[str, Any]] = {
-    **{word: {"filter": word} for word in ("linear", "nearest")},
-    **{word: {"wrap": word} for word in ("clamp", "repeat", "mirror", "border")},
+    **{word: {"filter": word} for word in _FILTERS},
+    **{word: {"wrap": word} for word in _WRAPS},
+    **{f"{end}-{word}": {f"{end}_filter": word} for end in ("min", "mag", "mip") for word in _FILTERS},
+    **{f"{x},{y}": {"wrap": (x, y)} for x in _WRAPS for y in _WRAPS},
     "mipmaps": {"mipmaps": True},
+    "srgb": {"srgb": True},
+    "no-srgb": {"srgb": False},
 }
+_SAMPLER_HINT = "a filter, a wrap, or one of min-FILTER, mag-FILTER, WRAP,WRAP, mipmaps and srgb"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +39,9 @@ class Source:
     """Where an array comes from: a file, literal values, a seed, or else one value repeated."""
 
     file: Path | None = None
+    files: tuple[Path, ...] = ()  # where `file` is the first of several: faces, layers or frames
     member: str | None = None  # of a .npz file
+    level: int = 0  # of a texture file
     values: Any = None
     seed: int | None = None
     range: tuple[float, float] | None = None
@@ -40,8 +50,11 @@ class Source:
     shape: tuple[int, ...] | None = None  # NumPy's; the axes of one element, or an image's channels, may be left off
     extent: Extent | None = None  # in place of a shape: so many elements or pixels
     dtype: str | None = None  # by default, what the shader declares
+    channels: int | None = None  # of an image; by default, likewise
     sampler: Mapping[str, Any] = field(default_factory=dict)  # keywords of `shdr.Texture`
+    mipmaps: Sequence[Any] = ()  # the further levels that a texture file holds
     picture: bool = False  # it will be saved as one, so it needs rows and columns
+    picture_dtype: str | None = None  # that file's, which never changes how floats are computed
 
     @property
     def has_content(self) -> bool:
@@ -63,6 +76,8 @@ class Launch:
     offset: Extent | None = None
     uniforms: Mapping[str, Any] = field(default_factory=dict)
     bind: Mapping[str, str] = field(default_factory=dict)  # in a pipeline: the shader's name to a buffer's name
+    samplers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # and how it samples some of those
+    formats: Mapping[str, str] = field(default_factory=dict)  # and the formats of those that it writes
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +96,20 @@ class Job(Launch):
 
     inputs: Mapping[str, Source] = field(default_factory=dict)
     outputs: Mapping[str, Source] = field(default_factory=dict)  # what each starts as, unless it is also an input
-    defaults: Mapping[str, float] = field(default_factory=dict)  # uniforms for whichever shaders have them
+    frames: int | None = None  # if it is an animation
+    rate: float = FRAMES_A_SECOND
     origin: Origin | None = None  # which row of a picture file is y = 0; by default the bottom for fragment shaders
+
+
+def merged_options(described: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Load options from a command line over those of a file. Tables and lists add up, with the given ones first."""
+    merged = {**described, **given}
+    for name in described.keys() & given.keys():
+        if isinstance(given[name], dict):
+            merged[name] = described[name] | given[name]
+        elif isinstance(given[name], list):
+            merged[name] = given[name] + described[name]
+    return merged
 
 
 def is_pipeline(path: Path) -> bool:
@@ -115,9 +142,19 @@ def source_from_text(name: str, text: str, folder: Path = Path()) -> Source:
         return Source(local=extent(word)[0])
     if rest in ("zeros", "random"):
         return Source(seed=zlib.crc32(ascii(name).encode()) if rest == "random" else None, extent=extent(word))
-    if colon and word.isalpha() and names_a_file(rest) and not split_member(text)[1]:
-        raise DataError(f"'{word}' is no dtype, nor one of {', '.join(_SAMPLER_WORDS)}")
-    if names_a_file(text):
-        file, member = split_member(text)
-        return Source(file=folder / os.path.expanduser(file), member=member)
-    return Source(values=literal(text))
+    if colon and re.fullmatch(r"[a-zA-Z,-]+", word) and names_a_file(rest) and not split_member(text)[1]:
+        hint = did_you_mean(word, [*DTYPES, *_SAMPLER_WORDS]) or f"give {_SAMPLER_HINT}"
+        raise DataError(f"'{word}' is no dtype and no way to sample; {hint}")
+    if not names_a_file(text):
+        return Source(values=literal(text))
+    several = all(is_picture(Path(each)) for each in text.split(",")) and not (folder / text).exists()
+    return source_from_files([os.path.expanduser(each) for each in (text.split(",") if several else [text])], folder)
+
+
+def source_from_files(names: Sequence[str], folder: Path) -> Source:
+    """One file, a list of them, or a pattern for numbered ones."""
+    name, member = split_member(names[0])
+    files = tuple(folder / each for each in (name, *names[1:]))
+    if len(files) == 1 and is_numbered(files[0]):
+        files = numbered_files(files[0])
+    return Source(file=files[0], files=files if len(files) > 1 else (), member=member)

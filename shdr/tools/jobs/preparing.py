@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from shdr.runtime.steps import Pipeline, Step
 from shdr.support.errors import Remedy
 from shdr.tools.data import DataError, Notify, ignore
 from shdr.tools.data.files import about
-from shdr.tools.data.pictures import with_channels
+from shdr.tools.data.pictures import storage_of
+from shdr.tools.data.pictures.pixels import with_channels
+from shdr.tools.jobs.animation import clock
 from shdr.tools.jobs.arrays import extent_of, given_array, is_reinterpreted, made_array
 from shdr.tools.jobs.description import read_pipeline
+from shdr.tools.jobs.formats import formatted
 from shdr.tools.jobs.job import Extent, Job, Repeat, Source, is_pipeline
 from shdr.tools.jobs.slots import Slot, numbers_taken
 from shdr.tools.jobs.stages import Adapter, Stage, load_kernel, only_stage, pipeline_stages, unchanged
@@ -30,23 +34,54 @@ _LOCAL_MEMORY = "a __local pointer takes a size in bytes, as in local:1024"
 class Prepared:
     """A job that is ready to run, as often as wanted. Each run changes `arrays` in place."""
 
+    job: Job
     run: Callable[[], None]
-    steps: list[Step]
+    stages: list[Stage]
+    steps: list[Step]  # one for each stage
+    sources: Mapping[str, Source]
     arrays: dict[str, np.ndarray]  # by the job's own names
     slots: dict[str, Slot]  # for each array, the first place that takes it
     written: list[str]
-    outputs: list[str]  # the job's, or if it names none, all that is written
     upside_down: bool  # the arrays' first row is a picture's last
+
+    @property
+    def outputs(self) -> list[str]:
+        """The job's, or if it names none, all that is written."""
+        return list(self.job.outputs or self.written)
+
+    def frames(self) -> Iterator[int]:
+        """Runs each frame on the same arrays, so that a simulation carries on, and then gives its number."""
+        for frame in range(self.job.frames or 1):
+            if frame:
+                self._advance(frame)
+            self.run()
+            yield frame
+
+    def run_all(self) -> None:
+        for _ in self.frames():
+            pass
+
+    def _advance(self, frame: int) -> None:
+        for name, source in self.sources.items():
+            if source.files and (slot := self.slots[name]).image_axes <= 2:
+                current = replace(source, file=source.files[frame % len(source.files)])
+                array = given_array(name, current, slot, self.upside_down, ignore)
+                if (array.shape, array.dtype) != (self.arrays[name].shape, self.arrays[name].dtype):
+                    raise DataError(f"{current.file}: its size or depth is not that of {source.file}")
+                self.arrays[name][...] = array
+        for stage, step in zip(self.stages, self.steps, strict=True):
+            step.update(**numbers_taken(step.kernel, clock(frame, self.job.rate, stage.launch.uniforms)))
 
     def upright(self, array: np.ndarray) -> np.ndarray:
         return array[::-1] if self.upside_down else array
 
-    def as_picture(self, name: str, array: np.ndarray) -> np.ndarray:
+    def is_opaque(self, name: str) -> bool:
         """Shadertoy takes no notice of alpha, so its shaders often leave it at zero."""
         span = self.slots[name].port.span
-        if span and span.file.name == _SHADERTOY and array.ndim == 3:
-            array = with_channels(array[..., :3], 4, ignore)
-        return self.upright(array)
+        return bool(span and span.file.name == _SHADERTOY) and self.arrays[name].shape[2:] == (4,)
+
+    def as_picture(self, name: str, array: np.ndarray) -> np.ndarray:
+        return self.upright(with_channels(array[..., :3], 4, ignore) if self.is_opaque(name) else array)
 
 
 def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Prepared:
@@ -59,13 +94,22 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
         plan, buffers = Repeat(1, (job,)), {}
         stage, aliases = only_stage(job, adapt(load_kernel(job)))
         stages = [stage]
+    slots = {stage.bind[name]: slot for stage in reversed(stages) for name, slot in stage.slots.items()}
+    slots |= {alias: slots[name] for alias, name in aliases.items()}
 
-    sized = {name: source for name, source in job.outputs.items() if source.has_size or name not in buffers}
+    outputs = {name: _start(source, slots[name]) for name, source in job.outputs.items()}
+    sized = {name: source for name, source in outputs.items() if source.has_size or name not in buffers}
     sources = buffers | sized | dict(job.inputs)
+    sources |= formatted(sources, plan.launches())
     fragment = any(stage.kernel.kind == "fragment" for stage in stages)
     upside_down = job.origin == "bottom" or (job.origin is None and fragment)
     arrays = _make_arrays(stages, sources, upside_down, notify)
-    steps = [_bind(stage, sources, arrays, job.defaults) for stage in stages]
+    for name, source in sources.items():
+        if source.files and slots[name].image_axes <= 2 and not job.frames:
+            notify(f"{name}: took the first of {len(source.files)} pictures; with --frames, each frame takes the next")
+        if source.file and slots[name].port.kind == "texture":
+            sources[name] = _sampled_as_stored(name, source, source.file, slots[name], upside_down)
+    steps = [_bind(stage, sources, arrays, clock(0, job.rate, {}) if job.frames else {}) for stage in stages]
     for grid in {step.grid for step in steps if not step.grid.invocations}:
         notify(f"a launch of {' by '.join(map(str, grid.size))} invocations runs nothing")
 
@@ -73,10 +117,26 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
         raise DataError(f"'{local}' is local memory, which ends with its workgroup, so it cannot be an output")
     written = dict.fromkeys(stage.bind[name] for stage in stages for name in stage.bind if stage.writes(name))
     arrays |= {alias: arrays[name] for alias, name in aliases.items()}
-    slots = {stage.bind[name]: slot for stage in reversed(stages) for name, slot in stage.slots.items()}
-    slots |= {alias: slots[name] for alias, name in aliases.items()}
     run = _chain(plan, iter(steps)) if is_pipeline(job.shader) else steps[0]
-    return Prepared(run, steps, arrays, slots, list(written), list(job.outputs or written), upside_down)
+    return Prepared(job, run, stages, steps, sources, arrays, slots, list(written), upside_down)
+
+
+def _start(output: Source, slot: Slot) -> Source:
+    """A picture's dtype says how to read a buffer's bytes. Colours keep all their bits until they are saved."""
+    return (
+        output if slot.is_pixels and slot.sees_floats else replace(output, dtype=output.dtype or output.picture_dtype)
+    )
+
+
+def _sampled_as_stored(name: str, source: Source, file: Path, slot: Slot, upside_down: bool) -> Source:
+    """A texture file may say that it is sRGB, and may hold its own mipmaps."""
+    with about(file):
+        storage = storage_of(file)
+    levels = [
+        given_array(name, replace(source, level=at), slot, upside_down, ignore) for at in range(1, storage.levels)
+    ]
+    srgb = {"srgb": True} if storage.srgb and not source.dtype else {}
+    return replace(source, sampler={**srgb, **source.sampler}, mipmaps=levels)
 
 
 def _make_arrays(
@@ -128,7 +188,7 @@ def _bind(
     rows: dict[str, dict[int, Any]] = {}
     for name, buffer in stage.bind.items():
         slot = stage.slots[name]
-        argument = _argument(sources.get(buffer, Source()), arrays.get(buffer), slot)
+        argument = _argument(sources.get(buffer, Source()), arrays.get(buffer), slot, launch.samplers.get(name, {}))
         if slot.port.array and slot.is_pixels and re.fullmatch(r".+\[\d+\]", name):
             rows.setdefault(slot.port.name, {})[slot.row] = argument
         else:
@@ -141,11 +201,18 @@ def _bind(
     return (stage.kernel if launch.groups is None else stage.kernel[launch.groups]).bind(**arguments)
 
 
-def _argument(source: Source, array: np.ndarray | None, slot: Slot) -> Any:
+def _argument(source: Source, array: np.ndarray | None, slot: Slot, own_sampler: Mapping[str, Any]) -> Any:
     if array is None:
         return Local(source.local or 0)
-    if source.sampler and slot.port.kind == "texture":
-        return Texture(array, **source.sampler)
+    sampler = {**source.sampler, **own_sampler}
+    if sampler and slot.port.kind == "texture":
+        if sampler.get("mipmaps") and source.mipmaps:
+            sampler["mipmaps"] = source.mipmaps
+        return Texture(array, **sampler)
+    if unused := own_sampler.keys() - {"srgb"}:
+        raise DataError(f"{slot.port.name} is no texture, so it takes no {', '.join(sorted(unused))}")
+    if sampler.get("srgb") and slot.is_pixels:
+        return Texture(array, srgb=True)
     return Raw(array) if is_reinterpreted(source, slot) else array
 
 

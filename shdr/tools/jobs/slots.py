@@ -11,6 +11,7 @@ import numpy as np
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port
 from shdr.ir.shapes import Array, Shape, Struct, Vector
+from shdr.ir.types import BOOL
 from shdr.runtime.binding.dtypes import dtype_of, element_dtype, sole_array
 from shdr.runtime.binding.names import PICTURES, is_block
 from shdr.runtime.images import ports as images
@@ -57,6 +58,12 @@ class Slot:
         if self.port.image:
             return self.port.image.format is not None
         return not (self.is_open_block or self.is_pointer)
+
+    @property
+    def sees_floats(self) -> bool:
+        """Whether the shader takes a picture's pixels as brightness from 0 to 1, rather than as numbers."""
+        image = self.port.image
+        return image.scalar.is_float or image.scalar is BOOL if image else self.element.base.kind == "f"
 
     @property
     def element(self) -> np.dtype:

@@ -11,7 +11,7 @@ from shdr.support.errors import BindingError, SeveralEntries, did_you_mean
 from shdr.tools.data import DataError
 from shdr.tools.data.files import about
 from shdr.tools.jobs.description import read_pipeline
-from shdr.tools.jobs.job import Extent, Job, Launch, Repeat, is_pipeline
+from shdr.tools.jobs.job import Extent, Job, Launch, Repeat, is_pipeline, merged_options
 from shdr.tools.jobs.slots import Slot, find_slot, slot_of, written_names
 
 Adapter = Callable[[Kernel], Kernel]
@@ -136,9 +136,7 @@ def _require_used(kind: str, given: Iterable[str | int], used: Collection[str | 
 
 
 def _pipeline_stage(job: Job, launch: Launch, adapt: Adapter) -> Stage:
-    options = {**launch.options, **job.options}
-    options["defines"] = {**launch.options.get("defines", {}), **job.options.get("defines", {})}
-    options["include_dirs"] = [*job.options.get("include_dirs", ()), *launch.options.get("include_dirs", ())]
+    options = merged_options(launch.options, job.options)
     options["constants"] = launch.options.get("constants")
     kernel = load_kernel(replace(launch, options=options))
     given = job.options.get("constants", {})
