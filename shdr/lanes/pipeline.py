@@ -20,7 +20,6 @@ from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.analysis.uniformity import infer_uniformity
 from shdr.lanes.build.flatten import Choices, Flattener
-from shdr.lanes.build.gang import Vectors
 from shdr.lanes.build.memories import NeedsMemory
 from shdr.lanes.build.storage import Storage, promotable
 from shdr.lanes.build.survey import Survey
@@ -39,6 +38,7 @@ from shdr.lanes.optimise.privatised_atomics import privatise_atomics
 from shdr.lanes.optimise.schedule import schedule
 from shdr.lanes.remarks import divergent_branches
 from shdr.lanes.routines import ENTRY, GangProgram, Routine
+from shdr.lanes.tuning import Vectors
 
 MOST_PROMOTIONS = 3  # rounds; an array that moves to variables may make another's indices constant
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from shdr.ir.frame import Variant
 from shdr.ir.nodes import Memory
 from shdr.lanes.build.flatten import Flattener
-from shdr.lanes.build.gang import Gang, Vectors
+from shdr.lanes.build.gang import Gang
 from shdr.lanes.build.storage import Scratch, Storage
 from shdr.lanes.ir.flow import Join, Steps
 from shdr.lanes.ir.graph import Graph
@@ -15,6 +15,7 @@ from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.prefetching import Prefetcher
 from shdr.lanes.optimise.privatised_atomics import PrivateCopy
 from shdr.lanes.remarks import Remark
+from shdr.lanes.tuning import Vectors
 
 ENTRY = "work"  # the name of the routine that each gang runs
 

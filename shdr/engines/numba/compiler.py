@@ -14,13 +14,13 @@ from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import Target, host
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
-from shdr.lanes.build.gang import Vectors
 from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.printer import steps_text
 from shdr.lanes.masks import gang_module
 from shdr.lanes.pipeline import Observer, lower
 from shdr.lanes.remarks import Remark
 from shdr.lanes.routines import GangProgram, Routine
+from shdr.lanes.tuning import Vectors
 from shdr.support import limits
 
 

@@ -12,12 +12,11 @@ from collections.abc import Hashable, Iterable
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import SIGNED
+from shdr.lanes import tuning
 from shdr.lanes.access import atomics, reads, words, writes
 from shdr.lanes.access.site import Context, Site
 from shdr.lanes.ir.flow import Access, Join, Step, Steps, rewrite, walk
 from shdr.lanes.ir.values import Node
-
-FARTHEST_NEIGHBOUR = 1 << 14  # indices
 
 
 def _find_neighbours(sites: Iterable[Site]) -> None:
@@ -36,7 +35,7 @@ def _find_neighbours(sites: Iterable[Site]) -> None:
         least, most = min(family.values()), max(family.values())
         for site, offset in family.items():
             site.has_relatives = related[key[0]] > 1
-            if most - least <= FARTHEST_NEIGHBOUR:
+            if most - least <= tuning.FARTHEST_NEIGHBOUR:
                 site.neighbours = offset - least, most - offset
 
 

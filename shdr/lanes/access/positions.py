@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 from shdr.ir.ops import Op
 from shdr.ir.types import I32, I64, U32, U64
+from shdr.lanes import tuning
 from shdr.lanes.ir.flow import Place, Term
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
-
-DEEPEST_SUM = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,7 @@ class Position:
 def _expanded(term: Term, depth: int = 0) -> Iterator[Term]:
     """Takes a 64-bit byte offset apart again, into the narrow indices and strides that it was made from."""
     index, stride = term.index, term.stride
-    if term.length is not None or index.type.bits < 64 or depth > DEEPEST_SUM:
+    if term.length is not None or index.type.bits < 64 or depth > tuning.DEEPEST_SUM:
         yield term
     elif index.op is Op.ADD or index.op is Op.SUB:
         yield from _expanded(Term(index.args[0], stride), depth + 1)

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
+from shdr.lanes import tuning
 from shdr.lanes.access.site import Site
 from shdr.lanes.analysis.linear import Form
 from shdr.lanes.ir.values import Node, Value
-
-FEWEST_LANES = 4  # in a piece
-SPARSEST_READ, SPARSEST_WRITE = 8, 4  # a run may be this many times as long as what is wanted from it
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +34,7 @@ def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditio
     offsets = [(step - least[lane // size]) * position.stride for lane, step in enumerate(steps)]
     places = tuple(offset // unit for offset in offsets)
     length = max(places) + count
-    sparsest = SPARSEST_WRITE if site.access.values else SPARSEST_READ
+    sparsest = tuning.SPARSEST_WRITE if site.access.values else tuning.SPARSEST_READ
     if any(offset % unit for offset in offsets) or length > size * max(sparsest, count):
         return None
     padded = _padded(length, site.context.vectors.lanes * 4 // unit)
@@ -87,7 +85,7 @@ def proved(site: Site, unit: int, form: Form) -> Runs | None:
     steps = site.context.splitter.steps(form)
     rows = {term: weight for term, weight in form.terms.items() if weight.op is not Node.CONST}
     size = site.lanes
-    while size >= min(FEWEST_LANES, site.lanes):
+    while size >= min(tuning.SMALLEST_PIECE, site.lanes):
         firsts = range(0, g.width, size)
         if all(len(set(term.data[first : first + size])) == 1 for term in rows for first in firsts):
             starts = [

@@ -13,13 +13,13 @@ from shdr.lanes import switches
 from shdr.lanes.access.positions import Position, locate
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
-from shdr.lanes.build.gang import Vectors
 from shdr.lanes.build.storage import SLACK, TABLE_PADDING, Storage
 from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
 from shdr.lanes.optimise.privatised_atomics import PrivateCopy
 from shdr.lanes.remarks import Remark
+from shdr.lanes.tuning import Vectors
 
 
 @dataclass(slots=True)

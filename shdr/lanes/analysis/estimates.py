@@ -6,20 +6,19 @@ import math
 from collections.abc import Mapping
 
 from shdr.ir.ops import Op
+from shdr.lanes import tuning
 from shdr.lanes.build.memories import ACCESS_WEIGHT
 from shdr.lanes.build.storage import CLEARED_AT_ONCE
 from shdr.lanes.ir.flow import Access, Clear, Join, Loop, Machine, MachineOp, Nest, Step, Steps, values_in, walk
 from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
 
-UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
-
 
 def frequencies(nest: Nest, times: int = 1) -> dict[Step, int]:
     """About how often each step runs. A loop counts once for each trip."""
     found: dict[Step, int] = {}
     for step in nest.body:
-        found[step] = times * (step.trips or UNKNOWN_TRIPS) if isinstance(step, Loop) else times
+        found[step] = times * (step.trips or tuning.UNKNOWN_TRIPS) if isinstance(step, Loop) else times
         if isinstance(step, Nest):
             found.update(frequencies(step, found[step]))
     return found

@@ -7,10 +7,9 @@ gangs at the ends of the row fail the test, and gather.
 from __future__ import annotations
 
 from shdr.ir.ops import Op
+from shdr.lanes import tuning
 from shdr.lanes.analysis.linear import Form, Splitter
 from shdr.lanes.ir.values import Node, Value
-
-SHORTEST_PERIOD = 16  # of a division or a mask, in gangs
 
 
 class InteriorSplitter(Splitter):
@@ -18,7 +17,7 @@ class InteriorSplitter(Splitter):
         if value.op in (Op.MIN, Op.MAX):
             return sum(arg.varies for arg in value.args) != 1
         if value.op in (Op.DIV, Op.SHR, Op.AND):
-            return not value.varies or self._period(value) < SHORTEST_PERIOD * self.g.width
+            return not value.varies or self._period(value) < tuning.SHORTEST_PERIOD * self.g.width
         return super().is_opaque(value)
 
     @staticmethod
@@ -36,7 +35,7 @@ class InteriorSplitter(Splitter):
             return super().combine(value)
         g, (other, lanes) = self.g, sorted(value.args, key=lambda arg: arg.varies)
         form = self.form(lanes)
-        if not (ends := self.ends(form, value.type)) or ends.reach > SHORTEST_PERIOD * g.width // 4:
+        if not (ends := self.ends(form, value.type)) or ends.reach > tuning.SHORTEST_PERIOD * g.width // 4:
             return None
         lowest, highest = ends.lowest, g.apply(Op.ADD, ends.lowest, ends.reach)
         conditions = (*form.conditions, ends.in_order)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
+from shdr.lanes import tuning
 from shdr.lanes.ir.algebra import bit_fields
 from shdr.lanes.ir.flow import Access, Join, Jump, Loop, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
-
-MOST_TERMS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +54,7 @@ class Splitter:
     def split(self, root: Value) -> Form:
         for value in operands_first([root], lambda value: value in self._forms or self.is_opaque(value)):
             form = self.combine(value)
-            self._forms[value] = form if form and len(form.terms) <= MOST_TERMS else self._whole(value)
+            self._forms[value] = form if form and len(form.terms) <= tuning.MOST_TERMS else self._whole(value)
         return self.form(root)
 
     def varying(self, form: Form) -> Value:

@@ -8,23 +8,20 @@ from shdr.ir.frame import Variant
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.program import Size
+from shdr.lanes import tuning
 from shdr.lanes.access.positions import expanded
 from shdr.lanes.analysis import estimates
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.build.flatten import Choices, Flattener
-from shdr.lanes.build.gang import Gang, Vectors
+from shdr.lanes.build.gang import Gang
 from shdr.lanes.build.loops import PartialUnroll
 from shdr.lanes.build.memories import ACCESS_WEIGHT
 from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.flow import Access, ActiveMask, Barrier, Join, Jump, Loop, crossed, parents, walk
 from shdr.lanes.ir.values import Node, Value
-from shdr.lanes.optimise.coalescing import WIDEST, lanes_are_far_apart
-
-FEWEST_LANES = 4
-REPEAT_BUDGET = 480  # the size of a loop's body, once repeated
-SAME_SET = 2048  # rows that are a multiple of these bytes apart compete for two sets of the first cache
-LARGE = 2000  # a program of this size has work enough to overlap, and would take long to compile twice over
+from shdr.lanes.optimise.coalescing import lanes_are_far_apart
+from shdr.lanes.tuning import Vectors
 
 
 def _box(width: int, order: list[int], variant: Variant, smallest: Size) -> Size:
@@ -40,7 +37,7 @@ def _box(width: int, order: list[int], variant: Variant, smallest: Size) -> Size
 def _in_workgroups(survey: Survey, variant: Variant, width: int) -> Gang:
     if survey.uses_subgroups:
         return Gang(variant.subgroup_size)
-    return Gang(min(width, max(1 << (math.prod(variant.local_size) - 1).bit_length(), FEWEST_LANES)))
+    return Gang(min(width, max(1 << (math.prod(variant.local_size) - 1).bit_length(), tuning.NARROWEST_GANG)))
 
 
 def first_guess(survey: Survey, variant: Variant, vectors: Vectors) -> Choices:
@@ -90,10 +87,14 @@ class _Study:
         tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access, vectors))
         if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
             return 1  # a test of the addresses would have to hold in all the registers at once
-        if size > LARGE or 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.loops)):
+        if (
+            size > tuning.LARGE_PROGRAM
+            or 3 * carried > vectors.registers
+            or any(map(self._crowds_the_cache, self.loops))
+        ):
             return 1
         is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
-        return 4 if is_serial and 4 * size <= LARGE and not self.leaves_loops_early else 2
+        return 4 if is_serial and 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early else 2
 
     def _is_tested(self, access: Access, vectors: Vectors) -> bool:
         if vectors.lanes < 16 and vectors.permutes and not access.values and access.size <= 4:
@@ -129,7 +130,9 @@ class _Study:
             for access in walks
             for term in expanded(access.place)
         ]
-        return len({access.place.memory for access in walks}) > 1 or any(gap and gap % SAME_SET == 0 for gap in gaps)
+        return len({access.place.memory for access in walks}) > 1 or any(
+            gap and gap % tuning.SAME_SET == 0 for gap in gaps
+        )
 
     def repeat(self, loop: Loop) -> PartialUnroll:
         """The trips whose accesses can be made one."""
@@ -140,7 +143,7 @@ class _Study:
         sizes = [access.size for access in self._walks(loop)]
         if not any(size <= 8 for size in sizes):
             return PartialUnroll()
-        most = min(max(WIDEST // max(sizes), 8), REPEAT_BUDGET // estimates.size(loop))
+        most = min(max(tuning.WIDEST_MERGE // max(sizes), 8), tuning.PARTIAL_UNROLL_BUDGET // estimates.size(loop))
         times = next((times for times in (32, 16, 8, 4) if times <= most), 1)
         return PartialUnroll(times, with_remainder=writes)
 

@@ -16,15 +16,6 @@ from shdr.lanes.ir.values import Node, Value
 
 
 @dataclass(frozen=True, slots=True)
-class Vectors:
-    """What the passes know of the CPU."""
-
-    lanes: int  # 32-bit lanes in a register
-    registers: int
-    permutes: bool  # it can pick lanes from registers by a run-time index
-
-
-@dataclass(frozen=True, slots=True)
 class Gang:
     """With a `shape`, a gang is a box of invocations that ignores workgroups, and is one item of work.
 

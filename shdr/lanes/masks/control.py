@@ -12,6 +12,7 @@ import ast
 from dataclasses import dataclass
 from functools import partial
 
+from shdr.lanes import tuning
 from shdr.lanes.ir.flow import (
     ActiveMask,
     Compute,
@@ -32,9 +33,6 @@ from shdr.lanes.masks import syntax
 from shdr.lanes.masks.phases import Name, PhaseWriter
 from shdr.lanes.masks.syntax import block, call, leave, statement, when
 
-CHEAP = 8  # so many operations cost less than testing whether any lane needs them
-MOST_UNTESTED = 16  # guards in a row
-
 
 @dataclass(slots=True)
 class _End:
@@ -44,7 +42,7 @@ class _End:
 
 
 def _after_cheap_work(steps: Steps) -> Step | None:
-    return next((step for step in steps[: CHEAP + 1] if not isinstance(step, Compute)), None)
+    return next((step for step in steps[: tuning.CHEAP_BRANCH + 1] if not isinstance(step, Compute)), None)
 
 
 def _is_cheap_jump(steps: Steps) -> bool:
@@ -68,7 +66,7 @@ class ControlWriter(PhaseWriter):
                     self._for_active_gangs()
                 self.compute(step.value)
             elif isinstance(step, Guard):
-                self._guard(step, steps[position + 1 : position + CHEAP + 2])
+                self._guard(step, steps[position + 1 : position + tuning.CHEAP_BRANCH + 2])
             elif isinstance(step, Join):
                 self._join(step)
             elif isinstance(step, Loop):
@@ -153,7 +151,7 @@ class ControlWriter(PhaseWriter):
         step = _after_cheap_work(rest)
         self._untested += 1
         in_series = isinstance(step, Guard) and step.condition.varies and not step.waits
-        return _is_cheap_jump(rest) or (in_series and self._untested < MOST_UNTESTED)
+        return _is_cheap_jump(rest) or (in_series and self._untested < tuning.MOST_UNTESTED_GUARDS)
 
     def _join(self, join: Join) -> None:
         results = [self.name_for(result) for result in join.results]

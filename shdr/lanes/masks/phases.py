@@ -12,11 +12,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from shdr.ir.ops import Op
+from shdr.lanes import tuning
 from shdr.lanes.ir.values import Node, Uniformity, Value
 from shdr.lanes.masks import syntax
 from shdr.lanes.masks.syntax import assignment, block, call, leave, statement, when
 
-MOST_RECOMPUTED = 12  # operations
 _COSTLY = (Node.PINNED, Op.DIV, Op.SQRT, Node.FRAME, Node.SHUFFLE)
 
 
@@ -83,7 +83,11 @@ class PhaseWriter:
     def operand(self, value: Value) -> ast.expr:
         if value.op is Node.CONST or value.op is Node.PATTERN:
             return syntax.literal(value)
-        if self.phase and self.phase not in self.names[value].phases and 0 < _recomputed(value) <= MOST_RECOMPUTED:
+        if (
+            self.phase
+            and self.phase not in self.names[value].phases
+            and 0 < _recomputed(value) <= tuning.MOST_RECOMPUTED
+        ):
             out, self.out = self.out, self.phase.body
             self.compute(value)
             self.out = out
@@ -168,7 +172,7 @@ class PhaseWriter:
         ]
 
 
-def _recomputed(value: Value, budget: int = MOST_RECOMPUTED) -> int:
+def _recomputed(value: Value, budget: int = tuning.MOST_RECOMPUTED) -> int:
     """The operations that it takes to make a value from what the whole workgroup shares; over budget if it cannot."""
     if value.uniformity <= Uniformity.GROUP or value.op is Node.PATTERN:
         return 0

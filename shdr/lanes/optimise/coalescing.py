@@ -12,14 +12,12 @@ from dataclasses import dataclass, field
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import SIGNED
+from shdr.lanes import tuning
 from shdr.lanes.access.positions import expanded
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.ir.algebra import is_fixed
 from shdr.lanes.ir.flow import Access, ActiveMask, Join, Jump, Loop, Nest, Place, Step, Steps, may_overlap, rewrite
 from shdr.lanes.ir.graph import Graph
-
-WIDEST = 32  # bytes
-FAR = 16  # bytes between lanes
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +45,7 @@ class _Cluster:
         extent = max(member.end for member in members) - min(member.start for member in members)
         if new.key != self.first.key or bool(new.access.values) != bool(self.first.access.values):
             return False
-        if (new.start - self.first.start) % size or extent > WIDEST:
+        if (new.start - self.first.start) % size or extent > tuning.WIDEST_MERGE:
             return False
         if new.access.values:
             return extent == sum(member.access.size for member in members) and not _any_meets(self.members, new)
@@ -65,7 +63,7 @@ def lanes_are_far_apart(splitter: Splitter, place: Place, size: int) -> bool:
     varying = [term for term in expanded(place) if term.index.varies]
     for term in varying:
         form = splitter.split(term.index)
-        near = any(step * abs(term.stride) < min(FAR, 2 * size) for step in splitter.known_steps(form))
+        near = any(step * abs(term.stride) < min(tuning.FAR_LANES, 2 * size) for step in splitter.known_steps(form))
         if near and not splitter.is_loaded(form):
             return False
     return bool(varying)

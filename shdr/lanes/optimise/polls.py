@@ -12,15 +12,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from shdr.lanes import tuning
 from shdr.lanes.analysis.estimates import hidden_cost
 from shdr.lanes.ir.flow import Join, Machine, MachineOp, Step, Steps, rewrite
-
-LONG = 10_000  # instructions
 
 
 def insert_polls(root: Join, width: int, costs: Mapping[str, int | None]) -> None:
     def polled(step: Step) -> Steps:
         cost = hidden_cost(step, width, costs)
-        return [step, Machine(MachineOp.POLL)] if cost is None or cost > LONG else [step]
+        return [step, Machine(MachineOp.POLL)] if cost is None or cost > tuning.LONG_STEP else [step]
 
     rewrite(root, polled)

@@ -9,17 +9,11 @@ from __future__ import annotations
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U64
+from shdr.lanes import tuning
 from shdr.lanes.analysis import estimates
 from shdr.lanes.ir.flow import Access, Guard, Join, Loop, Machine, MachineOp, Nest, Step, Steps, rewrite, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
-
-LINE = 64  # bytes in a line of the cache
-TRIPS_AHEAD = 4
-ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than with no prefetch
-FEWEST_TRIPS = 24  # a shorter loop is over before its prefetches pay
-LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
-SHARE = 8  # a nest may prefetch for one access in this many of its instructions
 
 _RUNS = (MachineOp.LOAD_RUNS, MachineOp.STORE_RUNS)
 
@@ -59,10 +53,12 @@ class _Movement:
             for result, first, following in zip(loop.results, loop.first, loop.following, strict=True)
             if result.type.is_integer and not result.varies and (step := _step(g, loop, result, following))
         }
-        if loop.trips is not None and loop.trips < FEWEST_TRIPS:
+        if loop.trips is not None and loop.trips < tuning.FEWEST_PREFETCHED_TRIPS:
             self.moves.update({result: self.of(first) for result, (first, _) in counters.items()})
             return self
-        return _Movement(g, {result: _signed(g, step) for result, (_, step) in counters.items()}, loop.id, TRIPS_AHEAD)
+        return _Movement(
+            g, {result: _signed(g, step) for result, (_, step) in counters.items()}, loop.id, tuning.TRIPS_AHEAD
+        )
 
 
 def _step(g: Graph, loop: Loop, counter: Value, following: Value) -> Value | None:
@@ -81,8 +77,8 @@ def _signed(g: Graph, value: Value) -> Value:
 def _line(address: Value, last: int) -> tuple[Value, int]:
     """The same for runs that end close together."""
     if address.op is Op.ADD and address.args[1].op is Node.CONST:
-        return address.args[0], (address.args[1].data + last) // LINE
-    return address, last // LINE
+        return address.args[0], (address.args[1].data + last) // tuning.CACHE_LINE
+    return address, last // tuning.CACHE_LINE
 
 
 class Prefetcher:
@@ -98,7 +94,7 @@ class Prefetcher:
         }
         loops: list[Nest] = [root, *[step for step in walk([root]) if isinstance(step, Loop)]]
         self._sizes = {nest: estimates.size(nest) for nest in loops}
-        self._items_ahead = 1 if estimates.instructions(root) * gangs > LONG_ITEM else ITEMS_AHEAD
+        self._items_ahead = 1 if estimates.instructions(root) * gangs > tuning.LONG_ITEM else tuning.ITEMS_AHEAD
         self._wanted: dict[Nest, dict[object, tuple[Step, Machine]]] = {nest: {} for nest in self._sizes}
 
     def add(self, tile: Value) -> None:
@@ -106,7 +102,7 @@ class Prefetcher:
         self._visit(self.root, self.root, _Movement(self.g, {tile: self.g.const(I64, 1)}, 1 << 60, self._items_ahead))
         added: dict[Step, Steps] = {}
         for nest, wanted in self._wanted.items():
-            if len({step for step, _ in wanted.values()}) <= 4 + self._sizes[nest] // SHARE:
+            if len({step for step, _ in wanted.values()}) <= 4 + self._sizes[nest] // tuning.PREFETCH_SHARE:
                 for step, prefetch in wanted.values():
                     added.setdefault(step, []).append(prefetch)
         rewrite(self.root, lambda step: [*added.get(step, ()), step])
@@ -130,6 +126,6 @@ class Prefetcher:
                 continue
             later = g.apply(Op.ADD, address, g.convert(g.apply(Op.MUL, move, movement.ahead), U64))
             # Arrays seldom start on a line, and then a run's last bytes are in the line that is new.
-            for last in range(size - 1, -1, -LINE):
+            for last in range(size - 1, -1, -tuning.CACHE_LINE):
                 prefetch = Machine(MachineOp.PREFETCH, (g.apply(Op.ADD, later, last),), {"write": writes}, id=step.id)
                 self._wanted[loop][_line(address, last)] = step, prefetch

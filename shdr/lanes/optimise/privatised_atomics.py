@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import I32, U64
+from shdr.lanes import tuning
 from shdr.lanes.build.collectives import identity
 from shdr.lanes.build.storage import Storage, accesses_in
 from shdr.lanes.ir.flow import Access, Join, Machine, MachineOp, Steps, asserted, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
-
-LARGEST = 16384  # bytes; merging a larger one may cost more than it saves
 
 COMBINERS = {
     Update.ADD: Op.ADD,
@@ -54,11 +53,11 @@ def privatise_atomics(g: Graph, root: Join, storage: Storage) -> dict[Memory | V
             assert update
             buffer, size = storage.address(memory), storage.launch.size(memory, writing=True)
             aligned = g.apply(Op.EQ, g.apply(Op.AND, buffer, type.size - 1), 0)
-            condition = g.apply(Op.AND, aligned, g.apply(Op.LE, size, LARGEST))
-            copy = storage.address(Memory(memory.name, Space.SHARED, LARGEST))
+            condition = g.apply(Op.AND, aligned, g.apply(Op.LE, size, tuning.LARGEST_PRIVATE_COPY))
+            copy = storage.address(Memory(memory.name, Space.SHARED, tuning.LARGEST_PRIVATE_COPY))
             count = g.convert(g.apply(Op.SELECT, condition, g.apply(Op.DIV, size, type.size), 0), I32)
             args = (copy, count, g.const(type, identity(COMBINERS[update], type)))
-            extent = asserted(copy, g.const(U64, LARGEST))
+            extent = asserted(copy, g.const(U64, tuning.LARGEST_PRIVATE_COPY))
             filling = Machine(MachineOp.FILL, args, extent=extent)
             merging = Machine(MachineOp.MERGE_COPY, (*args, buffer, size), {"update": update}, extent=extent)
             private_copies[memory] = PrivateCopy(condition, copy, [filling], [merging])

@@ -1,0 +1,66 @@
+"""The numbers that steer the lane passes. None changes a result, only how fast it comes.
+
+Costs count plain vector instructions, as `graph.weight` does. They were measured on Zen 3 and Zen 4.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Vectors:
+    """What the passes know of the CPU: its registers, and what the operations cost that differ most between CPUs."""
+
+    lanes: int  # 32-bit lanes in a register
+    registers: int
+    permutes: bool  # it can pick lanes from registers by a run-time index
+
+    @property
+    def gather(self) -> int:
+        """Loading one register from unrelated addresses."""
+        return 2 * self.lanes
+
+    @property
+    def scatter(self) -> int:
+        return 3 * self.lanes
+
+    @property
+    def transpose(self) -> int:
+        """Turning four registers of rows into columns, or back."""
+        return 12 if self.lanes < 16 else 8
+
+
+# The cache
+CACHE_LINE = 64  # bytes in a line of the cache
+SAME_SET = 2048  # rows that are a multiple of these bytes apart compete for two sets of the first cache
+
+# The gang's width and shape
+NARROWEST_GANG = 4  # lanes, in a small workgroup
+LARGE_PROGRAM = 2000  # a program of this size has work enough to overlap, and would take long to compile twice over
+PARTIAL_UNROLL_BUDGET = 480  # the size of a loop's body, once repeated
+UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
+
+# Accesses
+SMALLEST_PIECE = 4  # in a piece
+SPARSEST_READ, SPARSEST_WRITE = 8, 4  # a run may be this many times as long as what is wanted from it
+FARTHEST_NEIGHBOUR = 1 << 14  # indices
+SHORTEST_PERIOD = 16  # of a division or a mask, in gangs
+MOST_TERMS = 8  # in a linear form
+DEEPEST_SUM = 12  # that an address is taken apart to
+WIDEST_MERGE = 32  # bytes
+FAR_LANES = 16  # bytes between lanes
+LARGEST_PRIVATE_COPY = 16384  # bytes; merging a larger one may cost more than it saves
+
+# Prefetches
+TRIPS_AHEAD = 4
+ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than with no prefetch
+FEWEST_PREFETCHED_TRIPS = 24  # a shorter loop is over before its prefetches pay
+LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
+PREFETCH_SHARE = 8  # a nest may prefetch for one access in this many of its instructions
+
+# Masks and barriers
+CHEAP_BRANCH = 8  # so many operations cost less than testing whether any lane needs them
+MOST_UNTESTED_GUARDS = 16  # guards in a row
+MOST_RECOMPUTED = 12  # operations
+LONG_STEP = 10_000  # instructions
