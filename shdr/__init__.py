@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from shdr.support.errors import BindingError, CheckError, CompileError, ShdrError, Timeout
+from shdr.support.version import VERSION
 
 if TYPE_CHECKING:
     from shdr.runtime.addresses import address
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from shdr.runtime.kernel import Kernel, compile, load
     from shdr.runtime.steps import Pipeline, Step
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "BindingError",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import math
 import os
-import queue
 import signal
 import sys
 import threading
@@ -15,7 +14,8 @@ from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from shdr.engines.stopping import POLL_SECONDS, RAISING_HANDLERS, THREAD_PREFIX, Stop
+from shdr.engines.stopping import POLL_SECONDS, RAISING_HANDLERS, Stop
+from shdr.engines.workers import Worker
 
 
 class _Work(Future[None]):
@@ -59,22 +59,15 @@ class _Work(Future[None]):
 class _Queue:
     def __init__(self) -> None:
         self.pending: set[_Work] = set()
-        self._waiting: queue.SimpleQueue[_Work] = queue.SimpleQueue()
-        self._thread: threading.Thread | None = None
+        self._worker: Worker | None = None
         self._lock = threading.Lock()
 
     def add(self, work: _Work) -> None:
         with self._lock:
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._serve, name=THREAD_PREFIX + "submitted", daemon=True)
-                self._thread.start()
+            worker = self._worker = self._worker or Worker("submitted")
         work.add_done_callback(lambda _: self.pending.discard(work))
         self.pending.add(work)
-        self._waiting.put(work)
-
-    def _serve(self) -> None:
-        while True:
-            self._waiting.get().perform()
+        worker.put(work.perform)
 
     def interrupt(self) -> None:
         for work in self.pending.copy():

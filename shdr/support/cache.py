@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from shdr.support.files import PARTIAL_SUFFIX, write_atomically
+from shdr.support.version import VERSION
 
 MOST_BYTES = 256 << 20
 
@@ -70,12 +71,10 @@ def _private_folder() -> Path | None:
 
 @functools.cache
 def _fingerprint(sources: tuple[str, ...]) -> str:
-    from shdr import __version__  # all that there is to go by where the sources are not installed
-
     digest = hashlib.sha256()
     for source in sorted(path for folder in sources for path in (_PACKAGE / folder).rglob("*.py")):
         digest.update(source.read_bytes())
-    return __version__ + digest.hexdigest()
+    return VERSION + digest.hexdigest()  # the version is all there is to go by where sources are not installed
 
 
 def _checksum(path: Path, content: bytes) -> bytes:

@@ -16,6 +16,7 @@ from typing import Any
 
 from shdr.engines.dispatch import Dispatch
 from shdr.engines.numba import loader
+from shdr.engines.numba.locking import fork_lock
 from shdr.engines.numba.machine_code import SYMBOL, MachineCode
 from shdr.engines.numba.native import INTERRUPTED, RECORD, Arena, Native, arena_size, native, own_arena, whole_lines
 from shdr.engines.stopping import RAISING_HANDLERS, Stop, untimed
@@ -149,9 +150,16 @@ def prange(stop: Stop) -> int | None:
     if _plain_seconds < _DRIVER_EARNED:
         return None
     with untimed(stop):
-        from shdr.engines.numba import driver  # Numba takes longer to import than short launches take to run
-
+        driver = _driver()
         return driver.address() if driver.is_safe() else None
+
+
+@functools.cache
+def _driver() -> Any:
+    """Numba takes longer to import than short launches take to run."""
+    with fork_lock:
+        from shdr.engines.numba import driver
+    return driver
 
 
 def run_records(functions: Native, records: bytes, size: int, spread: int | None, expected: float, stop: Stop) -> float:

@@ -1,0 +1,3 @@
+"""shdr's version."""
+
+VERSION = "0.2.0"
