@@ -6,11 +6,13 @@ from collections.abc import Collection, Hashable
 
 from shdr.engines.dispatch import Dispatch
 from shdr.ir import frame as frames
+from shdr.ir import images
 from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Program
 
 _NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
+_TYPICAL_SHARED_SIZE = 4096
 HUGE = 1 << 31  # bytes in a buffer, or invocations along an axis
 
 
@@ -55,3 +57,18 @@ class Variants:
             huge=dispatch.huge or max(grid.size) >= HUGE,
             ordered=self.ordered,
         )
+
+
+def typical_variant(program: Program, subgroup_size: int) -> Variant:
+    """For showing code where no launch is given. Left unknown, every image format would be compiled at every tap."""
+    layout = FrameLayout(program)
+    statics = {memory: bytes(memory.size or 0) for memory in layout.uniforms if memory.static}
+    for port in program.ports:
+        if image := port.image:
+            is_float = image.scalar.is_float
+            format = images.FORMATS[image.format or ("rgba8" if is_float else "rgba32i")]
+            words = images.WORDS.pack(format.word, images.LINEAR if is_float else 0)
+            statics.update({memory: words for row in port.memories for memory in row if memory.static})
+    known = tuple((layout.uniforms[memory], content) for memory, content in statics.items())
+    shared_sizes = (_TYPICAL_SHARED_SIZE,) * len(layout.launch_sized)
+    return Variant(program.local_size or (1, 1, 1), subgroup_size, known=known, shared_sizes=shared_sizes)

@@ -11,6 +11,7 @@ from typing import Any
 @dataclass(frozen=True, slots=True)
 class Switches:
     off: tuple[str, ...] = ()  # optimisations to skip, by name
+    force: tuple[str, ...] = ()  # choices to make whatever the size of the shader or of the launch
     validate: bool = False  # check the lane IR after each pass
     assert_bounds: bool = False  # abort the process at any raw load or store outside its stated extent
 
@@ -27,10 +28,15 @@ def enabled(optimisation: str) -> bool:
     return optimisation not in _stack[-1].off
 
 
+def forced(choice: str) -> bool:
+    return choice in _stack[-1].force
+
+
 @contextmanager
-def switched(off: Iterable[str] = (), **others: Any) -> Iterator[None]:
+def switched(off: Iterable[str] = (), force: Iterable[str] = (), **others: Any) -> Iterator[None]:
     """Applies to the kernels that are loaded and launched inside it."""
-    _stack.append(replace(current(), off=tuple(sorted({*current().off, *off})), **others))
+    old = current()
+    _stack.append(replace(old, off=(*old.off, *off), force=(*old.force, *force), **others))
     try:
         yield
     finally:

@@ -123,6 +123,8 @@ def test_info_shows_layouts(shdr, write):
     [
         ("python", "def main("),
         ("ir", "gain"),
+        ("lanes", "= load @"),
+        ("gang", "def work():"),
         ("llvm", "define "),
         ("asm", "shdr_work"),
         ("glsl-es-310", "#version 310 es"),

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import shdr
+from shdr.lanes.switches import switched
 
 FIELDS = 9
 
@@ -36,9 +37,9 @@ def test_a_read_does_not_rise_above_a_write_that_has_sunk():
     assert (results(body, "numba", False)[0][5::9] == 7).all()
 
 
+@switched(force=["large_launch"])
 @pytest.mark.parametrize("seed", range(4))
-def test_fields_assigned_in_any_order(seed, monkeypatch):
-    monkeypatch.setattr("shdr.engines.numba.engine._is_large", lambda dispatch: True)
+def test_fields_assigned_in_any_order(seed):
     body = shuffled_fields(seed)
     for is_one_array in False, True:
         assert_array_equal(results(body, "numba", is_one_array), results(body, "python", is_one_array), body)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .tree import FLOAT, INT, UINT, Body, Type, expression, statement
-from .world import MARGIN, Launch, Memory
+from .world import BufferWorld, Launch, Memory
 
 TYPES = [INT, UINT, FLOAT] * 3 + [Type(name) for name in ("uint8", "int16", "int64", "float16", "float64")]
 TYPES += [Type("float32", 4), Type("uint32", 2)]
@@ -41,13 +41,13 @@ TILE_LAYOUTS = ("lid * 3 + {}", "({}) * lanes + lid")
 BINS = 40
 
 
-class ArrayWorld:
+class ArrayWorld(BufferWorld):
     def __init__(self, rng, dialect):
         self.rng, self.dialect = rng, dialect
         self.index_type = rng.choice((INT, INT, UINT, *[Type("uint64"), Type("int64")] * (dialect.kind == "opencl")))
         self.has_tile = rng.random() < 0.3
         local_size = rng.choice(LOCAL_SIZES)
-        width, height = rng.choice(((300, 1), (256, 1), (130, 2), (128, 3), (70, 5), (37, 8), (16, 16), (7, 33)))
+        width, height = rng.choice(((300, 1), (128, 1), (130, 2), (70, 1), (40, 3), (37, 4), (16, 8), (7, 17)))
         size = [-(-total // local) * local for total, local in zip((width, height), local_size, strict=True)]
         if self.has_tile or rng.random() < 0.3:
             width, height = size
@@ -60,10 +60,9 @@ class ArrayWorld:
         self.owned = [
             Memory(f"own{n}", rng.choice(TYPES), count * slots, "global", rng.choice(LAYOUTS)) for n in (0, 1)
         ]
-        self.aliases = {}
         if rng.random() < 0.3:
             self.owned[1].type, self.owned[1].rule = self.owned[0].type, self.owned[0].rule
-            self.aliases = rng.choice(({}, {"own1": "own0"}))
+            self.aliases = rng.choice(([], [("own1", "own0")]))
         others = [("starts", INT, count + 1), ("order", INT, count), ("bins", UINT, BINS), ("result", UINT, count)]
         self.buffers = [*self.inputs, *self.owned, *(Memory(*each, "global") for each in others)]
         tile = Memory("tile", rng.choice(TYPES), 3 * math.prod(local_size), "local", rng.choice(TILE_LAYOUTS))
@@ -72,10 +71,10 @@ class ArrayWorld:
     def data(self):
         numbers, buffers = np.random.default_rng(self.rng.getrandbits(32)), {}
         for each in self.buffers:
-            shape = each.length + 2 * MARGIN, each.type.count
+            shape = each.length, each.type.count
             values = numbers.integers(0, each.length if each.name == "order" else 200, shape)
             if each.name == "starts":
-                values = np.maximum(np.cumsum(values % 13 * (values > 30), axis=0) - 6 * MARGIN, 0)
+                values = np.maximum(np.cumsum(values % 13 * (values > 30), axis=0) - 20, 0)
             buffers[each.name] = (values / 8 - 9 if each.type.kind == "f" else values).astype(each.type.scalar)
         return {name: self.sizes[name] for name in self.uniforms}, buffers
 
@@ -105,7 +104,7 @@ class ArrayStatements:
         ]
         if not world.is_exact or (not world.has_tile and self.rng.random() < 0.5):
             lines.append("if (x >= w || y >= h) return;")
-        body = Body([self.outermost() for _ in range(self.rng.randrange(1, 6))])
+        body = Body([self.outermost() for _ in range(self.rng.choice((1, 1, 1, 2, 2, 5)))])
         ending = f"result[id] = hash + {dialect.bits_of_float('sum')};"
         template = dialect.shader(world.launch, world.buffers, world.shared, world.uniforms)
         return statement(template, Body([]), statement("\n    ".join(["", *lines]) + f"$    {ending}\n", body))

@@ -12,6 +12,8 @@ def _per_axis(template, axes):
 class Glsl:
     kind = "compute"
     barrier = "barrier();"
+    fence = "memoryBarrierShared();"
+    constant = "const"
     global_ids = _per_axis("gl_GlobalInvocationID.{}", "xyz")
     local_ids = _per_axis("gl_LocalInvocationID.{}", "xyz")
     group_ids = _per_axis("gl_WorkGroupID.{}", "xyz")
@@ -84,6 +86,8 @@ class Glsl:
 class OpenCL:
     kind = "opencl"
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
+    fence = "mem_fence(CLK_LOCAL_MEM_FENCE);"
+    constant = "__constant"
     global_ids = _per_axis("(uint)get_global_id({})", range(3))
     local_ids = _per_axis("(uint)get_local_id({})", range(3))
     group_ids = _per_axis("(uint)get_group_id({})", range(3))

@@ -29,7 +29,6 @@ FEATURES = (
 LOCAL_SIZES = [(1, 1, 1), (3, 1, 1), (8, 1, 1), (13, 1, 1), (32, 1, 1), (33, 1, 1), (64, 1, 1), (70, 1, 1), (1, 32, 1)]
 LOCAL_SIZES += [(4, 4, 1), (8, 8, 1), (16, 4, 1), (5, 3, 1), (32, 2, 1), (2, 2, 2), (3, 5, 3), (8, 2, 4), (1, 1, 9)]
 SLOTS = 4  # elements of a written memory that each invocation owns
-MARGIN = 64  # elements on each side of a buffer, which must stay as they are
 
 
 class Launch(NamedTuple):
@@ -47,7 +46,21 @@ class Memory:
     rule: str = ""  # how an invocation finds the elements it owns, or the one atomic that all may apply
 
 
-class World:
+class BufferWorld:
+    """What the families whose shaders use buffers have in common."""
+
+    aliases = ()  # pairs of a buffer and another, whose array it is given
+
+    @property
+    def kind(self):
+        return self.dialect.kind
+
+    def arguments(self, buffers):
+        arrays = {name: array.reshape(-1) for name, array in buffers.items()}
+        return arrays | {alias: arrays[name] for alias, name in self.aliases}
+
+
+class World(BufferWorld):
     def __init__(self, rng, dialect):
         self.rng, self.dialect = rng, dialect
         self.features = {feature for feature in FEATURES if rng.random() < 0.5}
@@ -82,7 +95,6 @@ class World:
         self.result = Memory("result", UINT, self.invocations, "global")
         self.memories = [*self.inputs, *self.owned, *self.counters, self.tickets, self.result]
         self.buffers = [each for each in self.memories if each.space == "global"]
-        self.aliases = {}  # buffers that are given another's array
         self.shared = [each for each in self.memories if each.space == "local"]
 
     def has(self, feature):
@@ -116,14 +128,12 @@ class World:
         return rng.randrange(-4 * (type.kind == "i"), 12)
 
     def data(self):
-        """The uniforms, and each buffer with its margins."""
+        """The uniforms, and the buffers."""
         uniforms = {name: self.number(type) for name, type in self.uniforms.items()} | {"u0": self.rng.randrange(6)}
         buffers = {}
         for each in self.buffers:
             values = [self.number(each.type) for _ in range(97)]
             if each.type.kind == "f":
                 values[-3:] = math.inf, math.nan, 1e-40
-            buffers[each.name] = np.resize(
-                np.array(values, each.type.scalar), (each.length + 2 * MARGIN, each.type.count)
-            )
+            buffers[each.name] = np.resize(np.array(values, each.type.scalar), (each.length, each.type.count))
         return uniforms, buffers

@@ -76,7 +76,8 @@ class NumbaEngine:
         variant, few = self._variants.variant(dispatch), dispatch.grid.invocations <= _FEW_INVOCATIONS
         with llvm_lock():
             if _is_large(dispatch):
-                no_alias, long_rows = self._variants.has_no_alias(dispatch), dispatch.grid.size[0] >= _LONG_ROW
+                no_alias = self._variants.has_no_alias(dispatch)
+                long_rows = dispatch.grid.size[0] >= _LONG_ROW or switches.forced("long_rows")
                 return self._specialised(replace(variant, no_alias=no_alias, long_rows=long_rows), dispatch.frame)
             serving = (each for each in self._compiled if few and _serves(each, variant))
             return next(serving, variant)
@@ -113,6 +114,8 @@ class NumbaEngine:
 
 def _is_large(dispatch: Dispatch) -> bool:
     invocations = dispatch.grid.invocations
+    if switches.forced("large_launch"):
+        return True
     if not _SOME_INVOCATIONS <= invocations < _MANY_INVOCATIONS:
         return invocations >= _MANY_INVOCATIONS
     return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES

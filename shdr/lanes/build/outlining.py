@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from shdr.ir import nodes as n
 from shdr.ir import walk
+from shdr.lanes import switches
 from shdr.support import limits
 from shdr.support.errors import CompileError
 
@@ -92,7 +93,7 @@ class _Plan:
 
 
 def _kept(bodies: dict[n.Function, _Body], able: list[n.Function]) -> set[n.Function]:
-    kept = {function for function in able if function.cold}
+    kept = {function for function in able if function.cold or (function.span and switches.forced("outlining"))}
     while (plan := _Plan(bodies, kept)).total > INLINED_BUDGET:
         best = max(able, key=plan.saving, default=None)
         if best is None or plan.saving(best) <= 0:
@@ -118,6 +119,7 @@ def outlines(entry: n.Function, globals_: set[n.Var], addressed: list[n.Memory])
     for function, body in bodies.items():
         if able.keys() >= body.calls.keys() and body.is_self_contained(users):
             able[function] = None
+    able.pop(entry, None)
     chosen = _kept(bodies, [*able, *[f for f in bodies if f.cold and not f.results and f not in able]])
 
     def outline(number: int, function: n.Function) -> Outline:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from shdr.ir.frame import Variant
+from shdr.engines.variants import typical_variant
 from shdr.support.errors import BindingError
 from shdr.support.limits import deep_recursion
 from shdr.tools.cli.arguments import add_launch_arguments, describes_a_launch, job_from, launch_from
@@ -22,7 +22,7 @@ shdr emit blur.comp --to asm --image source=zeros:640x480 --size 640x480
 shdr emit conv.comp --to glsl-es-310 -D TILE=16 > conv.es.comp
 """
 
-_MACHINE_TARGETS = ("llvm", "asm")
+_MACHINE_TARGETS = ("lanes", "gang", "llvm", "asm")
 _GLSL_TARGETS = ("glsl-430", "glsl-es-310", "glsl-vulkan")
 
 
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--to",
         choices=("python", "ir", *_MACHINE_TARGETS, *_GLSL_TARGETS),
         default="python",
-        help="default: python. Given the arguments of a launch, llvm and asm show the code compiled for it",
+        help="default: python. Given a launch, lanes, gang, llvm and asm show the code compiled for it",
     )
     add_launch_arguments(parser)
 
@@ -74,4 +74,4 @@ def _machine_code(arguments: Namespace) -> str:
     program = load_kernel(launch_from(arguments, arguments.shader)).program
     if program.entry is None:
         raise DataError(f"{arguments.shader}: it has no entry point, so there is no machine code")
-    return listing(program, Variant(program.local_size or (1, 1, 1), arguments.subgroup_size or 32), arguments.to)
+    return listing(program, typical_variant(program, arguments.subgroup_size or 32), arguments.to)

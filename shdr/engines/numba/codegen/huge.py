@@ -13,6 +13,7 @@ from contextlib import contextmanager
 import llvmlite.binding as llvm
 
 from shdr.engines.numba.locking import llvm_lock
+from shdr.lanes import switches
 
 MANY_BRANCHES = 1500
 FAR = 100  # branches between a name's first mention and its last; a variable's first is its declaration, at the top
@@ -29,18 +30,19 @@ def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def is_huge(code: ast.Module | ast.FunctionDef) -> bool:
-    return sum(isinstance(statement, ast.If) for statement in _statements(code.body)) >= MANY_BRANCHES
+    branches = sum(isinstance(statement, ast.If) for statement in _statements(code.body))
+    return branches >= MANY_BRANCHES or switches.forced("huge_function")
 
 
 def long_lived_names(function: ast.FunctionDef) -> set[str]:
     first_seen: dict[str, int] = {}
     names: set[str] = set()
-    branches = 0
+    branches, far = 0, 1 if switches.forced("huge_function") else FAR
     for statement in _statements(function.body):
         if isinstance(statement, ast.If | ast.Assign | ast.Expr):
             branches += isinstance(statement, ast.If)
             for node in ast.walk(statement.test if isinstance(statement, ast.If) else statement):
-                if isinstance(node, ast.Name) and branches - first_seen.setdefault(node.id, branches) > FAR:
+                if isinstance(node, ast.Name) and branches - first_seen.setdefault(node.id, branches) > far:
                     names.add(node.id)
     return names
 
