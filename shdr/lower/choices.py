@@ -7,8 +7,10 @@ operand is safe to speculate, no branch is made.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from shdr.ir.nodes import Body, Const, Expr, If, Var
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Body, Const, Expr, If, Region, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL
 from shdr.lower import operators, storage
@@ -38,17 +40,37 @@ def choose(lowering: Lowering, test: Expr, bodies: Sequence[Body], arms: Sequenc
     if isinstance(test, Const):
         builder.body += bodies[not test.value]
         taken = arms[not test.value]
-        return Value(type, taken.parts) if isinstance(taken, Value) else storage.snapshot(builder, taken)
-    yes, no = arms
-    is_plain = isinstance(yes, Value) and isinstance(no, Value) and not any(bodies)
-    if is_plain and lowering.may_speculate(*yes.read(builder), *no.read(builder)):
-        tests = operators.spread(builder, (test,), type.count)
-        triples = zip(tests, yes.read(builder), no.read(builder), strict=False)
-        return Value(type, tuple(builder.apply(Op.SELECT, *triple) for triple in triples))
-    is_large = storage.is_large(type)
-    result = lowering.allocate(type, TEMPORARY, span) if is_large else storage.in_variables(type, TEMPORARY)
-    for body, arm in zip(bodies, arms, strict=True):
+        return replace(taken, access=TEMPORARY) if isinstance(taken, Value) else storage.snapshot(builder, taken)
+    branch = If(test, bodies[0], bodies[1])
+    if storage.is_large(type):
+        result = lowering.allocate(type, TEMPORARY, span)
+        for body, arm in zip(bodies, arms, strict=True):
+            with builder.into(body):
+                storage.assign(builder, result, arm)
+        builder.emit(branch)
+        return result
+    with builder.into(branch.then):
+        yes = arms[0].read(builder)
+    with builder.into(branch.otherwise):
+        no = arms[1].read(builder)
+    if any(bodies) or not lowering.may_speculate(*yes, *no):
+        merged = tuple(_merged(builder, branch, *pair) for pair in zip(yes, no, strict=True))
+        builder.emit(branch)
+        return Value(type, merged)
+    triples = zip(operators.spread(builder, (test,), type.count), yes, no, strict=False)
+    return Value(type, tuple(x if _same_region(x, y) else builder.apply(Op.SELECT, on, x, y) for on, x, y in triples))
+
+
+def _merged(builder: Builder, branch: If, yes: Expr, no: Expr) -> Expr:
+    if _same_region(yes, no):
+        return yes
+    result = Var(yes.type)
+    for body, part in (branch.then, yes), (branch.otherwise, no):
         with builder.into(body):
-            storage.assign(builder, result, arm)
-    builder.emit(If(test, bodies[0], bodies[1]))
-    return result if is_large else Value(type, result.read(builder))
+            builder.assign(result, part)
+    return result
+
+
+def _same_region(x: Expr, y: Expr) -> bool:
+    """A choice between two pointers into one memory still knows that memory."""
+    return isinstance(x, Region) and isinstance(y, Region) and x.memory is y.memory

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 
 from shdr.ir import walk
 from shdr.ir.builder import Builder
@@ -30,6 +29,7 @@ from shdr.ir.nodes import (
 )
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL
+from shdr.lower.operators import any_of
 from shdr.support.errors import CompileError
 
 
@@ -51,38 +51,46 @@ class Switch:
     selector: Expr
     cases: dict[Mark, tuple[int, int]] = field(default_factory=dict)  # the first and last value of each
     default: Mark | None = None
+    exit: Label = field(default_factory=lambda: Label("switch"))  # for `break`
 
 
-def dispatch(b: Builder, switch: Switch, body: Body, exit: Label) -> bool:
-    """Emits a switch whose `body` holds its marks, and says whether that took jumps."""
+def dispatch(b: Builder, switch: Switch, body: Body) -> bool:
+    """Emits a switch whose `body` holds its marks. Says whether that took jumps, for `structure` to resolve."""
     tests = {mark: _is_within(b, switch.selector, *bounds) for mark, bounds in switch.cases.items()}
     cases = {*tests, *filter(None, [switch.default])}
-    if _marks(body) != cases or not cases.issubset(body):  # a goto may enter, or a case lies in a nested statement
-        b.body += [If(test, [Jump(mark, span=b.span)], span=b.span) for mark, test in tests.items()]
-        b.emit(Jump(switch.default) if switch.default else Break(exit))
-        b.body += body
-        return True
-    if switch.default:
-        tests[switch.default] = b.keep(b.apply(Op.NOT, _any(b, list(tests.values()))))
-    _release_shared(body)
+    takes_jumps = _marks(body) != cases or not cases.issubset(body)  # a goto may enter, or a case is nested
+    with b.into([]) as emitted:
+        if takes_jumps:
+            b.body += [If(test, [Jump(mark, span=b.span)], span=b.span) for mark, test in tests.items()]
+            b.emit(Jump(switch.default) if switch.default else Break(switch.exit))
+            b.body += body
+        else:
+            _guard_runs(b, switch, body, tests)
+    if any(isinstance(each, Break) and each.label is switch.exit for each in walk.statements(emitted)):
+        b.emit(Block(switch.exit, emitted))
+    else:
+        b.body += emitted
+    return takes_jumps
 
-    # Each run of statements is entered for its own cases, and for those that may fall into it.
+
+def _guard_runs(b: Builder, switch: Switch, body: Body, tests: dict[Mark, Expr]) -> None:
+    """Each run of statements is entered for its own cases, and for those that may fall into it."""
+    if switch.default:
+        tests[switch.default] = b.keep(b.apply(Op.NOT, any_of(b, tests.values())))
+    _release_shared(body)
     entering: list[Expr] = []
     for marks, statements in _runs(body, tests):
-        condition = b.share(_any(b, [*entering, *(tests[mark] for mark in marks)]))
+        condition, last = any_of(b, [*entering, *(tests[mark] for mark in marks)]), statements[-1]
+        entering = [] if isinstance(last, Break | Continue | Return | Jump) else [condition := b.share(condition)]
+        if isinstance(last, Break) and last.label is switch.exit:  # no later run is entered anyway
+            statements.pop()
         b.emit(If(condition, statements, span=marks[0].span if marks else None))
-        entering = [] if isinstance(statements[-1], Break | Continue | Return | Jump) else [condition]
-    return False
 
 
 def _is_within(b: Builder, x: Expr, first: int, last: int) -> Expr:
     if first == last:
         return b.apply(Op.EQ, x, Const(x.type, first))
     return b.apply(Op.AND, b.apply(Op.LE, Const(x.type, first), x), b.apply(Op.LE, x, Const(x.type, last)))
-
-
-def _any(b: Builder, conditions: list[Expr]) -> Expr:
-    return reduce(lambda x, y: b.apply(Op.OR, x, y), conditions) if conditions else Const(BOOL, False)
 
 
 def _runs(body: Body, cases: dict[Mark, Expr]) -> Iterator[tuple[list[Mark], Body]]:

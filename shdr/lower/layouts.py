@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
 from shdr.ir import semantics
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.shapes import Array, Field, Matrix, Shape, Struct, Vector
-from shdr.ir.types import BOOL, U32, U64
+from shdr.ir.types import BOOL, U32, U64, Scalar
 from shdr.lower.types import ArrayType, Member, Numeric, Reference, StructType, Type
 from shdr.support.errors import CompileError
 
@@ -25,7 +26,7 @@ _UNSIGNED_CODES = {1: "=B", 2: "=H", 4: "=I", 8: "=Q"}
 
 def packed(type: Type) -> Shape:
     """The layout of whatever is not in a block: each scalar at the next multiple of its size."""
-    return _lay_out(type, "scalar", False)[0]
+    return type.shape or _lay_out(type, "scalar", False)[0]
 
 
 def shape_of(type: Type, packing: Packing, *, row_major: bool = False, align: int = 1) -> Shape:
@@ -43,14 +44,30 @@ def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
-def scalar_offsets(shape: Shape, start: int = 0) -> Iterator[int]:
-    """Where each scalar lies, in the order of a value's parts."""
+def for_the_host(shape: Shape) -> Shape:
+    """The members of an anonymous struct take its place, and those of no size are left out."""
+    if isinstance(shape, Array):
+        return replace(shape, element=for_the_host(shape.element))
+    if not isinstance(shape, Struct):
+        return shape
+    fields: list[Field] = []
+    for field in shape.fields:
+        inner = for_the_host(field.shape)
+        if isinstance(inner, Struct) and not field.name:
+            fields += [replace(each, offset=field.offset + each.offset) for each in inner.fields]
+        elif inner.size:
+            fields.append(replace(field, shape=inner))
+    return replace(shape, fields=tuple(fields))
+
+
+def scalar_offsets(shape: Shape, start: int = 0) -> Iterator[tuple[int, Scalar]]:
+    """Where each scalar lies and what it is stored as, in the order of a value's parts."""
     match shape:
-        case Vector():
-            yield from range(start, start + shape.size, shape.scalar.size)
-        case Matrix():
+        case Vector(scalar=scalar):
+            yield from ((offset, scalar) for offset in range(start, start + shape.size, scalar.size))
+        case Matrix(scalar=scalar, columns=columns, rows=rows):
             across, down = matrix_steps(shape)
-            yield from (start + c * across + r * down for c in range(shape.columns) for r in range(shape.rows))
+            yield from ((start + c * across + r * down, scalar) for c in range(columns) for r in range(rows))
         case Array():
             for position in range(shape.length or 0):
                 yield from scalar_offsets(shape.element, start + position * shape.stride)
@@ -66,9 +83,8 @@ def matrix_steps(shape: Matrix) -> tuple[int, int]:
 
 def constant_bytes(shape: Shape, parts: Sequence[Expr]) -> bytes:
     data = bytearray(shape.size)
-    for offset, part in zip(scalar_offsets(shape), parts, strict=True):
+    for (offset, type), part in zip(scalar_offsets(shape), parts, strict=True):
         assert isinstance(part, Const)
-        type = U32 if part.type is BOOL else part.type
         struct.pack_into(_UNSIGNED_CODES[type.size], data, offset, semantics.to_bits(type, part.value))
     return bytes(data)
 
@@ -109,9 +125,8 @@ def _struct(type: StructType, packing: Packing, row_major: bool, least_alignment
         end = fields[-1].offset + max(shape.size, member.size or 0)
         furthest, widest = max(furthest, end), max(widest, alignment)
     widest = _aggregate_alignment(widest, packing)
-    last = fields[-1]
-    is_open = isinstance(last.shape, Array) and last.shape.length is None
-    size = last.offset if is_open else round_up(furthest, widest)
+    is_open = fields and isinstance(fields[-1].shape, Array) and fields[-1].shape.length is None
+    size = fields[-1].offset if is_open else round_up(furthest, widest)
     return Struct(type.name, tuple(fields), size), widest
 
 

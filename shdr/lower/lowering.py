@@ -27,9 +27,9 @@ class Lowering:
 
     hazards = frozenset({Op.DIV, Op.REM, Op.SQRT})  # what the checker may report, and so is never speculated
 
-    def __init__(self, *, fuse: bool = True) -> None:
-        self.initialisers: Body = []
-        self.builder = Builder(self.initialisers, fuse=fuse)
+    def __init__(self, builder: Builder | None = None, *, fuse: bool = True) -> None:
+        self.builder = builder or Builder(fuse=fuse)
+        self.initialisers: Body = self.builder.body
         self.ports: list[Port] = []
         self.globals: list[Var] = []
         self.internal: list[Memory] = []

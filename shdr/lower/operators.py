@@ -9,7 +9,7 @@ from shdr.ir.builder import Builder
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, UNSIGNED, Scalar
-from shdr.lower.types import Numeric, numeric
+from shdr.lower.types import Numeric
 from shdr.lower.values import Operand, Parts, Value
 
 ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
@@ -74,7 +74,9 @@ def _product(builder: Builder, first: Numeric, left: Parts, second: Numeric, rig
     left, right = tuple(map(builder.share, left)), tuple(map(builder.share, right))
     columns = [right[start : start + inner] for start in range(0, len(right), inner)]
     parts = tuple(dot(builder, left[row::rows], column) for column in columns for row in range(rows))
-    type = numeric(first.scalar, rows, second.columns) if first.is_matrix else numeric(first.scalar, second.columns)
+    type = (
+        first.make(first.scalar, rows, second.columns) if first.is_matrix else first.make(first.scalar, second.columns)
+    )
     return Value(type, parts)
 
 

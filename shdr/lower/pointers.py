@@ -26,7 +26,11 @@ def indexed(b: Builder, address: Address, index: Expr, stride: int) -> Address:
         return shifted(address, int(index.value) * stride if isinstance(index, Const) else 0)
     if index.type is BOOL:
         index = b.convert(index, U32)
-    elif isinstance(index, Apply) and index.op is Op.CONVERT and index.type.bits == 64:
+    return _subscripted(address, index, stride)
+
+
+def _subscripted(address: Address, index: Expr, stride: int) -> Address:
+    if isinstance(index, Apply) and index.op is Op.CONVERT and index.type.bits == 64:
         narrow = index.args[0]
         index = narrow if narrow.type.is_integer else index  # a subscript extends its index in the same way
     return replace(address, subscripts=(*address.subscripts, Subscript(index, stride)))
@@ -36,7 +40,7 @@ def shared(b: Builder, address: Address, *, keep: bool = False) -> Address:
     """The address in a form that is cheap to repeat; with `keep`, one that later assignments do not change."""
     settle = b.keep if keep else b.share
     memory = address.memory if isinstance(address.memory, Memory) else settle(address.memory)
-    subscripts = tuple(Subscript(settle(each.index), each.stride) for each in address.subscripts)
+    subscripts = tuple(Subscript(settle(each.index), each.stride, each.length) for each in address.subscripts)
     return replace(address, memory=memory, subscripts=subscripts)
 
 
@@ -57,9 +61,14 @@ def offset(b: Builder, address: Address) -> Expr:
     return total
 
 
-def from_parts(b: Builder, parts: Sequence[Expr]) -> Address:
+def to_parts(b: Builder, address: Address) -> tuple[Expr, Expr]:
+    return region(address), offset(b, address)
+
+
+def from_parts(parts: Sequence[Expr]) -> Address:
     number, distance = parts
-    return indexed(b, Address(number.memory if isinstance(number, Region) else number), distance, 1)
+    start = Address(number.memory if isinstance(number, Region) else number)
+    return shifted(start, int(distance.value)) if isinstance(distance, Const) else _subscripted(start, distance, 1)
 
 
 def pack(b: Builder, address: Address) -> Expr:
@@ -72,7 +81,7 @@ def unpack(b: Builder, bits: Expr) -> Address:
     spare = Const(I64, 64 - REGION_SHIFT)
     distance = b.share(b.apply(Op.SHR, b.apply(Op.SHL, bits, spare), spare))
     number = b.apply(Op.SHR, b.convert(b.apply(Op.SUB, bits, distance), U64), Const(U64, REGION_SHIFT))
-    return from_parts(b, (b.share(b.convert(number, U32)), distance))
+    return from_parts((b.share(b.convert(number, U32)), distance))
 
 
 def is_literal_null(address: Address) -> bool:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from shdr.ir.builder import Builder
+from shdr.ir import semantics
+from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Atomic, Const, Expr, Memory, SizeOf, Space, Store, Subscript, Var
 from shdr.ir.ops import Op, Update
 from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
-from shdr.ir.types import BOOL, I32, I64, U32
-from shdr.lower import layouts
+from shdr.ir.types import BOOL, I32, I64, U32, Scalar
+from shdr.lower import layouts, pointers
 from shdr.lower.types import (
     INT,
     ArrayType,
     Member,
     Opaque,
+    Pointer,
     Qualifiers,
     StructType,
     Type,
@@ -25,7 +27,18 @@ from shdr.lower.types import (
     contains,
     part_names,
 )
-from shdr.lower.values import TEMPORARY, Access, Chosen, Operand, Parts, Value, Variables, picked_type, scalar_value
+from shdr.lower.values import (
+    TEMPORARY,
+    Access,
+    Chosen,
+    Operand,
+    Parts,
+    Value,
+    Variables,
+    Zeros,
+    picked_type,
+    scalar_value,
+)
 from shdr.support.span import Span
 
 MOST_SCALARS = 64  # a larger array or struct is copied by a loop, and passed to functions in memory
@@ -45,15 +58,17 @@ class Stored(Operand):
 
     def address(self, offset: int = 0) -> Address:
         named = isinstance(self.memory, Memory) and self.memory.name == self.access.name
-        return Address(self.memory, self.offset + offset, self.subscripts, "" if named else self.access.name)
+        return Address(self.memory, I64.wrap(self.offset + offset), self.subscripts, "" if named else self.access.name)
 
     def read(self, builder: Builder) -> Parts:
         if not isinstance(self.shape, Vector):
             return tuple(part for child in self._children() for part in child.read(builder))
         loaded: dict[int, Expr] = {}
         for run in self._runs():
-            loaded.update(zip(run, builder.load(self.shape.scalar, self.address(run[0]), len(run)), strict=True))
+            loaded.update(zip(run, _load(builder, self.shape.scalar, self.address(run[0]), len(run)), strict=True))
         parts = tuple(loaded[offset] for offset in self._offsets())
+        if isinstance(self.type, Pointer):
+            return pointers.to_parts(builder, pointers.unpack(builder, parts[0]))
         return tuple(builder.convert(part, BOOL) for part in parts) if self.shape.boolean else parts
 
     def write(self, builder: Builder, parts: Sequence[Expr], *, nested: bool = False) -> None:
@@ -61,6 +76,8 @@ class Stored(Operand):
             for position, child in enumerate(self._children()):
                 child.write(builder, parts[child_parts(self.type, position)], nested=True)
             return
+        if isinstance(self.type, Pointer):
+            parts = [pointers.pack(builder, pointers.from_parts(parts))]
         stored = dict(zip(self._offsets(), (builder.convert(part, self.shape.scalar) for part in parts), strict=True))
         for run in self._runs():
             builder.emit(Store(self.address(run[0]), tuple(stored[offset] for offset in run), nested))
@@ -92,15 +109,16 @@ class Stored(Operand):
         first.subscripts += (Subscript(index, stride, child_count(self.type) or None),)
         return first
 
-    def pinned(self, builder: Builder) -> Operand:
+    def pinned(self, builder: Builder) -> Stored:
         return self._with_indices(builder.keep)
 
-    def indexed_once(self, builder: Builder) -> Operand:
+    def indexed_once(self, builder: Builder) -> Stored:
         return self._with_indices(builder.share)
 
     def _with_indices(self, change: Callable[[Expr], Expr]) -> Stored:
         subscripts = tuple(Subscript(change(each.index), each.stride, each.length) for each in self.subscripts)
-        return replace(self, subscripts=subscripts)
+        memory = self.memory if isinstance(self.memory, Memory) else change(self.memory)
+        return replace(self, memory=memory, subscripts=subscripts)
 
     def _first_element(self) -> tuple[Stored, int]:
         """The first element, column or component, and the distance to the next."""
@@ -136,6 +154,16 @@ class Stored(Operand):
         return runs
 
 
+def _load(builder: Builder, scalar: Scalar, address: Address, count: int) -> Parts:
+    """What lies at a known place in constant memory is a constant."""
+    memory, start, end = address.memory, address.offset, address.offset + count * scalar.size
+    is_known = isinstance(memory, Memory) and memory.space is Space.CONSTANT and not address.subscripts
+    if isinstance(memory, Memory) and is_known and start >= 0 and end <= len(memory.data):
+        words = (int.from_bytes(memory.data[at : at + scalar.size], "little") for at in range(start, end, scalar.size))
+        return tuple(Const(scalar, semantics.from_bits(scalar, word)) for word in words)
+    return builder.load(scalar, address, count)
+
+
 def at(address: Address, type: Type, shape: Shape, access: Access) -> Stored:
     """The place that a pointer leads to."""
     return Stored(type, shape, address.memory, access, address.offset, address.subscripts)
@@ -164,12 +192,12 @@ def member_access(block: Access, member: Member) -> Access:
     """A block's member has the memory qualifiers of both."""
     qualifiers = Qualifiers(block.qualifiers.storage, block.qualifiers.words | member.qualifiers.words)
     locked = block.locked or ("is readonly" if "readonly" in qualifiers else None)
-    return Access(f"{block.name}.{member.name}" if block.name else member.name, locked, qualifiers)
+    return Access(".".join(filter(None, (block.name, member.name))), locked, qualifiers)
 
 
 def in_memory(type: Type, space: Space, access: Access, span: Span | None) -> Stored:
     shape = layouts.packed(type)
-    return Stored(type, shape, Memory(access.name or "temporary", space, shape.size, span=span), access)
+    return Stored(type, shape, Memory(access.name or "temporary", space, type.size or shape.size, span=span), access)
 
 
 def in_variables(type: Type, access: Access) -> Variables:
@@ -179,28 +207,39 @@ def in_variables(type: Type, access: Access) -> Variables:
 
 def allocate(type: Type, access: Access, span: Span | None) -> Stored | Variables:
     """A new variable. Arrays go in memory, where any index reaches them."""
-    if contains(type, ArrayType) and not contains(type, Opaque):
+    if type.in_memory or (contains(type, ArrayType) and not contains(type, Opaque)):
         return in_memory(type, Space.PRIVATE, access, span)
     return in_variables(type, access)
 
 
 def is_large(type: Type) -> bool:
+    """Whether values of a type stay in memory."""
+    if type.in_memory:
+        return True
     return type.count > MOST_SCALARS and contains(type, ArrayType) and not contains(type, Opaque)
 
 
-def assign(builder: Builder, target: Operand, source: Operand) -> None:
-    if not is_large(target.type) or isinstance(source, Value | Variables):
-        target.write(builder, source.read(builder))
-    elif isinstance(target.type, StructType):
-        for position in range(child_count(target.type)):
-            assign(builder, target.child(position), source.child(position))
+def assign(builder: Builder, target: Operand, source: Operand, *, nested: bool = False) -> None:
+    """Members keep their types as they are copied, and short arrays are unrolled, so both can become registers."""
+    type = target.type
+    if not is_large(type) or isinstance(source, Value | Variables):
+        if nested and isinstance(target, Stored):
+            target.write(builder, source.read(builder), nested=True)
+        else:
+            target.write(builder, source.read(builder))
+    elif isinstance(type, StructType) and type.copied_as:
+        assign(builder, _retyped(target, type.copied_as), _retyped(source, type.copied_as))
+    elif isinstance(type, StructType) or max(type.count, child_count(type)) <= MOST_SCALARS:
+        for position in range(child_count(type)):
+            assign(builder, target.child(position), source.child(position), nested=True)
     else:
-        with builder.counting(Const(U32, 0), Const(U32, child_count(target.type))) as index:
-            to, element = target.element(builder, index), source.element(builder, index)
-            if isinstance(to, Stored) and not is_large(to.type):
-                to.write(builder, element.read(builder), nested=True)
-            else:
-                assign(builder, to, element)
+        with builder.counting(Const(U32, 0), const(U32, child_count(type))) as index:
+            assign(builder, target.element(builder, index), source.element(builder, index), nested=True)
+
+
+def _retyped(operand: Operand, type: Type) -> Operand:
+    """The same bytes."""
+    return replace(operand, type=type, shape=layouts.packed(type)) if isinstance(operand, Stored) else Zeros(type)
 
 
 def snapshot(builder: Builder, operand: Operand) -> Operand:

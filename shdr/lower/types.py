@@ -8,11 +8,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any, Self
 
 from shdr.ir.program import ImageType
+from shdr.ir.shapes import Shape
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Scalar
 from shdr.support.lazy import cached_property
 from shdr.support.span import Span
+
+_DIGITS = "0123456789abcdefghijklmnopqrstuv"  # name the components of a long vector
 
 # The name of each scalar, and the prefix of its vectors and matrices.
 SPELLINGS = {
@@ -67,6 +71,14 @@ class Type:
     name: str
     scalars: tuple[Scalar, ...]
     count: int  # of the scalars
+    depth = 0  # of the types inside one another
+    field_count = 1  # of itself and its members at every depth; an array counts as its first element does
+    in_memory = False  # its values are never split into scalars, however small
+
+    # Set only by a language that gives each type one layout, as C does, and only once the type is complete.
+    shape: Shape | None = None
+    size: int | None = None  # with padding
+    align = 1
 
     def __repr__(self) -> str:
         return self.name
@@ -77,7 +89,7 @@ class Void(Type):
 
 
 class Numeric(Type):
-    """A scalar, a vector of `rows` components, or a matrix. `numeric` makes each once, so they compare with `is`."""
+    """A scalar, a vector of `rows` components, or a matrix. `make` makes each once, so they compare with `is`."""
 
     def __init__(self, scalar: Scalar, rows: int, columns: int) -> None:
         self.scalar, self.rows, self.columns = scalar, rows, columns
@@ -96,9 +108,14 @@ class Numeric(Type):
             yield f"{prefix}mat{self.rows}"
         yield f"{prefix}mat{self.columns}x{self.rows}"
 
-    def of(self, scalar: Scalar) -> Numeric:
+    def of(self, scalar: Scalar) -> Self:
         """The same shape, of another scalar."""
-        return numeric(scalar, self.rows, self.columns)
+        return self.make(scalar, self.rows, self.columns)
+
+    @classmethod
+    def make(cls, scalar: Scalar, rows: int = 1, columns: int = 1) -> Self:
+        """A language that spells these types otherwise has a subclass."""
+        return _made(cls, scalar, rows, columns)
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,6 +135,14 @@ class ArrayType(Type):
     @cached_property
     def scalars(self) -> tuple[Scalar, ...]:
         return self.element.scalars * (self.length or 0)
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + self.element.depth
+
+    @cached_property
+    def field_count(self) -> int:
+        return self.element.field_count
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +166,7 @@ class StructType(Type):
     name: str
     members: tuple[Member, ...]
     is_block: bool = False
+    copied_as: Type | None = None  # an array of words, where copying each member will not do, as in a union
 
     @cached_property
     def count(self) -> int:
@@ -152,15 +178,11 @@ class StructType(Type):
 
     @cached_property
     def depth(self) -> int:
-        """Of the structs and arrays inside one another."""
-        bases = ((innermost(member.type), len(lengths(member.type))) for member in self.members)
-        return 1 + max(arrays + (base.depth if isinstance(base, StructType) else 0) for base, arrays in bases)
+        return 1 + max((member.type.depth for member in self.members), default=0)
 
     @cached_property
     def field_count(self) -> int:
-        """Of the members at every depth; an array counts as its first element does."""
-        bases = (innermost(member.type) for member in self.members)
-        return sum(base.field_count if isinstance(base, StructType) else 1 for base in bases)
+        return 1 + sum(member.type.field_count for member in self.members)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -192,11 +214,16 @@ class Reference(Type):
         self.qualifiers: Qualifiers | None = None
 
 
-_numeric = cache(Numeric)
+class Pointer(Type):
+    """A pointer that is two scalars, a region and a byte offset. In memory it is 64 bits, as a `Reference` is."""
+
+    scalars, count = (U32, I64), 2
 
 
-def numeric(scalar: Scalar, rows: int = 1, columns: int = 1) -> Numeric:
-    return _numeric(scalar, rows, columns)
+_made: Any = cache(lambda kind, *arguments: kind(*arguments))
+
+
+numeric = Numeric.make
 
 
 def _numeric_names() -> Iterator[tuple[str, Numeric]]:
@@ -262,7 +289,7 @@ def child_type(type: Type, position: int = 0) -> Type:
     if isinstance(type, ArrayType):
         return type.element
     assert isinstance(type, Numeric)
-    return numeric(type.scalar, type.rows if type.is_matrix else 1)
+    return type.make(type.scalar, type.rows if type.is_matrix else 1)
 
 
 def child_parts(type: Type, position: int) -> slice:
@@ -279,9 +306,12 @@ def part_names(type: Type, name: str) -> Iterator[str]:
     """How the shader would spell each scalar of a variable."""
     if isinstance(type, StructType):
         for member in type.members:
-            yield from part_names(member.type, f"{name}.{member.name}")
+            yield from part_names(member.type, f"{name}.{member.name}" if member.name else name)
     elif isinstance(type, Numeric) and type.is_vector:
-        yield from (f"{name}.{axis}" for axis in "xyzw"[: type.rows])
+        axes = "xyzw"[: type.rows] if type.rows <= 4 else [f"s{digit}" for digit in _DIGITS[: type.rows]]
+        yield from (f"{name}.{axis}" for axis in axes)
+    elif isinstance(type, Pointer):
+        yield from (f"{name}.region", f"{name}.offset")
     elif isinstance(type, ArrayType) or (isinstance(type, Numeric) and type.is_matrix):
         for position in range(child_count(type)):
             yield from part_names(child_type(type), f"{name}[{position}]")

@@ -80,6 +80,11 @@ class Value(Operand):
     access: Access = TEMPORARY
 
     @property
+    def scalar(self) -> Expr:
+        """The only part of a scalar."""
+        return self.parts[0]
+
+    @property
     def is_constant(self) -> bool:
         return all(isinstance(part, Const) for part in self.parts)
 
@@ -92,7 +97,7 @@ class Value(Operand):
     def pick(self, positions: Sequence[int]) -> Operand:
         return Value(picked_type(self.type, positions), tuple(self.parts[at] for at in positions), self.access)
 
-    def pinned(self, builder: Builder) -> Operand:
+    def pinned(self, builder: Builder) -> Value:
         return Value(self.type, tuple(map(builder.keep, self.parts)), self.access)
 
 
@@ -106,6 +111,23 @@ class Computed(Operand):
 
     def read(self, builder: Builder) -> Parts:
         return tuple(self.compute(builder))
+
+
+@dataclass(slots=True)
+class Zeros(Operand):
+    """The zero of any type. A large one is never split into scalars."""
+
+    type: Type
+    access: Access = TEMPORARY
+
+    def read(self, builder: Builder) -> Parts:
+        return zeros(self.type.scalars)
+
+    def child(self, position: int) -> Operand:
+        return Zeros(child_type(self.type, position))
+
+    def element(self, builder: Builder, index: Expr) -> Operand:
+        return self.child(0)
 
 
 @dataclass(slots=True)
@@ -232,7 +254,7 @@ def split(types: Iterable[Type], parts: Iterable[Expr]) -> list[Value]:
 
 def picked_type(vector: Type, positions: Sequence[int]) -> Numeric:
     assert isinstance(vector, Numeric)
-    return numeric(vector.scalar, len(positions))
+    return vector.make(vector.scalar, len(positions))
 
 
 def checked_index(builder: Builder, index: Expr, length: int, access: Access) -> Expr:

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import reduce
 from typing import Any
 
 from shdr.front.glsl.declaring import declarations, functions, specifiers
 from shdr.front.glsl.evaluating import conversions, expressions
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.unit import Unit
-from shdr.ir import walk
-from shdr.ir.builder import Builder
-from shdr.ir.nodes import Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Stop, Var
-from shdr.ir.ops import Op
+from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Var
 from shdr.ir.types import BOOL, I32
+from shdr.lower import jumps
 from shdr.lower.types import VOID, is_integer_scalar
 from shdr.support.errors import CompileError
 
@@ -144,54 +141,42 @@ def _do_while(unit: Unit, node: s.DoWhile) -> None:
 
 
 def _switch(unit: Unit, node: s.Switch) -> None:
-    """Each run of statements goes under an `If` of its own, which the run before it may also turn on."""
     builder = unit.builder
     selector = expressions.value(unit, node.selector)
     if not is_integer_scalar(selector.type):
         raise CompileError(node.selector.span, f"a switch needs an integer, not {selector.type}")
+    if node.body.statements and not isinstance(first := node.body.statements[0], s.Case):
+        raise CompileError(first.span, "a switch must begin with 'case' or 'default'")
     unit.at(node.span)
-    chosen, end = builder.keep(selector.parts[0]), Label("switch")
-    unit.frame.breaks.append(end)
+    switch, seen = jumps.Switch(builder.keep(selector.scalar)), dict[int | None, s.Case]()
+    unit.frame.breaks.append(switch.exit)
     try:
         with unit.scope.nested(), builder.into([]) as body:
-            arms = _arms(unit, node.body, chosen)
-            _guard_arms(builder, arms, chosen, end)
+            for each in node.body.statements:
+                if isinstance(each, s.Case):
+                    _case(unit, each, switch, seen)
+                else:
+                    statement(unit, each)
     finally:
         unit.frame.breaks.pop()
-    is_left = any(isinstance(each, Break) and each.label is end for each in walk.statements(body))
     unit.at(node.span)
-    if is_left:
-        builder.emit(Block(end, body))
+    jumps.dispatch(builder, switch, body)
+
+
+def _case(unit: Unit, node: s.Case, switch: jumps.Switch, seen: dict[int | None, s.Case]) -> None:
+    try:
+        value = int(_label(unit, node.value, switch.selector).value) if node.value else None
+        if (earlier := seen.setdefault(value, node)) is not node:
+            raise CompileError(node.span, "the switch already has this label", notes=[(earlier.span, "here")])
+    except CompileError as error:
+        unit.report(error)
+        return
+    unit.at(node.span)
+    mark = unit.builder.emit(jumps.Mark())
+    if value is None:
+        switch.default = mark
     else:
-        builder.body += body
-
-
-Arm = tuple[list[Const | None], If]  # the labels, with None for `default`, and the statements under them
-
-
-def _arms(unit: Unit, block: s.Compound, selector: Expr) -> list[Arm]:
-    arms: list[Arm] = []
-    seen: dict[object, s.Case] = {}
-    for previous, node in zip([None, *block.statements], block.statements, strict=False):
-        if not isinstance(node, s.Case):
-            if not arms:
-                raise CompileError(node.span, "a switch must begin with 'case' or 'default'")
-            with unit.builder.into(arms[-1][1].then):
-                statement(unit, node)
-            continue
-        if not isinstance(previous, s.Case):
-            unit.at(node.span)
-            arms.append(([], If(selector, [], span=unit.builder.span)))
-        try:
-            label = _label(unit, node.value, selector) if node.value else None
-        except CompileError as error:
-            unit.report(error)
-            continue
-        if (earlier := seen.setdefault(label and label.value, node)) is node:
-            arms[-1][0].append(label)
-        else:
-            unit.report(CompileError(node.span, "the switch already has this label", notes=[(earlier.span, "here")]))
-    return arms
+        switch.cases[mark] = value, value
 
 
 def _label(unit: Unit, node: s.Expression, selector: Expr) -> Const:
@@ -201,26 +186,6 @@ def _label(unit: Unit, node: s.Expression, selector: Expr) -> Const:
     converted = unit.builder.convert(label, selector.type)
     assert isinstance(converted, Const)
     return converted
-
-
-def _guard_arms(builder: Builder, arms: Sequence[Arm], selector: Expr, end: Label) -> None:
-    def matches(labels: Sequence[Const | None]) -> Expr:
-        tests = [builder.apply(Op.EQ, selector, label) for label in labels if label]
-        if None in labels:
-            others = [label for each, _ in arms if each is not labels for label in each]
-            tests = [builder.apply(Op.NOT, matches(others))]
-        return reduce(lambda left, right: builder.apply(Op.OR, left, right), tests) if tests else Const(BOOL, False)
-
-    fallen: Expr | None = None
-    for labels, arm in arms:
-        builder.span = arm.span
-        test = matches(labels) if fallen is None else builder.apply(Op.OR, fallen, matches(labels))
-        falls = not (arm.then and isinstance(arm.then[-1], Break | Continue | Return | Stop))
-        if not falls and isinstance(arm.then[-1], Break) and arm.then[-1].label is end:
-            arm.then.pop()
-        arm.condition = builder.keep(test) if falls else test
-        fallen = arm.condition if falls else None
-        builder.emit(arm)
 
 
 def _jump(unit: Unit, node: s.Jump) -> None:

@@ -7,21 +7,12 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, from_truths, is_null_constant, top_bit, truth
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.parser import Node
-from shdr.front.opencl.types import INT, VOID, Numeric, Pointer, Type, is_vector
-from shdr.front.opencl.values import NOTHING, Value
-from shdr.ir import walk
-from shdr.ir.nodes import Address, Apply, Body, Const, Expr, If, Region, Var
+from shdr.front.opencl.types import INT, Numeric, Pointer, is_vector
+from shdr.ir.nodes import Body
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL
-from shdr.lower import pointers
-
-
-def _is_harmless(*expressions: Expr) -> bool:
-    """Whether evaluating these needlessly shows the checker no division by zero and no new NaN."""
-    return not any(
-        isinstance(node, Apply) and (node.op in (Op.DIV, Op.REM) or (node.type.is_float and node.op is not Op.NEG))
-        for node in walk.subexpressions(*expressions)
-    )
+from shdr.lower import choices, pointers
+from shdr.lower.types import VOID, Type
+from shdr.lower.values import NOTHING, Operand, Value
 
 
 def logical(cx: Context, node: Node) -> Value:
@@ -32,22 +23,11 @@ def logical(cx: Context, node: Node) -> Value:
     if second is None:
         cx.body += effects
         return operators.binary(cx, node.op, left, right)
-    first, is_and = truth(cx, left), node.op == "&&"
-    if isinstance(first, Const):
-        cx.body += effects if first.value == is_and else []
-        return from_truths(cx, INT, [second if first.value == is_and else first])
-    if not effects and _is_harmless(second):
-        return from_truths(cx, INT, [cx.apply(Op.AND if is_and else Op.OR, first, second)])
-    result = Var(BOOL)
-    cx.assign(result, first)
-    with cx.when(result if is_and else cx.apply(Op.NOT, result)):
-        cx.body += effects
-        cx.assign(result, second)
-    return from_truths(cx, INT, [result])
+    return from_truths(cx, INT, [choices.short_circuit(cx.lowering, node.op, truth(cx, left), effects, second)])
 
 
 def conditional(cx: Context, node: Node) -> Value:
-    mask = cx.value(node.cond) if node.iftrue else values.kept(cx, cx.value(node.cond))
+    mask = cx.value(node.cond) if node.iftrue else cx.value(node.cond).pinned(cx)
     if isinstance(mask.type, Numeric) and mask.type.count > 1:
         return _by_component(
             cx, mask.type, mask, cx.value(node.iftrue) if node.iftrue else mask, cx.value(node.iffalse)
@@ -58,17 +38,14 @@ def conditional(cx: Context, node: Node) -> Value:
     with cx.into([]) as otherwise:
         second = cx.value(node.iffalse)
     type = _result_type(cx, first, second)
-    if isinstance(condition, Const):
-        cx.body += then if condition.value else otherwise
-        return NOTHING if type is VOID else convert(cx, first if condition.value else second, type)
-    if type.leaves is None:
-        return _choose_stored(cx, If(condition, then, otherwise), first, second)
-    arms = _parts(cx, then, first, type), _parts(cx, otherwise, second, type)
-    if then or otherwise or not _is_harmless(*arms[0], *arms[1]):
-        return values.from_parts(cx, type, _merge(cx, If(condition, then, otherwise), *arms))
-    condition = cx.share(condition) if len(arms[0]) > 1 else condition
-    chosen = [x if _same_region(x, y) else cx.apply(Op.SELECT, condition, x, y) for x, y in zip(*arms, strict=True)]
-    return values.from_parts(cx, type, chosen)
+    arms = [_arm(cx, then, first, type), _arm(cx, otherwise, second, type)]
+    assert cx.span
+    return values.to_value(cx, choices.choose(cx.lowering, condition, [then, otherwise], arms, cx.span))
+
+
+def _arm(cx: Context, body: Body, value: Value, type: Type) -> Operand:
+    with cx.into(body):
+        return NOTHING if type is VOID else values.to_operand(convert(cx, value, type)).indexed_once(cx)
 
 
 def _result_type(cx: Context, first: Value, second: Value) -> Type:
@@ -78,7 +55,7 @@ def _result_type(cx: Context, first: Value, second: Value) -> Type:
     if isinstance(a, Numeric) and isinstance(b, Numeric):
         return operators.common_type(cx, a, b)
     if isinstance(a, Pointer) and isinstance(b, Pointer):
-        main = b if pointers.is_literal_null(first.address) else a
+        main = b if pointers.is_literal_null(values.address_of(first)) else a
         spaces_differ = a.target.space != b.target.space
         return Pointer(main.target._replace(space="")) if spaces_differ else main
     if a is b or (isinstance(a, Pointer) and is_null_constant(second)):
@@ -86,38 +63,6 @@ def _result_type(cx: Context, first: Value, second: Value) -> Type:
     if isinstance(b, Pointer) and is_null_constant(first):
         return b
     raise fault(cx, f"the results of '?:' differ in type: '{a}' and '{b}'")
-
-
-def _parts(cx: Context, arm: Body, value: Value, type: Type) -> tuple[Expr, ...]:
-    with cx.into(arm):
-        return () if type is VOID else values.flatten(cx, convert(cx, value, type))
-
-
-def _same_region(x: Expr, y: Expr) -> bool:
-    return isinstance(x, Region) and isinstance(y, Region) and x.memory is y.memory
-
-
-def _merge(cx: Context, branch: If, first: tuple[Expr, ...], second: tuple[Expr, ...]) -> list[Expr]:
-    results: list[Expr] = []
-    for x, y in zip(first, second, strict=True):
-        if _same_region(x, y):
-            results.append(x)
-            continue
-        results.append(result := Var(x.type))
-        for arm, value in (branch.then, x), (branch.otherwise, y):
-            with cx.into(arm):
-                cx.assign(result, value)
-    cx.emit(branch)
-    return results
-
-
-def _choose_stored(cx: Context, branch: If, first: Value, second: Value) -> Value:
-    address = Address(values.allocate(cx, "<choice>", first.type))
-    for arm, value in (branch.then, first), (branch.otherwise, second):
-        with cx.into(arm):
-            values.store(cx, address, value)
-    cx.emit(branch)
-    return Value(first.type, address=address)
 
 
 def _by_component(cx: Context, mask_type: Numeric, mask: Value, first: Value, second: Value) -> Value:

@@ -7,20 +7,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from shdr.front.opencl import spaces
+from shdr.front.opencl import places, spaces
 from shdr.front.opencl.conversions import convert, truth
 from shdr.front.opencl.copies import Copy
 from shdr.front.opencl.faults import Unsupported, fault, unsupported
 from shdr.front.opencl.parser import Node, Parser, Range
-from shdr.front.opencl.places import Operand, Place
 from shdr.front.opencl.scope import Routine, Scope, Symbol
 from shdr.front.opencl.survey import Survey
-from shdr.front.opencl.types import Type, is_integer
-from shdr.front.opencl.values import Value
+from shdr.front.opencl.types import is_integer
+from shdr.ir import walk
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Body, Const, Expr, Function, Memory, Region, Statement
+from shdr.ir.nodes import Apply, Body, Const, Expr, Function, Memory, Region, Statement
+from shdr.ir.ops import Op
 from shdr.ir.types import Scalar
 from shdr.lower.jumps import Mark, Switch
+from shdr.lower.lowering import Lowering
+from shdr.lower.types import Type
+from shdr.lower.values import Operand, Value
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
@@ -53,12 +56,21 @@ class Unit:
             raise CompileError.of(self.errors)
 
 
+class _Lowering(Lowering):
+    def may_speculate(self, *parts: Expr) -> bool:
+        """Kernels often guard against a NaN with `?:`, so no arithmetic on floats is speculated."""
+        return not any(
+            isinstance(node, Apply) and (node.op in (Op.DIV, Op.REM) or (node.type.is_float and node.op is not Op.NEG))
+            for node in walk.subexpressions(*parts)
+        )
+
+
 class Context(Builder):
     """Builds one function, or with no `routine` the declarations outside functions."""
 
     def __init__(self, unit: Unit, routine: Routine | None = None, survey: Survey | None = None) -> None:
         super().__init__(None if routine else unit.prologue, fuse=unit.fuse)
-        self.unit, self.routine = unit, routine
+        self.unit, self.routine, self.lowering = unit, routine, _Lowering(self)
         self.survey = survey or Survey()
         self.scope = Scope(unit.scope) if routine else unit.scope
         self.leave: Callable[[], Statement] | None = None  # makes what `break` does here
@@ -84,15 +96,12 @@ class Context(Builder):
             self.unit.depth -= 1
             self.span = outer
 
-    def read(self, operand: Operand) -> Value:
-        return operand.read(self) if isinstance(operand, Place) else operand
-
     def value(self, node: Node) -> Value:
         operand = self.visit(node)
-        if not isinstance(operand, Place):
+        if isinstance(operand, Value):
             return operand
         with self.at(node.coord):
-            return operand.read(self)
+            return places.read(self, operand)
 
     def converted(self, node: Node, type: Type) -> Value:
         with self.at(node.coord):

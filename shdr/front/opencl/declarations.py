@@ -12,11 +12,14 @@ from shdr.front.opencl.context import Context, Rule
 from shdr.front.opencl.copies import Copy
 from shdr.front.opencl.faults import Unsupported, fault, unsupported
 from shdr.front.opencl.parser import Node
-from shdr.front.opencl.places import Operand, Registers, Stored
+from shdr.front.opencl.places import Stepping, access
 from shdr.front.opencl.scope import Routine
-from shdr.front.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, Type, identical, same
-from shdr.front.opencl.values import Value
-from shdr.ir.nodes import Address, Const, Declare, Expr, Memory, Space
+from shdr.front.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, identical, same, shape_of
+from shdr.ir.nodes import Address, Const, Declare, Memory, Space
+from shdr.lower import storage
+from shdr.lower.storage import Stored
+from shdr.lower.types import Type
+from shdr.lower.values import Operand, Value
 from shdr.support.errors import CompileError
 
 
@@ -94,14 +97,19 @@ def _variable(cx: Context, node: Node, declared: Qualified) -> None:
     if declared.space == "local":
         if node.init:
             raise fault(cx, "a local variable cannot have an initialiser")
-        cx.declare(name, Stored(type, declared.const, Address(values.allocate(cx, name, type, Space.SHARED)), "local"))
+        cx.declare(
+            name,
+            values.stored(
+                type, Address(values.allocate(cx, name, type, Space.SHARED)), access(declared.const, "local")
+            ),
+        )
     elif is_static and not declared.const and type is not SAMPLER:
         _global_variable(cx, name, type, node.init)
     elif declared.space == "global" and not is_static:
         raise fault(cx, "a variable in a function cannot be global", "a pointer to global memory is 'global T *name'")
-    elif is_static or type.leaves is None or cx.survey.takes_address(name, type):
+    elif is_static or type.in_memory or cx.survey.takes_address(name, type):
         space = declared.space or ("" if is_static else "private")
-        place = Stored(type, declared.const or is_static, Address(Memory(name, Space.PRIVATE)), space)
+        place = values.stored(type, Address(Memory(name, Space.PRIVATE)), access(declared.const or is_static, space))
         cx.declare(name, place)
         initialise(cx, place, node.init)
     else:
@@ -111,17 +119,17 @@ def _variable(cx: Context, node: Node, declared: Qualified) -> None:
 def _global_variable(cx: Context, name: str, type: Type, init: Node) -> None:
     initialiser = initialisers.evaluate(cx, type, init) if init else initialisers.Initialiser(type)
     memory = values.allocate(cx, name, initialiser.type)
-    data = initialiser.as_bytes(cx)
+    data = initialiser.as_bytes()
     if data is None:
         raise unsupported(cx, "global variables whose first value is an address, or is computed,")
     memory.space, memory.data = Space.BUFFER, data
-    cx.declare(name, Stored(initialiser.type, False, Address(memory), "global"))
+    cx.declare(name, values.stored(initialiser.type, Address(memory), access(False, "global")))
     cx.unit.buffers.append(memory)
 
 
 def initialise(cx: Context, place: Stored, init: Node) -> None:
     """Sizes and fills a new private memory. If its content is fixed and known, it becomes a constant one."""
-    memory = place.address.memory
+    memory = place.memory
     assert isinstance(memory, Memory)
     if place.type.size is not None:
         memory.size = values.allocate(cx, memory.name, place.type).size
@@ -130,51 +138,55 @@ def initialise(cx: Context, place: Stored, init: Node) -> None:
         cx.emit(Declare(memory))
         return
     initialiser = initialisers.evaluate(cx, place.type, init)
-    place.type, memory.size = initialiser.type, values.allocate(cx, memory.name, initialiser.type).size
-    data = initialiser.as_bytes(cx)
-    if data is not None and place.const:
+    place.type, place.shape = initialiser.type, shape_of(initialiser.type)
+    memory.size = values.allocate(cx, memory.name, initialiser.type).size
+    data = initialiser.as_bytes()
+    if data is not None and place.access.locked:
         memory.space, memory.data = Space.CONSTANT, data
     elif data is not None and any(data):
         copy_privately(cx, place.type, memory, Memory(memory.name, Space.CONSTANT, len(data), data, span=cx.span))
     else:
-        initialiser.store(cx, place.address)
+        initialiser.store(cx, place)
 
 
 def copy_privately(cx: Context, type: Type, private: Memory, original: Memory) -> None:
     start = len(cx.body)
-    values.copy(cx, type, Address(private), Address(original))
+    storage.assign(cx, values.stored(type, Address(private)), values.stored(type, Address(original)), nested=True)
     cx.copies.append(Copy(private, original, cx.body[start:]))
 
 
 def _register_variable(cx: Context, name: str, declared: Qualified, init: Node) -> None:
-    unset = values.variables(declared.type, name)
-    cx.declare(name, Registers(declared.type, declared.const, unset))
+    unset = storage.in_variables(declared.type, access(declared.const, name=name))
+    cx.declare(name, unset)
     if init:
-        value = initialisers.evaluate(cx, declared.type, init).as_value(cx)
+        value = initialisers.evaluate(cx, declared.type, init).as_value()
         cx.scope.names[name] = hold(cx, name, declared, value)
     else:
-        for variable in unset:
-            cx.emit(Declare(variable))
+        cx.lowering.leave_unset(unset)
 
 
 def hold(cx: Context, name: str, declared: Qualified, value: Value) -> Operand:
-    """Makes a variable of a type with leaves, which starts as `value`."""
+    """Makes a variable that starts as `value`, of a type that need not stay in memory."""
     type = declared.type
     if cx.survey.takes_address(name, type):
-        place = Stored(type, declared.const, Address(values.allocate(cx, name, type)))
-        place.write(cx, value)
+        place = values.stored(type, Address(values.allocate(cx, name, type)), access(declared.const))
+        values.store(cx, place, value)
         return place
     changes = cx.survey.changes(name, type)
     if isinstance(type, Pointer | Handle) and not changes:
-        return values.kept(cx, value)
-    parts: list[Expr] = []
-    for variable, first in zip(values.variables(type, name, fixed=not changes), values.flatten(cx, value), strict=True):
-        if isinstance(type, Pointer) and not parts and not cx.survey.repoints(name):
-            parts.append(cx.keep(first))
-        else:
-            cx.assign(variable, first)
-            parts.append(first if declared.const and isinstance(first, Const) else variable)
-    return Registers(type, declared.const, tuple(parts))
+        return value.pinned(cx)
+    variable = storage.in_variables(type, access(declared.const, name=name))
+    if isinstance(type, Pointer) and not cx.survey.repoints(name):
+        stepping = Stepping(type, cx.keep(value.parts[0]), variable.parts[1], variable.access)
+        stepping.write(cx, value.parts)
+        return stepping
+    for part, first in zip(variable.parts, value.parts, strict=True):
+        part.fixed = not changes
+        cx.assign(part, first)
+    if not declared.const:
+        return variable
+    pairs = zip(value.parts, variable.parts, strict=True)
+    return Value(type, tuple(first if isinstance(first, Const) else part for first, part in pairs), variable.access)
 
 
 def _static_assert(cx: Context, node: Node) -> None:

@@ -13,9 +13,7 @@ from shdr.front.opencl.predefined import REFUSED_TYPES, TYPES
 from shdr.front.opencl.types import (
     INT,
     VECTOR_SIZES,
-    VOID,
     Array,
-    Member,
     Numeric,
     Parameter,
     Pointer,
@@ -27,10 +25,12 @@ from shdr.front.opencl.types import (
 from shdr.front.opencl.values import number
 from shdr.ir.nodes import Const
 from shdr.ir.types import I32, I64, SIGNED, U32, U64, UNSIGNED, Scalar
+from shdr.lower.types import UNQUALIFIED, VOID, Member, Qualifiers
 from shdr.support import limits
 from shdr.support.span import Span
 
 _SPACES = ("global", "local", "constant", "private")
+_CONST = Qualifiers(words=frozenset({"const"}))
 _VECTOR_ATTRIBUTES = ("ext_vector_type", "vector_size")
 _LARGEST_ALIGNMENT = 128  # a long16's, which `aligned` means when it names none
 
@@ -82,8 +82,9 @@ def typedef(cx: Context, node: Node) -> Qualified:
         if not isinstance(element, Numeric) or rest or count not in (1, *VECTOR_SIZES):
             raise fault(cx, "a vector has 2, 3, 4, 8 or 16 numbers")
         declared = declared._replace(type=numeric(element.scalar, count))
-    if isinstance(declared.type, Record) and not declared.type.name:
-        declared.type.name = node.name
+    if isinstance(declared.type, Record) and not declared.type.is_named:
+        declared.type.rename(node.name)
+        declared.type.is_named = True
     return declared._replace(align=alignment(cx, given) or declared.align)
 
 
@@ -167,7 +168,7 @@ def _record(cx: Context, node: Node) -> Qualified:
         return Qualified(cx.unit.defined[node])
     is_union = isinstance(node, c_ast.Union)
     known = cx.scope.find_tag(node.name) if node.decls is None else cx.scope.tags.get(node.name)
-    record = known or Record(is_union, f"{'union' if is_union else 'struct'} {node.name}" if node.name else "")
+    record = known or Record(is_union, node.name)
     if not isinstance(record, Record) or record.is_union != is_union:
         raise fault(cx, f"'{node.name}' is already the tag of another kind of type")
     if node.name and not known:
@@ -178,7 +179,7 @@ def _record(cx: Context, node: Node) -> Qualified:
         if record.size is not None:
             raise fault(cx, f"'{record}' is already defined")
         record.define(members, alignment(cx, given))
-        if record.weight > limits.VALUE_SCALARS or (record.size or 0) > limits.BLOCK_BYTES:
+        if record.field_count > limits.VALUE_SCALARS or (record.size or 0) > limits.BLOCK_BYTES:
             raise fault(cx, f"'{record}' is too large")
         cx.unit.defined[node] = record
     return Qualified(record)
@@ -203,7 +204,10 @@ def _members(cx: Context, declarations: list[Node], *, packed: bool, limit: int)
             align = max(natural, alignment(cx, given), *(_align_as(cx, each.alignment) for each in node.align or ()))
         names.add(node.name)
         if node.name or isinstance(declared.type, Record):
-            members.append(Member(node.name or "", declared._replace(align=min(align, limit or align))))
+            qualifiers = _CONST if declared.const else UNQUALIFIED
+            members.append(
+                Member(node.name or "", declared.type, node.coord, qualifiers, align=min(align, limit or align))
+            )
     return members
 
 

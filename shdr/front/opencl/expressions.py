@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import replace
 
 from pycparser import c_ast
 
@@ -13,12 +12,13 @@ from shdr.front.opencl.conversions import cast, convert
 from shdr.front.opencl.declarators import resolve
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.parser import Group, Literal, Node, hint_for_unknown, ungrouped
-from shdr.front.opencl.places import Operand, Place, Stored
 from shdr.front.opencl.types import CHAR, Array, Numeric, Pointer, Qualified, identical, is_integer, is_vector
-from shdr.front.opencl.values import NOTHING, Value, number
+from shdr.front.opencl.values import number
 from shdr.ir.nodes import Address, Const, Memory, Space
 from shdr.ir.types import I32, U64
 from shdr.lower import pointers
+from shdr.lower.storage import Stored
+from shdr.lower.values import NOTHING, Operand, Value
 
 _STEPS = ("++", "--", "p++", "p--")
 
@@ -40,7 +40,7 @@ def discard(cx: Context, node: Node) -> None:
 
 def _name(cx: Context, node: Node) -> Operand:
     symbol = cx.scope.find(node.name)
-    if isinstance(symbol, Place | Value):
+    if isinstance(symbol, Operand):
         return symbol
     if symbol is not None:
         raise fault(cx, f"'{node.name}' is a {'type' if isinstance(symbol, Qualified) else 'function'}, not a value")
@@ -49,8 +49,10 @@ def _name(cx: Context, node: Node) -> Operand:
     raise fault(cx, f"'{node.name}' is not declared", hint_for_unknown(node.name, cx.scope.visible()))
 
 
-def _string(text: bytes) -> Place:
-    return Stored(Array(CHAR, len(text) + 1), True, Address(initialisers.string_memory(text)), "constant")
+def _string(text: bytes) -> Operand:
+    return places.pointed_at(
+        Qualified(Array(CHAR, len(text) + 1), True, "constant"), Address(initialisers.string_memory(text))
+    )
 
 
 def _literal(cx: Context, node: Node) -> Operand:
@@ -59,10 +61,12 @@ def _literal(cx: Context, node: Node) -> Operand:
 
 def _compound_literal(cx: Context, node: Node, *, is_const: bool = False, addressed: bool = False) -> Operand:
     declared = resolve(cx, node.type)
-    if declared.type.leaves and not addressed:
-        return initialisers.evaluate(cx, declared.type, node.init).as_value(cx)
+    if not declared.type.in_memory and declared.type.size and not addressed:
+        return initialisers.evaluate(cx, declared.type, node.init).as_value()
     is_const = is_const or declared.const or not cx.routine
-    place = Stored(declared.type, is_const, Address(Memory("<literal>", Space.PRIVATE)), declared.space)
+    place = values.stored(
+        declared.type, Address(Memory("<literal>", Space.PRIVATE)), places.access(is_const, declared.space)
+    )
     declarations.initialise(cx, place, node.init)
     return place
 
@@ -71,7 +75,7 @@ def _dereference(cx: Context, pointer: Value, symbol: str) -> Stored:
     if not isinstance(pointer.type, Pointer):
         hint = "use '.'" if symbol == "->" else None
         raise fault(cx, f"'{symbol}' needs a pointer, not '{pointer.type}'", hint)
-    return places.pointed_at(pointer.type.target, pointer.address)
+    return places.pointed_at(pointer.type.target, values.address_of(pointer))
 
 
 def _subscript(cx: Context, node: Node, *, is_row: bool = False) -> Operand:
@@ -87,18 +91,15 @@ def _subscript(cx: Context, node: Node, *, is_row: bool = False) -> Operand:
     with cx.changing(addressing=False):
         index = cx.value(node.subscript)
     if is_integer(base.type) and isinstance(index.type, Pointer):
-        base, index = index, cx.read(base)
+        base, index = index, places.read(cx, base)
     if not is_integer(index.type):
         with cx.at(node.subscript.coord):
             raise fault(cx, f"a subscript must be an integer, not '{index.type}'")
     if isinstance(base.type, Numeric) and is_vector(base.type):
-        vector = places.as_place(cx, base)
-        if isinstance(index.scalar, Const) and 0 <= index.scalar.value < base.type.count:
-            return places.components(cx, vector, [int(index.scalar.value)])
-        return places.chosen_component(cx, vector, index.scalar)
+        return cx.lowering.element(base, operators.unary(cx, "+", index).scalar, node.coord)
     if not isinstance(base.type, Pointer | Array):
         raise fault(cx, f"'{base.type}' cannot be subscripted")
-    element = _dereference(cx, operators.binary(cx, "+", cx.read(base), index), "[]")
+    element = _dereference(cx, operators.binary(cx, "+", places.read(cx, base), index), "[]")
     # A pointer may be taken to the end of an array, with `&` or as a row decays.
     if isinstance(base, Stored) and not cx.addressing and (is_row or not isinstance(element.type, Array)):
         places.require_within(cx, base, element, _spelling(inner))
@@ -118,7 +119,7 @@ def _spelling(node: Node) -> str:
 def _member(cx: Context, node: Node) -> Operand:
     whole = _dereference(cx, cx.value(node.name), "->") if node.type == "->" else cx.visit(node.name)
     with cx.at(node.field.coord):
-        return places.member(cx, places.as_place(cx, whole), node.field.name)
+        return places.member(cx, whole, node.field.name)
 
 
 def _address_of(cx: Context, node: Node) -> Value:
@@ -128,7 +129,7 @@ def _address_of(cx: Context, node: Node) -> Value:
         place = _compound_literal(cx, inner, addressed=True) if is_literal else cx.visit(node)
     if not isinstance(place, Stored):
         raise fault(cx, "this has no address")
-    return place.pointer()
+    return places.pointer_to(cx, place, place.type)
 
 
 def _measure(cx: Context, node: Node) -> Value:
@@ -161,21 +162,18 @@ def _binary(cx: Context, node: Node) -> Value:
     return operators.binary(cx, node.op, cx.value(node.left), cx.value(node.right))
 
 
-def _writable(cx: Context, node: Node) -> Place:
+def _writable(cx: Context, node: Node) -> Operand:
     place = cx.visit(node)
     what = f"'{node.name}'" if isinstance(node, c_ast.ID) else "this"
-    if not isinstance(place, Place):
-        raise fault(cx, f"{what} is not a variable, so it cannot be assigned")
-    if place.const or isinstance(place.type, Array):
-        raise fault(cx, f"{what} is {'read-only' if place.const else 'an array'}, so it cannot be assigned")
+    if reason := place.access.locked or ("is an array" if isinstance(place.type, Array) else None):
+        raise fault(cx, f"{what} {reason}, so it cannot be assigned")
     return place
 
 
-def _store(cx: Context, place: Place, value: Value, *, used: bool) -> Value:
+def _store(cx: Context, place: Operand, value: Value, *, used: bool) -> Value:
     value = convert(cx, value, place.type)
-    result = values.kept(cx, value) if used else NOTHING
-    # A pointer is written as it came, so that a step does not assign its region anew.
-    place.write(cx, result if used and not isinstance(value.type, Pointer) else value)
+    result = value.pinned(cx) if used else NOTHING
+    values.store(cx, place, result if used else value)
     return result
 
 
@@ -183,14 +181,14 @@ def _assignment(cx: Context, node: Node, *, used: bool = True) -> Value:
     place = _writable(cx, node.lvalue)
     if node.op == "=":
         return _store(cx, place, cx.converted(node.rvalue, place.type), used=used)
-    place, right = places.settled(cx, place), cx.value(node.rvalue)
-    return _store(cx, place, operators.binary(cx, node.op[:-1], place.read(cx), right), used=used)
+    place, right = place.indexed_once(cx), cx.value(node.rvalue)
+    return _store(cx, place, operators.binary(cx, node.op[:-1], places.read(cx, place), right), used=used)
 
 
 def _step(cx: Context, node: Node, *, used: bool = True) -> Value:
-    place = places.settled(cx, _writable(cx, node.expr))
-    old, is_postfix = place.read(cx), node.op.startswith("p")
-    before = values.kept(cx, old) if used and is_postfix else None
+    place = _writable(cx, node.expr).indexed_once(cx)
+    old, is_postfix = places.read(cx, place), node.op.startswith("p")
+    before = old.pinned(cx) if used and is_postfix else None
     after = _store(cx, place, operators.binary(cx, node.op[-1], old, number(Const(I32, 1))), used=used and not before)
     return before or after
 
@@ -198,7 +196,7 @@ def _step(cx: Context, node: Node, *, used: bool = True) -> Value:
 def _comma(cx: Context, node: Node) -> Value:
     for each in node.exprs[:-1]:
         discard(cx, each)
-    return values.kept(cx, cx.value(node.exprs[-1]))
+    return cx.value(node.exprs[-1]).pinned(cx)
 
 
 def _cast(cx: Context, node: Node) -> Operand:
@@ -234,21 +232,20 @@ def _generic(cx: Context, node: Node) -> Value:
 
 
 def offset_of(cx: Context, type_name: Node, designator: Node) -> Value:
-    def locate(node: Node) -> Place:
+    def locate(node: Node) -> Operand:
         if isinstance(node, c_ast.ID):
-            return places.member(cx, Stored(resolve(cx, type_name).type, True, pointers.NULL), node.name)
+            return places.member(cx, values.stored(resolve(cx, type_name).type, pointers.NULL), node.name)
         outer = locate(node.name)
         if isinstance(node, c_ast.StructRef):
             return places.member(cx, outer, node.field.name)
         if not isinstance(outer, Stored) or not isinstance(outer.type, Array):
             raise fault(cx, f"'{outer.type}' cannot be subscripted")
-        distance = cx.integer(node.subscript, "a subscript") * outer.type.stride
-        return replace(outer, type=outer.type.element, address=pointers.shifted(outer.address, distance))
+        return outer.child(cx.integer(node.subscript, "a subscript"))
 
     place = locate(designator)
     if not isinstance(place, Stored):
         raise fault(cx, "this has no address")
-    return number(Const(U64, U64.wrap(place.address.offset)))
+    return number(Const(U64, U64.wrap(place.offset)))
 
 
 RULES: dict[type, Rule] = {

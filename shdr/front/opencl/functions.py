@@ -12,14 +12,14 @@ from shdr.front.opencl.conversions import convert, is_null_constant
 from shdr.front.opencl.expressions import offset_of
 from shdr.front.opencl.faults import Unsupported, fault
 from shdr.front.opencl.parser import Node, hint_for_unknown, ungrouped
-from shdr.front.opencl.places import Operand, Registers, Stored
+from shdr.front.opencl.places import access
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.statements import execute
 from shdr.front.opencl.survey import Survey
-from shdr.front.opencl.types import VOID, Numeric, Parameter, Pointer, Type, common, identical, is_scalar, same
-from shdr.front.opencl.values import Value
-from shdr.ir.nodes import Address, Function, Var
-from shdr.lower import jumps
+from shdr.front.opencl.types import Numeric, Parameter, Pointer, common, identical, is_scalar, same
+from shdr.lower import functions, jumps
+from shdr.lower.types import VOID, Type
+from shdr.lower.values import Operand, Value
 from shdr.support.errors import CompileError, did_you_mean
 
 Binder = Callable[[Context, int, Parameter], Operand]  # gives the variable for a parameter, by its position
@@ -54,55 +54,52 @@ def _check_labels(cx: Context) -> None:
             raise CompileError(mark.span, f"there is no label '{name}'", did_you_mean(name, placed))
 
 
-def translated(unit: Unit, routine: Routine) -> Function:
+def translated(unit: Unit, routine: Routine) -> functions.Routine:
     """The routine as a function that others call. Its body is empty while it is being translated."""
-    if routine.function:
-        return routine.function
-    result, parameters = routine.signature.result, list[Var]()
-    routine.function = function = Function(routine.name, (), result.scalars, span=routine.span)
-
-    def bind(cx: Context, position: int, parameter: Parameter) -> Operand:
-        name, declared, _ = parameter
-        if declared.type.leaves is None:
-            return Stored(declared.type, declared.const, Address(routine.passed[position]))
-        parameters.extend(given := values.variables(declared.type, name))
-        if cx.survey.takes_address(name, declared.type):
-            return declarations.hold(cx, name, declared, values.from_parts(cx, declared.type, given))
-        return Registers(declared.type, declared.const, given)
-
+    if routine.lowered:
+        return routine.lowered
+    result, parameters = routine.signature.result, routine.signature.parameters
     outside = Context(unit)
     with outside.at(routine.span):
-        routine.returned = values.allocate(outside, "<result>", result) if result.leaves is None else None
-        for position, (name, declared, _) in enumerate(routine.signature.parameters):
-            if declared.type.leaves is None:
-                routine.passed[position] = values.allocate(outside, name, declared.type)
+        for name, type in [("<result>", result), *((each.name, each.declared.type) for each in parameters)]:
+            if type.in_memory:
+                values.allocate(outside, name, type)  # for its errors
+    passed = [
+        functions.Parameter(access(declared.const, name=name), declared.type, span or routine.span)
+        for name, declared, span in parameters
+    ]
+    routine.lowered = lowered = functions.Routine(routine.name, result, passed, routine.span)
+    places: list[Operand] = []
+
+    def bind(cx: Context, position: int, parameter: Parameter) -> Operand:
+        places[:] = places or lowered.enter(cx.lowering)
+        name, declared, _ = parameter
+        if cx.survey.takes_address(name, declared.type) and not declared.type.in_memory:
+            return declarations.hold(cx, name, declared, values.to_value(cx, places[position]))
+        return places[position]
+
     cx = build(unit, routine, bind)
-    function.parameters, function.body = tuple(parameters), cx.body
+    lowered.function.body = cx.body
     routine.refusal, routine.finished = cx.refusal, True
-    return function
+    return lowered
 
 
 def invoke(cx: Context, routine: Routine, args: list[Value]) -> Value:
     """Calls a routine with arguments of its parameters' types."""
     if routine.definition is None:
         raise Unsupported(cx.span or routine.span, f"'{routine.name}' is declared but never defined")
-    if routine is cx.routine or (routine.function and not routine.finished):
+    if routine is cx.routine or (routine.lowered and not routine.finished):
         raise fault(cx, f"this call of '{routine.name}' is recursive, which OpenCL forbids")
-    function = translated(cx.unit, routine)
+    lowered = translated(cx.unit, routine)
     cx.refusal = cx.refusal or routine.refusal
-    for position, memory in routine.passed.items():
-        values.store(cx, Address(memory), args[position])
-    scalars = [part for arg in args for part in values.flatten(cx, arg)]
-    for parameter, scalar in zip(function.parameters, scalars, strict=False):
+    for parameter, scalar in zip(
+        lowered.function.parameters, (part for arg in args for part in arg.parts), strict=False
+    ):
         if parameter in cx.unit.texel_types:
             cx.unit.texel_types_of(scalar).update(cx.unit.texel_types[parameter])
-    results = cx.call(function, scalars)
-    type = routine.signature.result
-    if routine.returned is None:
-        return values.from_parts(cx, type, results)
-    address = Address(values.allocate(cx, f"{routine.name}()", type))  # the next call overwrites `returned`
-    values.copy(cx, type, address, Address(routine.returned))
-    return Value(type, address=address)
+    operands = [values.to_operand(arg).indexed_once(cx) for arg in args]
+    (result,) = lowered.call_for_result(cx.lowering, operands, cx.span or routine.span)
+    return values.to_value(cx, result)
 
 
 def _call(cx: Context, node: Node) -> Value:

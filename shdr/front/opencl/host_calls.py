@@ -1,72 +1,63 @@
-"""`kernel.functions`: a program that calls one function for each element of some buffers.
+"""`kernel.functions`: a wrapper for each function, in which a pointer to private memory stands for one value.
 
-A pointer to private memory stands for one value, which comes back too unless it is const.
+That value comes back too, unless it is const.
 """
 
 from __future__ import annotations
 
-from shdr.front.opencl import functions, values
+from shdr.front.opencl import functions, places, values
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.interface import shape_of
 from shdr.front.opencl.scope import Routine
-from shdr.front.opencl.types import VOID, Array, Numeric, Pointer, Record, Type
-from shdr.front.opencl.values import Value
-from shdr.ir import signatures
-from shdr.ir.nodes import Address, LaunchId, Memory, Space, Subscript
-from shdr.ir.ops import Id
-from shdr.ir.shapes import Shape
+from shdr.front.opencl.types import Array, Numeric, Pointer, Qualified, Record
+from shdr.ir.nodes import Address
+from shdr.ir.signatures import Signature
+from shdr.lower import functions as lower
+from shdr.lower import host_calls, storage
+from shdr.lower.types import VOID, Type
+from shdr.lower.values import Access
+
+_NOT_FOR_PYTHON = Pointer(Qualified(VOID))
 
 
 def _is_plain(type: Type) -> bool:
     if isinstance(type, Record):
-        return bool(type.size) and all(_is_plain(member.declared.type) for member in type.members)
+        return bool(type.size) and all(_is_plain(member.type) for member in type.members)
     return _is_plain(type.element) if isinstance(type, Array) else isinstance(type, Numeric)
 
 
 def _carried(type: Type) -> Type:
-    return type.target.type if isinstance(type, Pointer) and type.target.space in ("", "private") else type
+    type = type.target.type if isinstance(type, Pointer) and type.target.space in ("", "private") else type
+    return type if _is_plain(type) else _NOT_FOR_PYTHON
 
 
-def _shape(type: Type) -> Shape | None:
-    return shape_of(type) if _is_plain(type) else None
-
-
-def _comes_back(type: Type) -> bool:
-    return isinstance(type, Pointer) and not type.target.const
-
-
-def signature(routine: Routine) -> signatures.Signature:
-    result, parameters = routine.signature.result, routine.signature.parameters
-    text = ", ".join(map(str, parameters))
-    described = tuple(
-        signatures.Parameter(name, _shape(_carried(declared.type)), returned=_comes_back(declared.type))
-        for name, declared, _ in parameters
-    )
-    return signatures.Signature(f"{result} {routine.name}({text})", described, _shape(result))
-
-
-def map_over_buffers(cx: Context, routine: Routine) -> list[Memory]:
-    """Builds the call, and gives the buffers in the order that `signatures.Signature` states."""
-    buffers: list[Memory] = []
-
-    def element(name: str, type: Type) -> Address:
-        buffers.append(Memory(name, Space.BUFFER))
-        return Address(buffers[-1], 0, (Subscript(LaunchId(Id.GLOBAL_ID), shape_of(type).size),))
-
-    args = []
+def _declared(routine: Routine) -> lower.Routine:
+    parameters = []
     for name, declared, _ in routine.signature.parameters:
-        type = _carried(declared.type)
-        value = values.load(cx, type, element(name, type))
-        if isinstance(declared.type, Pointer):
-            home = Address(values.allocate(cx, name, type))
-            values.store(cx, home, value)
-            value = Value(declared.type, address=home)
-        args.append(value)
-    result = functions.invoke(cx, routine, args)
-    if result.type is not VOID and _is_plain(result.type):
-        values.store(cx, element("result", result.type), result)
-    for (name, declared, _), arg in zip(routine.signature.parameters, args, strict=True):
-        if _comes_back(declared.type):
-            type = _carried(declared.type)
-            values.store(cx, element(name, type), values.load(cx, type, arg.address))
-    return buffers
+        comes_back = isinstance(declared.type, Pointer) and not declared.type.target.const
+        parameters.append(lower.Parameter(Access(name), _carried(declared.type), routine.span, True, comes_back))
+    result = routine.signature.result
+    return lower.Routine(routine.name, result if _is_plain(result) else VOID, parameters, routine.span)
+
+
+def signature(routine: Routine) -> Signature:
+    text = f"{routine.signature.result} {routine.name}({', '.join(map(str, routine.signature.parameters))})"
+    return host_calls.signature(_declared(routine), text)
+
+
+def wrapper(cx: Context, routine: Routine) -> lower.Routine:
+    wrapping = _declared(routine)
+    with cx.into(wrapping.function.body):
+        args, homes = [], []
+        for (name, declared, _), place in zip(routine.signature.parameters, wrapping.enter(cx.lowering), strict=True):
+            if isinstance(declared.type, Pointer):
+                home = values.stored(place.type, Address(values.allocate(cx, name, place.type)))
+                storage.assign(cx, home, place)
+                homes.append((place, home))
+                args.append(values.located(cx, declared.type, home.address()))
+            else:
+                args.append(places.read(cx, place))
+        result = functions.invoke(cx, routine, args)
+        for place, home in homes:
+            storage.assign(cx, place, home)
+        wrapping.leave(cx, None if wrapping.result is VOID else values.to_operand(result))
+    return wrapping

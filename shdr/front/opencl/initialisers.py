@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pycparser import c_ast
@@ -11,11 +12,13 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, convert_scalar
 from shdr.front.opencl.faults import fault, unsupported
 from shdr.front.opencl.parser import Literal, Node, ungrouped
-from shdr.front.opencl.types import Array, Numeric, Record, Type
-from shdr.front.opencl.values import Value
+from shdr.front.opencl.types import Array, Numeric, Record
 from shdr.ir.builder import const
 from shdr.ir.nodes import Address, Expr, Memory, Space
-from shdr.lower import pointers
+from shdr.lower import storage
+from shdr.lower.storage import Stored
+from shdr.lower.types import Type
+from shdr.lower.values import Value, Zeros
 from shdr.support import limits
 from shdr.support.errors import did_you_mean
 
@@ -27,32 +30,41 @@ class Initialiser:
     type: Type  # an array's length is filled in if it was left out
     items: dict[int, Value] = field(default_factory=dict)
 
-    def as_bytes(self, cx: Context) -> bytes | None:
+    def as_bytes(self) -> bytes | None:
         data = bytearray(self.type.size or 0)
         for offset, value in self.items.items():
-            content = values.constant_bytes(cx, value)
+            content = values.constant_bytes(value)
             if content is None:
                 return None
             data[offset : offset + len(content)] = content
         return bytes(data)
 
-    def as_value(self, cx: Context) -> Value:
-        """For a type with leaves."""
+    def as_value(self) -> Value:
+        """For a type that does not stay in memory."""
         if 0 in self.items and self.items[0].type is self.type and len(self.items) == 1:
             return self.items[0]
-        offsets = [leaf.offset for leaf in self.type.leaves or ()]
+        offsets = list(_part_offsets(self.type, 0))
         parts: list[Expr] = [const(scalar, 0) for scalar in self.type.scalars]
         for offset, value in self.items.items():
-            if given := values.flatten(cx, value):
+            if given := value.parts:
                 start = offsets.index(offset)
                 parts[start : start + len(given)] = given
-        return values.from_parts(cx, self.type, parts)
+        return Value(self.type, tuple(parts))
 
-    def store(self, cx: Context, address: Address) -> None:
+    def store(self, cx: Context, place: Stored) -> None:
         if sum(value.type.size or 0 for value in self.items.values()) != self.type.size:
-            values.copy(cx, self.type, address, None)
+            storage.assign(cx, place, Zeros(self.type), nested=True)
         for offset, value in self.items.items():
-            values.store(cx, pointers.shifted(address, offset), value)
+            values.store(cx, values.stored(value.type, place.address(offset)), value)
+
+
+def _part_offsets(type: Type, start: int) -> Iterator[int]:
+    """For each scalar of a value, where the number, vector or pointer that it belongs to starts."""
+    if isinstance(type, Record):
+        for member in type.members:
+            yield from _part_offsets(member.type, start + (member.offset or 0))
+    else:
+        yield from [start] * type.count
 
 
 @dataclass(eq=False)
@@ -72,7 +84,7 @@ class _Level:
         if isinstance(self.type, Array):
             return self.type.element, self.offset + self.index * self.type.stride
         member = self.type.members[self.index]
-        return member.declared.type, self.offset + member.offset
+        return member.type, self.offset + (member.offset or 0)
 
     def advance(self) -> None:
         self.index += len(self.type.members) if isinstance(self.type, Record) and self.type.is_union else 1
@@ -106,7 +118,7 @@ def _fill(cx: Context, items: dict[int, Value], type: Type, offset: int, node: N
     if isinstance(type, Array) and text is not None:
         length = len(text) + 1 if type.length is None else type.length
         given = Array(type.element, min(length, len(text) + 1))
-        items[offset] = Value(given, address=Address(string_memory(text)))
+        items[offset] = values.located(cx, given, Address(string_memory(text)))
         return length
     if not is_list:
         items[offset] = cx.converted(node, type)
@@ -173,7 +185,7 @@ def _fill_next(cx: Context, items: dict[int, Value], levels: list[_Level], node:
             raise fault(cx, f"'{type}' is empty, so it cannot take this value")
         levels.append(_Level(type, offset))
         type, offset = levels[-1].current()
-    items[offset] = values.kept(cx, convert(cx, value, type))
+    items[offset] = convert(cx, value, type).pinned(cx)
 
 
 def _designate(cx: Context, outermost: _Level, designators: list[Node]) -> tuple[list[_Level], int]:

@@ -1,4 +1,4 @@
-"""What the host sees: a kernel's parameters as ports, and types as shapes."""
+"""What the host sees: a kernel's parameters as ports."""
 
 from __future__ import annotations
 
@@ -7,36 +7,19 @@ from dataclasses import dataclass, field, replace
 from shdr.front.opencl import declarations, values
 from shdr.front.opencl.context import Context, Unit
 from shdr.front.opencl.faults import fault
-from shdr.front.opencl.places import Operand, Stored
-from shdr.front.opencl.types import SAMPLER, Array, Handle, Numeric, Parameter, Pointer, Record, Type
-from shdr.front.opencl.values import Value
+from shdr.front.opencl.places import access
+from shdr.front.opencl.types import SAMPLER, Handle, Parameter, Pointer, shape_of
 from shdr.ir import images, shapes
 from shdr.ir.nodes import Address, Memory, Space
 from shdr.ir.program import Port, PortKind
-from shdr.ir.types import BOOL, U8, U64
+from shdr.ir.types import U8
+from shdr.lower import layouts
+from shdr.lower.types import Type
+from shdr.lower.values import Operand, Value
 
 
-def shape_of(type: Type) -> shapes.Shape:
-    """Bytes stand for what the host cannot know, such as `void`."""
-    if isinstance(type, Numeric):
-        return shapes.Vector(U8, boolean=True) if type.scalar is BOOL else shapes.Vector(type.scalar, type.count)
-    if isinstance(type, Pointer):
-        return shapes.Vector(U64)
-    if isinstance(type, Array):
-        return shapes.Array(shape_of(type.element), type.length or 0, type.stride)
-    if isinstance(type, Record) and type.size:
-        return shapes.Struct(str(type), tuple(_fields(type, 0)), type.size)
-    return shapes.Vector(U8)
-
-
-def _fields(record: Record, start: int) -> list[shapes.Field]:
-    fields = []
-    for name, declared, offset in record.members:
-        if not name and isinstance(declared.type, Record):
-            fields += _fields(declared.type, start + offset)
-        elif declared.type.size:
-            fields.append(shapes.Field(name, shape_of(declared.type), start + offset))
-    return fields
+def _host_shape(type: Type) -> shapes.Shape:
+    return layouts.for_the_host(shape_of(type)) if type.size else shapes.Vector(U8)
 
 
 @dataclass
@@ -55,14 +38,15 @@ class Interface:
         if isinstance(type, Handle):
             return declarations.hold(cx, name, declared, _handle(cx, port, type))
         uniform = Memory(port.name, Space.UNIFORM, type.size, span=cx.span)
-        port.memories, port.shape = [(uniform,)], shape_of(type)
-        if type.leaves is not None and not cx.survey.takes_address(name, type):
-            return declarations.hold(cx, name, declared, values.load(cx, type, Address(uniform)))
+        port.memories, port.shape = [(uniform,)], _host_shape(type)
+        given = values.stored(type, Address(uniform), access(True))
+        if not type.in_memory and not cx.survey.takes_address(name, type):
+            return declarations.hold(cx, name, declared, values.to_value(cx, given))
         if declared.const:
-            return Stored(type, True, Address(uniform))
+            return given
         private = values.allocate(cx, name, type)
         declarations.copy_privately(cx, type, private, uniform)
-        return Stored(type, False, Address(private))
+        return values.stored(type, Address(private), access(False))
 
     def typed_ports(self, unit: Unit) -> list[Port]:
         """The ports, once the body has shown what each image is used as."""
@@ -79,8 +63,8 @@ def _pointer(cx: Context, port: Port, type: Pointer) -> Value:
         raise fault(cx, f"the kernel's pointer '{port.name}' must be global, constant or local", "add 'global'")
     memory = Memory(port.name, Space.SHARED if target.space == "local" else Space.BUFFER, span=cx.span)
     port.kind, port.memories = "local" if target.space == "local" else "buffer", [(memory,)]
-    port.shape = shapes.Array(shape_of(target.type), None, target.type.size or 1)
-    return Value(type, address=Address(memory))
+    port.shape = shapes.Array(_host_shape(target.type), None, target.type.size or 1)
+    return values.located(cx, type, Address(memory))
 
 
 def _handle(cx: Context, port: Port, type: Handle) -> Value:

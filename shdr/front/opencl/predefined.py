@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-from shdr.front.opencl.types import BOOLEAN, SAMPLER, SCALAR_NAMES, VECTOR_SIZES, Handle, Type, numeric
+from shdr.front.opencl.types import BOOLEAN, SAMPLER, SCALAR_NAMES, VECTOR_SIZES, Handle, numeric
 from shdr.front.text.tokens import Preprocessed
 from shdr.ir.program import ImageType
 from shdr.ir.types import BOOL
+from shdr.lower.types import Type
 
 _EXTENSIONS = """
     cl_khr_fp16 cl_khr_fp64 cl_khr_byte_addressable_store cl_khr_3d_image_writes cl_khr_depth_images

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shdr.front.opencl.parser import Node
-from shdr.front.opencl.places import Place
-from shdr.front.opencl.types import Qualified, Signature, Type
-from shdr.front.opencl.values import Value
-from shdr.ir.nodes import Function, Memory
+from shdr.front.opencl.types import Qualified, Signature
+from shdr.lower import functions
+from shdr.lower.types import Type
+from shdr.lower.values import Operand
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
 
 
 @dataclass(eq=False)
 class Routine:
-    """A function of the user's. What has no leaves is passed and returned in private memories of its own."""
+    """A function of the user's."""
 
     name: str
     signature: Signature
@@ -25,16 +25,14 @@ class Routine:
     attributes: dict[str, list[Node]] = field(default_factory=dict)
     definition: Node = None
     # The rest is set when it is translated.
-    function: Function | None = None
+    lowered: functions.Routine | None = None
     finished: bool = False
-    passed: dict[int, Memory] = field(default_factory=dict)  # by the parameter's position
-    returned: Memory | None = None
     refusal: CompileError | None = None
 
 
 # A list holds a function's overloads and `Qualified` is a typedef. An error stands for a declaration that failed:
 # each use raises it again, so that it is reported once and an unsupported one only if it matters.
-Symbol = Place | Value | Qualified | list[Routine] | CompileError
+Symbol = Operand | Qualified | list[Routine] | CompileError
 
 
 class Scope:

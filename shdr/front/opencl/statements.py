@@ -12,14 +12,13 @@ from shdr.front.opencl.context import Context, Rule
 from shdr.front.opencl.expressions import discard
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.parser import Group, Node
-from shdr.front.opencl.places import Operand
 from shdr.front.opencl.scope import Scope
-from shdr.front.opencl.types import VOID, is_integer
-from shdr.front.opencl.values import NOTHING, Value
-from shdr.ir.nodes import Address, Block, Break, Const, Continue, Expr, If, Label, Loop, Return, Statement
-from shdr.ir.ops import Op
+from shdr.front.opencl.types import is_integer
+from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Return, Statement
 from shdr.ir.types import BOOL
 from shdr.lower import jumps
+from shdr.lower.types import VOID
+from shdr.lower.values import NOTHING, Operand, Value
 
 _LONGEST_NESTED_CHAIN = 8  # of `else if`; a longer one is laid out flat
 
@@ -39,7 +38,7 @@ def _compound(cx: Context, node: Node, *, valued: bool = False) -> Value:
         for item in leading:
             execute(cx, item)
         if valued and type(last) not in _STATEMENTS:
-            return values.kept(cx, cx.value(last))
+            return cx.value(last).pinned(cx)
         execute(cx, last)
     return NOTHING
 
@@ -80,11 +79,6 @@ def _execute_if_any(cx: Context, node: Node) -> None:
         execute(cx, node)
 
 
-def _leave_unless(cx: Context, condition: Expr, label: Label) -> None:
-    if not (isinstance(condition, Const) and condition.value):
-        cx.emit(If(cx.apply(Op.NOT, condition), [Break(label, span=cx.span)]))
-
-
 def _loop_body(cx: Context, node: Node, label: Label, repeat: Callable[[Label], Statement] = Continue) -> None:
     with cx.changing(leave=lambda: Break(label), repeat=lambda: repeat(label)):
         execute(cx, node)
@@ -97,7 +91,7 @@ def _loop(cx: Context, node: Node) -> None:
         loop = cx.emit(Loop(Label(), []))
         with cx.into(loop.body):
             if node.cond:
-                _leave_unless(cx, _condition(cx, node.cond), loop.label)
+                cx.break_unless(_condition(cx, node.cond), loop.label)
             _loop_body(cx, node.stmt, loop.label)
         with cx.into(loop.step):
             _execute_if_any(cx, getattr(node, "next", None))
@@ -108,7 +102,7 @@ def _do_while(cx: Context, node: Node) -> None:
     with cx.into(loop.step), cx.at(node.cond.coord):
         condition = _condition(cx, node.cond)
         runs_once = isinstance(condition, Const) and not condition.value and not loop.step  # as macros have it
-        _leave_unless(cx, condition, loop.label)
+        cx.break_unless(condition, loop.label)
     cx.emit(Block(loop.label, loop.body) if runs_once else loop)
     with cx.into(loop.body):
         _loop_body(cx, node.stmt, loop.label, Break if runs_once else Continue)
@@ -118,11 +112,10 @@ def _switch(cx: Context, node: Node) -> None:
     selector = cx.value(node.cond)
     if not is_integer(selector.type):
         raise fault(cx, f"'switch' needs an integer, not '{selector.type}'")
-    switch, label = jumps.Switch(cx.keep(operators.unary(cx, "+", selector).scalar)), Label()
-    with cx.into([]) as body, cx.changing(leave=lambda: Break(label), switch=switch):
+    switch = jumps.Switch(cx.keep(operators.unary(cx, "+", selector).scalar))
+    with cx.into([]) as body, cx.changing(leave=lambda: Break(switch.exit), switch=switch):
         execute(cx, node.stmt)
-    with cx.into(cx.emit(Block(label, [])).body):
-        cx.has_jumps |= jumps.dispatch(cx, switch, body, label)
+    cx.has_jumps |= jumps.dispatch(cx, switch, body)
 
 
 def _case(cx: Context, node: Node) -> None:
@@ -182,10 +175,8 @@ def _return(cx: Context, node: Node) -> None:
         return
     if node.expr is None:
         raise fault(cx, f"'{cx.routine.name}' must return a value of type '{type}'")
-    value = cx.converted(node.expr, type)
-    if cx.routine.returned:
-        values.store(cx, Address(cx.routine.returned), value)
-    cx.emit(Return(values.flatten(cx, value)))
+    assert cx.routine.lowered
+    cx.routine.lowered.leave(cx, values.to_operand(cx.converted(node.expr, type)).indexed_once(cx))
 
 
 def _declarations(cx: Context, node: Node) -> None:

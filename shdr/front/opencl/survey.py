@@ -8,7 +8,8 @@ from __future__ import annotations
 from pycparser import c_ast
 
 from shdr.front.opencl.parser import Node, ungrouped
-from shdr.front.opencl.types import Pointer, Type
+from shdr.front.opencl.types import Pointer
+from shdr.lower.types import Type
 
 _Use = tuple[str, bool]  # a variable's name, and whether a subscript follows it
 

@@ -12,16 +12,18 @@ from shdr.front.opencl.faults import Unsupported, fault
 from shdr.front.opencl.interface import Interface
 from shdr.front.opencl.parser import Parser
 from shdr.front.opencl.scope import Routine, Scope
-from shdr.front.opencl.types import VOID, Qualified
+from shdr.front.opencl.types import Qualified
 from shdr.front.opencl.values import number
 from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import Preprocessed
 from shdr.ir.module import EntryPoint, Module, choose
-from shdr.ir.nodes import Body, Call, Const, Function, Memory
+from shdr.ir.nodes import Call, Const, Function
 from shdr.ir.program import Program, Size, Stage
 from shdr.ir.signatures import Signature
 from shdr.ir.types import BOOL, I32
+from shdr.lower import host_calls as lower_calls
+from shdr.lower.types import VOID
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
@@ -68,7 +70,7 @@ class Translation(Module):
             else:
                 self._check_the_rest(None)
                 program = Program(self._start.file.name, "compute", None, language="opencl")
-            program.functions = [each.function for each in self._routines if each.function and not each.refusal]
+            program.functions = [each.lowered.function for each in self._routines if each.lowered and not each.refusal]
         return program
 
     @contextmanager
@@ -85,7 +87,7 @@ class Translation(Module):
     def _forget(self) -> None:
         self._unit.errors, self._unit.space_of = [], spaces.declare()
         for routine in self._routines:
-            routine.function, routine.finished = None, False
+            routine.lowered, routine.finished = None, False
 
     def _check_the_rest(self, kernel: Routine | None) -> None:
         for routine in self._unchecked:
@@ -104,12 +106,13 @@ class Translation(Module):
     def function_program(self, whole: Program, name: str, overload: int) -> Program:
         routine = [each for each in self._routines if each.name == name][overload]
         cx = Context(self._unit)
-        with self._translating(), cx.into([]) as body, cx.at(routine.span):
-            buffers = host_calls.map_over_buffers(cx, routine)
+        with self._translating(), cx.at(routine.span):
+            wrapper = host_calls.wrapper(cx, routine)
             self._unit.raise_errors()
             if cx.refusal:
                 raise cx.refusal
-            return self._program(f"call_{name}", routine.span, body, buffers)
+            bare = Program(f"call_{name}", "compute", None, language="opencl")
+            return self._completed(lower_calls.program(bare, wrapper, []), routine.span)
 
     def _kernel_program(self, kernel: Routine) -> Program:
         if kernel.signature.result is not VOID:
@@ -119,19 +122,22 @@ class Translation(Module):
         self._check_the_rest(kernel)
         if cx.refusal:
             raise cx.refusal
-        program = self._program(kernel.name, kernel.span, cx.body, [])
-        program.ports = interface.typed_ports(self._unit)
+        entry = Function(kernel.name, (), (), cx.body, kernel.span)
+        program = Program(kernel.name, "compute", entry, interface.typed_ports(self._unit), language="opencl")
         with cx.at(kernel.span):
             program.local_size = self._local_size or _required_size(cx, kernel)
             program.subgroup_size = _required_subgroup_size(cx, kernel)
-        return program
+        return self._completed(program, kernel.span)
 
-    def _program(self, name: str, span: Span, body: Body, buffers: list[Memory]) -> Program:
+    def _completed(self, program: Program, span: Span) -> Program:
+        """Adds what lies outside functions."""
         unit = self._unit
-        prologue = [Call((), Function("_constants", (), (), unit.prologue), (), span=span)] if unit.prologue else []
-        entry = Function(name, (), (), [*prologue, *body], span)
-        spaces.define(unit.space_of, entry)
-        return Program(name, "compute", entry, internal=buffers + unit.buffers, language="opencl")
+        assert program.entry
+        if unit.prologue:
+            program.entry.body.insert(0, Call((), Function("<constants>", (), (), unit.prologue), (), span=span))
+        spaces.define(unit.space_of, program.entry)
+        program.internal += unit.buffers
+        return program
 
 
 def _built_in_scope(source: Preprocessed) -> Scope:

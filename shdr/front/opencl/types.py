@@ -1,14 +1,18 @@
-"""OpenCL C's types, and how they lie in memory."""
+"""OpenCL C's types: those of `shdr.lower`, with C's spelling and C's layout."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from shdr.ir import images
+from shdr.ir import images, shapes
 from shdr.ir.program import ImageType
-from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, Scalar
+from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, UNSIGNED, Scalar
+from shdr.lower import types as lower
+from shdr.lower.layouts import round_up
+from shdr.lower.storage import MOST_SCALARS
+from shdr.lower.types import Member, Type
+from shdr.support.lazy import cached_property
 from shdr.support.span import Span
 
 SCALAR_NAMES = {
@@ -25,28 +29,7 @@ SCALAR_NAMES = {
     F64: "double",
 }
 VECTOR_SIZES = (2, 3, 4, 8, 16)
-_DIGITS = "0123456789abcdefghijklmnopqrstuv"
-MOST_REGISTERS = 64  # a struct of more scalars than this lives in memory
-
-
-class Leaf(NamedTuple):
-    """One of the scalars that stand for a value."""
-
-    suffix: str  # what follows the variable's name: ".origin.x"
-    scalar: Scalar
-    offset: int
-
-
-class Type:
-    size: int | None = None  # None while incomplete
-    align: int = 1
-    leaves: tuple[Leaf, ...] | None = None  # None for what lives only in memory
-    depth: int = 0  # how many pointers, arrays and structs it is made of, one inside another
-    weight: int = 1  # how many members it has, at any depth
-
-    @property
-    def scalars(self) -> tuple[Scalar, ...]:
-        return tuple(leaf.scalar for leaf in self.leaves or ())
+_MOST_COPIED_FIELDS = 256  # a struct of more is copied by a loop, as words
 
 
 class Qualified(NamedTuple):
@@ -64,29 +47,16 @@ class Qualified(NamedTuple):
         return " ".join(filter(None, (self.space, "const" * self.const, str(self.type))))
 
 
-class Void(Type):
-    leaves = ()
-
-    def __str__(self) -> str:
-        return "void"
-
-
-class Numeric(Type):
-    """A scalar or a vector. `numeric` makes them, so that equal ones are the same object."""
+class Numeric(lower.Numeric):
+    """A scalar or a vector. One of three components takes the room of four."""
 
     size: int
 
-    def __init__(self, scalar: Scalar, count: int) -> None:
-        self.scalar, self.count = scalar, count
-        self.size = self.align = scalar.size << (count - 1).bit_length()
-        suffixes = [f".{'xyzw'[lane]}" if count <= 4 else f".s{_DIGITS[lane]}" for lane in range(count)]
-        self.leaves = tuple(Leaf(name * (count > 1), scalar, lane * scalar.size) for lane, name in enumerate(suffixes))
-
-    def __str__(self) -> str:
-        return SCALAR_NAMES.get(self.scalar, "bool") + (str(self.count) if self.count > 1 else "")
-
-    def of(self, scalar: Scalar) -> Numeric:
-        return numeric(scalar, self.count)
+    def __init__(self, scalar: Scalar, rows: int, columns: int) -> None:
+        super().__init__(scalar, rows, columns)
+        self.name = SCALAR_NAMES.get(scalar, "bool") + (str(rows) if rows > 1 else "")
+        self.size = self.align = scalar.size << (rows - 1).bit_length()
+        self.shape = shapes.Vector(U8, rows, boolean=True) if scalar is BOOL else shapes.Vector(scalar, rows)
 
     @property
     def truth(self) -> Numeric:
@@ -94,96 +64,80 @@ class Numeric(Type):
         return INT if self.count == 1 else self.of(SIGNED[self.scalar.bits])
 
 
-@cache
-def numeric(scalar: Scalar, count: int, /) -> Numeric:
-    return Numeric(scalar, count)
+numeric = Numeric.make
 
 
-@dataclass(eq=False)
-class Pointer(Type):
-    target: Qualified
+class Pointer(lower.Pointer):
+    size, align, shape = 8, 8, shapes.Vector(U64)
 
-    def __post_init__(self) -> None:
-        self.size = self.align = 8
-        self.depth = self.target.type.depth + 1
-        self.leaves = (Leaf(".region", U32, 0), Leaf(".offset", I64, 0))
+    def __init__(self, target: Qualified) -> None:
+        self.target, self.depth = target, target.type.depth + 1
 
-    def __str__(self) -> str:
+    @cached_property
+    def name(self) -> str:
         return f"{self.target} *"
 
 
-@dataclass(eq=False)
-class Array(Type):
-    element: Type
-    length: int | None
+class Array(lower.ArrayType):
+    in_memory = True
 
-    def __post_init__(self) -> None:
-        self.stride = self.element.size or 0
-        self.size = None if self.length is None else self.stride * self.length
-        self.align, self.weight, self.depth = self.element.align, self.element.weight, self.element.depth + 1
-
-    def __str__(self) -> str:
-        name, bracket, inner = str(self.element).partition("[")
-        return f"{name}[{'' if self.length is None else self.length}]{bracket}{inner}"
+    def __init__(self, element: Type, length: int | None) -> None:
+        super().__init__(element, length)
+        self.stride, self.align = element.size or 0, element.align
+        self.size = None if length is None else self.stride * length
+        self.shape = shapes.Array(shape_of(element), length or 0, self.stride)
 
 
-class Member(NamedTuple):
-    name: str  # empty for an anonymous struct or union
-    declared: Qualified
-    offset: int = 0
-
-
-@dataclass(eq=False)
-class Record(Type):
+class Record(lower.StructType):
     """A struct or a union. It is incomplete until `define` is called."""
 
-    is_union: bool
-    name: str
-    members: list[Member] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return self.name or ("union {...}" if self.is_union else "struct {...}")
+    def __init__(self, is_union: bool, tag: str | None) -> None:
+        super().__init__(f"{'union' if is_union else 'struct'} {tag or '{...}'}", ())
+        self.is_union, self.is_named = is_union, bool(tag)
+        self.in_memory, self.depth, self.field_count = True, 0, 1
 
     def define(self, members: list[Member], align: int) -> None:
-        """Lays the members out; each has its alignment in `declared.align`."""
-        end = 0
+        """Lays the members out; each has its `align`."""
+        end, placed = 0, []
         for member in members:
-            offset = 0 if self.is_union else _round_up(end, member.declared.align)
-            self.members.append(member._replace(offset=offset))
-            end = max(end, offset + (member.declared.type.size or 0))
-        self.align = max([align, 1, *(member.declared.align for member in members)])
-        self.size = _round_up(end, self.align)
-        self.depth = 1 + max((member.declared.type.depth for member in members), default=0)
-        self.weight = 1 + sum(member.declared.type.weight for member in members)
-        if not self.is_union and all(member.declared.type.leaves is not None for member in members):
-            leaves = tuple(
-                Leaf(f".{name}" * bool(name) + leaf.suffix, leaf.scalar, offset + leaf.offset)
-                for name, declared, offset in self.members
-                for leaf in declared.type.leaves or ()
-            )
-            self.leaves = leaves if len(leaves) <= MOST_REGISTERS else None
+            offset = 0 if self.is_union else round_up(end, member.align or 1)
+            placed.append(replace(member, offset=offset))
+            end = max(end, offset + (member.type.size or 0))
+        self.members = tuple(placed)
+        self.align = max([align, 1, *(member.align or 1 for member in members)])
+        self.size = round_up(end, self.align)
+        del self.depth, self.field_count  # from here on they follow from the members
+        has_arrays = any(member.type.in_memory for member in members)
+        self.in_memory = self.is_union or has_arrays or self.count > MOST_SCALARS
+        if self.is_union or self.field_count > _MOST_COPIED_FIELDS:
+            word = numeric(UNSIGNED[8 * min(self.align, 4)])
+            self.copied_as = Array(word, self.size // word.size)
+        self.rename(self.name)
+
+    def rename(self, name: str) -> None:
+        """An anonymous one takes the name of its first typedef."""
+        self.name = name
+        fields = tuple(shapes.Field(each.name, shape_of(each.type), each.offset or 0) for each in self.members)
+        self.shape = None if self.size is None else shapes.Struct(name, fields, self.size)
 
     def path(self, name: str) -> list[int] | None:
         """The indices of the members that lead to `name`, through anonymous ones."""
         for index, member in enumerate(self.members):
             if member.name == name:
                 return [index]
-            inner = member.declared.type
-            if not member.name and isinstance(inner, Record) and (rest := inner.path(name)):
+            if not member.name and isinstance(member.type, Record) and (rest := member.type.path(name)):
                 return [index, *rest]
         return None
 
 
-class Handle(Type):
+class Handle(lower.Opaque):
     """An image or a sampler: a few uint32 that only built-in functions look into."""
 
-    def __init__(self, name: str, image: ImageType, words: int = len(images.HANDLE)) -> None:
-        self.name, self.image = name, image
-        self.size, self.align = 4 * words, 4
-        self.leaves = tuple(Leaf(f".word{word}" * (words > 1), U32, 4 * word) for word in range(words))
+    image: ImageType
 
-    def __str__(self) -> str:
-        return self.name
+    def __init__(self, name: str, image: ImageType, words: int = len(images.HANDLE)) -> None:
+        super().__init__(name, (U32,) * words, image)
+        self.size, self.align, self.shape = 4 * words, 4, shapes.Vector(U32, words)
 
 
 class Parameter(NamedTuple):
@@ -195,22 +149,23 @@ class Parameter(NamedTuple):
         return f"{self.declared} {self.name}".replace("* ", "*").strip()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Signature(Type):
     result: Type
     parameters: list[Parameter]
 
-    def __str__(self) -> str:
+    @cached_property
+    def name(self) -> str:
         return f"{self.result} ({', '.join(str(parameter.declared) for parameter in self.parameters)})"
 
 
-VOID = Void()
 BOOLEAN, CHAR, INT, UINT, LONG, ULONG, FLOAT = (numeric(each, 1) for each in (BOOL, I8, I32, U32, I64, U64, F32))
 SAMPLER = Handle("sampler_t", ImageType("Sampler", F32), words=1)  # its word is a state, as `ir.images` has it
 
 
-def _round_up(size: int, align: int) -> int:
-    return -(-size // align) * align
+def shape_of(type: Type) -> shapes.Shape:
+    """A byte stands for what has no layout, such as `void`."""
+    return type.shape or shapes.Vector(U8)
 
 
 def is_scalar(type: Type) -> bool:

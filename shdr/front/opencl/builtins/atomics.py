@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from functools import partial
 
+from shdr.front.opencl import places, values
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import nonzero
 from shdr.front.opencl.faults import fault
-from shdr.front.opencl.places import Stored
 from shdr.front.opencl.predefined import CONSTANTS
 from shdr.front.opencl.types import Numeric
-from shdr.front.opencl.values import NOTHING, Value, number
+from shdr.front.opencl.values import number
 from shdr.ir.builder import const
-from shdr.ir.nodes import Atomic, Const, Expr, Fence, Memory, Space, Var
+from shdr.ir.nodes import Const, Expr, Fence, Memory, Space, Var
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import UNSIGNED
+from shdr.lower import storage
+from shdr.lower.storage import Stored
+from shdr.lower.values import NOTHING, Value
 
 _UPDATES = {
     **dict.fromkeys(("add", "sub", "inc", "dec"), Update.ADD),
@@ -36,7 +39,7 @@ def _operands(action: str) -> int:
 def _update(cx: Context, name: str, action: str, args: list[Value]) -> tuple[Stored, Var]:
     """Gives the place, and what it held."""
     place, update = support.target(cx, name, args[0], writes=action != "load"), _UPDATES[action]
-    type, memory = place.type, place.address.memory
+    type, memory = place.type, place.memory
     assert isinstance(type, Numeric)
     if type.count > 1 or type.size < 4 or (type.scalar.is_float and update in _BITWISE):
         raise support.mismatch(cx, name, args)
@@ -45,7 +48,7 @@ def _update(cx: Context, name: str, action: str, args: list[Value]) -> tuple[Sto
     value = const(type.scalar, _IMPLIED[action]) if action in _IMPLIED else support.scalar(cx, args[-1], type)
     expected = support.scalar(cx, args[1], type) if update is Update.COMPARE_EXCHANGE else None
     value = cx.apply(Op.NEG, value) if action == "sub" else value
-    return place, cx.emit(Atomic(Var(type.scalar, fixed=True), update, place.address, value, expected)).target
+    return place, storage.atomic(cx, place, update, value, expected)
 
 
 def _old_style(cx: Context, name: str, args: list[Value], *, action: str) -> Value:
@@ -59,7 +62,7 @@ def _c11(cx: Context, name: str, args: list[Value], *, action: str, explicit: bo
     support.expect(cx, name, args, *range(count + orders, count + orders + explicit + 1))  # a scope may follow
     order = args[count].parts[0] if explicit and args[count].parts else None
     is_relaxed = isinstance(order, Const) and order.value == CONSTANTS["memory_order_relaxed"]
-    fenced = not is_relaxed and support.target(cx, name, args[0]).space != "local"
+    fenced = not is_relaxed and places.space_of(support.target(cx, name, args[0])) != "local"
     if fenced and action != "load":
         cx.emit(Fence())
     result = _compare_exchange(cx, name, action, args) if count == 3 else _update(cx, name, action, args[:count])[1]
@@ -73,21 +76,21 @@ def _c11(cx: Context, name: str, args: list[Value], *, action: str, explicit: bo
 def _compare_exchange(cx: Context, name: str, action: str, args: list[Value]) -> Expr:
     """Says whether it stored; if not, what it found replaces what was expected."""
     holder = support.target(cx, name, args[1], writes=True)
-    expected = holder.read(cx)
+    expected = places.read(cx, holder)
     place, found = _update(cx, name, action, [args[0], expected, args[2]])
     if place.type is not holder.type:
         raise support.mismatch(cx, name, args)
     bits = UNSIGNED[found.type.bits]
     stored = cx.keep(cx.apply(Op.EQ, cx.bitcast(found, bits), cx.bitcast(expected.scalar, bits)))
     with cx.when(cx.apply(Op.NOT, stored)):
-        holder.write(cx, number(found))
+        values.store(cx, holder, number(found))
     return stored
 
 
 def _init(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 2)
     place = support.target(cx, name, args[0], writes=True)
-    place.write(cx, number(support.scalar(cx, args[1], place.type)))
+    values.store(cx, place, number(support.scalar(cx, args[1], place.type)))
     return NOTHING
 
 

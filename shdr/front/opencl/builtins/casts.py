@@ -6,16 +6,18 @@ from collections.abc import Callable
 
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import cast, convert_rounding
+from shdr.front.opencl.conversions import cast
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.predefined import TYPES
 from shdr.front.opencl.types import SCALAR_NAMES, ULONG, Numeric, Pointer
-from shdr.front.opencl.values import Value, number, numeric_type
+from shdr.front.opencl.values import number, numeric_type
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, Scalar
+from shdr.lower.conversions import convert_rounding
 from shdr.lower.operators import reinterpret
+from shdr.lower.values import Value
 
 WIDTH = "2|3|4|8|16"
 ROUNDING = "(?:_(?P<mode>rt[ezpn]))?"

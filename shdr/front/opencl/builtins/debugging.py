@@ -11,31 +11,33 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import truth
 from shdr.front.opencl.faults import fault, unsupported
 from shdr.front.opencl.types import CHAR, Pointer
-from shdr.front.opencl.values import NOTHING, Value, number, numeric_type
+from shdr.front.opencl.values import number, numeric_type
 from shdr.ir.nodes import Address, Block, Break, Const, Expr, If, Label, Memory, Print, Require, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, U8, U32
 from shdr.lower import pointers
+from shdr.lower.values import NOTHING, Value
 
 _CONVERSION = re.compile(r"%[-+ #.\dvhlz]*[a-zA-Z%]")
 
 
 def _text(value: Value) -> str | None:
     """The string that a value points to, if it is known now."""
-    memory = value.address.memory
-    if isinstance(value.type, Pointer) and pointers.is_literal_null(value.address):
+    address = values.address_of(value)
+    memory = address.memory
+    if isinstance(value.type, Pointer) and pointers.is_literal_null(address):
         return "(null)"
-    if not isinstance(value.type, Pointer) or value.type.target.type is not CHAR or value.address.subscripts:
+    if not isinstance(value.type, Pointer) or value.type.target.type is not CHAR or address.subscripts:
         return None
     if not isinstance(memory, Memory) or memory.space is not Space.CONSTANT:
         return None
-    return memory.data[value.address.offset :].partition(b"\0")[0].decode(errors="replace")
+    return memory.data[address.offset :].partition(b"\0")[0].decode(errors="replace")
 
 
 def _printed(cx: Context, conversion: str, value: Value) -> tuple[Expr, ...] | str:
     if isinstance(value.type, Pointer):
         text = _text(value) if conversion.endswith("s") else None
-        return (pointers.pack(cx, value.address),) if text is None else text
+        return (pointers.pack(cx, values.address_of(value)),) if text is None else text
     numeric_type(cx, value, "'printf'")
     return tuple(cx.convert(part, I32) if part.type is BOOL else part for part in value.parts)
 
@@ -51,7 +53,7 @@ def _printf(cx: Context, name: str, args: list[Value]) -> Value:
             if match[0] != "%s":
                 raise unsupported(cx, "widths for a string that is chosen at run time")
             cx.emit(Print(format[start : match.start()], tuple(pending)))
-            _print_string(cx, support.target(cx, name, arg).address)
+            _print_string(cx, support.target(cx, name, arg).address())
             start, pending = match.end(), []
         else:
             pending.append(_printed(cx, match[0], arg))
@@ -62,8 +64,8 @@ def _printf(cx: Context, name: str, args: list[Value]) -> Value:
 def _print_string(cx: Context, address: Address) -> None:
     """Prints a string that is known only at run time, a character at a time."""
     block = cx.emit(Block(Label(), []))
-    with cx.into(block.body), values.counting(cx, Const(U32, 0), Const(U32, U32.highest)) as index:
-        (character,) = values.load_scalars(cx, U8, pointers.indexed(cx, address, index, 1), 1)
+    with cx.into(block.body), cx.counting(Const(U32, 0), Const(U32, U32.highest)) as index:
+        (character,) = cx.load(U8, pointers.indexed(cx, address, index, 1))
         cx.emit(If(cx.apply(Op.EQ, character, Const(U8, 0)), [Break(block.label, span=cx.span)]))
         cx.emit(Print("%c", ((character,),)))
 

@@ -19,12 +19,13 @@ from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, from_truths
 from shdr.front.opencl.types import Numeric, common, numeric
-from shdr.front.opencl.values import Value, number
+from shdr.front.opencl.values import number, store
 from shdr.ir import types as scalars
 from shdr.ir.nodes import Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, I32, SIGNED, U16, U32, U64, UNSIGNED, Scalar
 from shdr.library.table import FLOATS, INTEGERS, NUMBERS
+from shdr.lower.values import Value
 
 Meaning = Op | str
 
@@ -121,7 +122,7 @@ def _apply(
         raise support.mismatch(cx, name, args)
     results = [_once(cx, meaning, row) for row in zip(*columns, strict=True)]
     for place in outs:
-        place.write(cx, number(*(each[1] for each in results)))
+        store(cx, place, number(*(each[1] for each in results)))
     if result == "B":
         return from_truths(cx, numeric(type, count).truth, [each[0] for each in results])
     return number(*(cx.convert(each[0], _scalar_of(result, type)) for each in results))

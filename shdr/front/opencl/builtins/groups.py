@@ -6,20 +6,22 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from shdr.front.opencl import values
+from shdr.front.opencl import places, values
 from shdr.front.opencl.builtins import support, work_items
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, truth
 from shdr.front.opencl.faults import fault, unsupported
-from shdr.front.opencl.types import UINT, Handle, numeric
-from shdr.front.opencl.values import NOTHING, Value, number, numeric_type
+from shdr.front.opencl.types import UINT, Handle, Numeric, numeric
+from shdr.front.opencl.values import number, numeric_type
 from shdr.ir.builder import Builder, const
-from shdr.ir.nodes import Address, Barrier, Collective, Const, Expr, LaunchId, Memory, Space, Var
+from shdr.ir.nodes import Address, Barrier, Const, Expr, LaunchId, Memory, Space, Store, Var
 from shdr.ir.ops import Id, Op, SubgroupOp
 from shdr.ir.types import BOOL, I32, U8, U16, U32, U64, Scalar
 from shdr.lower import pointers
-from shdr.lower.operators import reinterpret
+from shdr.lower.builtins import subgroup_count
+from shdr.lower.operators import all_of
+from shdr.lower.values import NOTHING, Value
 from shdr.support import limits
 
 _COMBINERS = {name: Op[name.upper()] for name in ("add", "mul", "min", "max", "and", "or", "xor")}
@@ -33,7 +35,7 @@ Combiner = Callable[[Builder, SubgroupOp, Op, Expr], Expr]
 
 
 def _in_subgroup(b: Builder, share: SubgroupOp, op: Op, x: Expr, cluster: int | None = None) -> Expr:
-    return b.emit(Collective(Var(x.type, fixed=True), share, (x,), op, cluster)).target
+    return b.exchange(share, x, combine=op, cluster=cluster)
 
 
 def _identity(op: Op, type: Scalar) -> Expr:
@@ -43,22 +45,24 @@ def _identity(op: Op, type: Scalar) -> Expr:
 
 def _in_workgroup(b: Builder, share: SubgroupOp, op: Op, x: Expr) -> Expr:
     """Each subgroup posts its total in local memory, and each work-item combines those that it needs."""
-    x, identity, count = b.keep(x), _identity(op, x.type), b.keep(work_items.enqueued_subgroups(b))
+    if x.type is BOOL:  # which memory cannot hold
+        return b.convert(_in_workgroup(b, share, op, b.convert(x, U8)), BOOL)
+    x, identity, count = b.keep(x), _identity(op, x.type), b.keep(subgroup_count(b))
     totals = Address(Memory("<totals>", Space.SHARED, _MOST_SUBGROUPS * x.type.size, span=b.span))
 
     def slot(index: Expr) -> Address:
         return pointers.indexed(b, totals, index, x.type.size)
 
     with b.when(work_items.is_uneven(b)):  # some subgroups may then have no work-items
-        with values.counting(b, work_items.local_index(b), count, work_items.group_size(b)) as index:
-            values.store_scalars(b, slot(index), [identity])
+        with b.counting(work_items.local_index(b), count, work_items.group_size(b)) as index:
+            b.emit(Store(slot(index), (identity,)))
         b.emit(Barrier())
-    values.store_scalars(b, slot(LaunchId(Id.SUBGROUP_ID)), [_in_subgroup(b, SubgroupOp.REDUCE, op, x)])
+    b.emit(Store(slot(LaunchId(Id.SUBGROUP_ID)), (_in_subgroup(b, SubgroupOp.REDUCE, op, x),)))
     b.emit(Barrier())
     total = Var(x.type)
     b.assign(total, identity)
-    with values.counting(b, Const(U32, 0), count if share is SubgroupOp.REDUCE else LaunchId(Id.SUBGROUP_ID)) as index:
-        b.assign(total, b.apply(op, total, *values.load_scalars(b, x.type, slot(index), 1)))
+    with b.counting(Const(U32, 0), count if share is SubgroupOp.REDUCE else LaunchId(Id.SUBGROUP_ID)) as index:
+        b.assign(total, b.apply(op, total, *b.load(x.type, slot(index))))
     b.emit(Barrier())
     return b.keep(total if share is SubgroupOp.REDUCE else b.apply(op, total, _in_subgroup(b, share, op, x)))
 
@@ -88,16 +92,13 @@ def _cluster(cx: Context, value: Value) -> int:
 def _work_group_broadcast(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 2, 3, 4)
     type = numeric_type(cx, args[0], f"'{name}'")
-    slot = Address(values.allocate(cx, "<broadcast>", type, Space.SHARED))
-    is_source: Expr = Const(BOOL, True)
-    for axis, id in enumerate(args[1:]):
-        is_source = cx.apply(
-            Op.AND, is_source, cx.apply(Op.EQ, LaunchId(Id.LOCAL_ID, axis), support.scalar(cx, id, UINT))
-        )
+    slot = values.stored(type, Address(values.allocate(cx, "<broadcast>", type, Space.SHARED)))
+    ids = [support.scalar(cx, id, UINT) for id in args[1:]]
+    is_source = all_of(cx, (cx.apply(Op.EQ, LaunchId(Id.LOCAL_ID, axis), id) for axis, id in enumerate(ids)))
     with cx.when(is_source):
         values.store(cx, slot, args[0])
     cx.emit(Barrier())
-    result = values.load(cx, type, slot)
+    result = places.read(cx, slot)
     cx.emit(Barrier())
     return result
 
@@ -108,9 +109,7 @@ def _work_group_broadcast(cx: Context, name: str, args: list[Value]) -> Value:
 def _from_lane(cx: Context, name: str, value: Value, lane: Expr) -> Value:
     numeric_type(cx, value, f"'{name}'")
     lane = cx.share(lane)
-    return number(
-        *(cx.emit(Collective(Var(x.type, fixed=True), SubgroupOp.SHUFFLE, (x, lane))).target for x in value.parts)
-    )
+    return number(*(cx.exchange(SubgroupOp.SHUFFLE, x, lane) for x in value.parts))
 
 
 def _shuffle(cx: Context, name: str, args: list[Value], *, op: Op | None = None) -> Value:
@@ -142,82 +141,42 @@ def _intel_slide(cx: Context, name: str, args: list[Value]) -> Value:
 # Ballots
 
 
-def _ballot(b: Builder, vote: Expr) -> Expr:
-    return b.emit(Collective(Var(U64, fixed=True), SubgroupOp.BALLOT, (vote,))).target
+_BALLOT = numeric(U32, 4)
 
-
-def _first_lane(b: Builder) -> Expr:
-    return b.convert(b.apply(Op.TRAILING_ZEROS, _ballot(b, Const(BOOL, True))), U32)
-
-
-def _below(b: Builder, lane: Expr, *, inclusive: bool = False) -> Expr:
-    """The bits of the lanes before `lane`, and perhaps its own."""
-    return b.apply(Op.SUB, b.apply(Op.SHL, Const(U64, 1 + inclusive), b.convert(lane, U64)), Const(U64, 1))
-
-
-def _whole(b: Builder) -> Expr:
-    return _below(b, b.apply(Op.SUB, _SIZE, Const(U32, 1)), inclusive=True)
-
-
-def _as_uint4(b: Builder, bits: Expr) -> Value:
-    return number(*reinterpret(b, [bits, Const(U64, 0)], U32))
-
-
-def _count(b: Builder, bits: Expr, mask: Expr) -> Expr:
-    return b.apply(Op.COUNT_ONES, b.apply(Op.AND, bits, mask))
-
-
-_MASKS: dict[str, Callable[[Builder], Expr]] = {
-    "lt": lambda b: _below(b, _LANE),
-    "le": lambda b: _below(b, _LANE, inclusive=True),
-    "eq": lambda b: b.apply(Op.XOR, _MASKS["le"](b), _MASKS["lt"](b)),
-    "ge": lambda b: b.apply(Op.XOR, _whole(b), _MASKS["lt"](b)),
-    "gt": lambda b: b.apply(Op.XOR, _whole(b), _MASKS["le"](b)),
-}
-_OF_BALLOT: dict[str, Callable[[Builder, Expr], Expr]] = {
-    "bit_count": lambda b, bits: b.apply(Op.COUNT_ONES, bits),
-    "inclusive_scan": lambda b, bits: _count(b, bits, _MASKS["le"](b)),
-    "exclusive_scan": lambda b, bits: _count(b, bits, _MASKS["lt"](b)),
-    "find_lsb": lambda b, bits: b.apply(Op.TRAILING_ZEROS, bits),
-    "find_msb": lambda b, bits: b.apply(Op.SUB, Const(U64, 63), b.apply(Op.LEADING_ZEROS, bits)),
+# Each function's name in the library, and its parameters. None stands for a condition.
+_BALLOTS: dict[str, tuple[str, tuple[Numeric | None, ...]]] = {
+    "sub_group_elect": ("subgroupElect", ()),
+    "sub_group_ballot": ("subgroupBallot", (None,)),
+    "sub_group_inverse_ballot": ("subgroupInverseBallot", (_BALLOT,)),
+    "sub_group_ballot_bit_extract": ("subgroupBallotBitExtract", (_BALLOT, UINT)),
+    "sub_group_ballot_bit_count": ("subgroupBallotBitCount", (_BALLOT,)),
+    "sub_group_ballot_inclusive_scan": ("subgroupBallotInclusiveBitCount", (_BALLOT,)),
+    "sub_group_ballot_exclusive_scan": ("subgroupBallotExclusiveBitCount", (_BALLOT,)),
+    "sub_group_ballot_find_lsb": ("subgroupBallotFindLSB", (_BALLOT,)),
+    "sub_group_ballot_find_msb": ("subgroupBallotFindMSB", (_BALLOT,)),
+    **{f"get_sub_group_{each}_mask": (f"_subgroup{each.title()}Mask", ()) for each in ("lt", "le", "eq", "ge", "gt")},
 }
 
 
-def _ballot_bits(cx: Context, value: Value) -> Expr:
-    return cx.apply(Op.AND, reinterpret(cx, convert(cx, value, numeric(U32, 4)).parts, U64)[0], _whole(cx))
+def _ballot(cx: Context, name: str, args: list[Value]) -> Value:
+    meaning, types = _BALLOTS[name]
+    support.expect(cx, name, args, len(types))
+    given = [convert(cx, arg, type) if type else number(truth(cx, arg)) for arg, type in zip(args, types, strict=True)]
+    return number(*(cx.convert(x, I32) if x.type is BOOL else x for x in support.call(cx, meaning, given)))
 
 
-def _ballot_bit(cx: Context, args: list[Value]) -> Value:
-    lane = cx.convert(support.scalar(cx, args[1], UINT) if args[1:] else _LANE, U64)
-    bit = cx.apply(Op.AND, cx.apply(Op.SHR, _ballot_bits(cx, args[0]), lane), Const(U64, 1))
-    return number(cx.convert(bit, I32))
+def _each_component(cx: Context, name: str, args: list[Value], meaning: str) -> list[Expr]:
+    support.expect(cx, name, args, 1)
+    numeric_type(cx, args[0], f"'{name}'")
+    return [support.call(cx, meaning, [number(x)])[0] for x in args[0].parts]
 
 
-def _of_ballot(cx: Context, args: list[Value], *, what: str) -> Value:
-    return number(cx.convert(_OF_BALLOT[what](cx, _ballot_bits(cx, args[0])), U32))
+def _broadcast_first(cx: Context, name: str, args: list[Value]) -> Value:
+    return number(*_each_component(cx, name, args, "subgroupBroadcastFirst"))
 
 
-def _mask(cx: Context, args: list[Value], *, which: str) -> Value:
-    return _as_uint4(cx, _MASKS[which](cx))
-
-
-def _broadcast_first(cx: Context, args: list[Value]) -> Value:
-    return _from_lane(cx, "sub_group_broadcast_first", args[0], _first_lane(cx))
-
-
-def _all_equal(cx: Context, args: list[Value]) -> Value:
-    same: Expr = Const(BOOL, True)
-    for pair in zip(args[0].parts, _broadcast_first(cx, args).parts, strict=True):
-        same = cx.apply(Op.AND, same, cx.apply(Op.EQ, *pair))
-    return number(cx.convert(_in_subgroup(cx, SubgroupOp.REDUCE, Op.AND, same), I32))
-
-
-def _taking(count: int, function: Callable[[Context, list[Value]], Value]) -> Handler:
-    def handler(cx: Context, name: str, args: list[Value]) -> Value:
-        support.expect(cx, name, args, count)
-        return function(cx, args)
-
-    return handler
+def _all_equal(cx: Context, name: str, args: list[Value]) -> Value:
+    return number(cx.convert(all_of(cx, _each_component(cx, name, args, "subgroupAllEqual")), I32))
 
 
 def _block(cx: Context, name: str, args: list[Value], *, action: str, kind: str, width: str) -> Value:
@@ -226,16 +185,15 @@ def _block(cx: Context, name: str, args: list[Value], *, action: str, kind: str,
         raise unsupported(cx, "block reads and writes of images")
     support.expect(cx, name, args, 1 if action == "read" else 2)
     type = numeric(_BLOCK_SCALARS[kind], int(width or 1))
-    start, size = (
-        pointers.shared(cx, support.target(cx, name, args[0], writes=action == "write").address),
-        type.scalar.size,
-    )
-    own = pointers.indexed(cx, start, _LANE, size)
-    addresses = [pointers.indexed(cx, own, _SIZE, size * row) for row in range(type.count)]
+    start, size = support.target(cx, name, args[0], writes=action == "write").indexed_once(cx), type.scalar.size
+    own = pointers.indexed(cx, start.address(), _LANE, size)
+    rows = [
+        values.stored(numeric(type.scalar), pointers.indexed(cx, own, _SIZE, size * row)) for row in range(type.count)
+    ]
     if action == "read":
-        return number(*(values.load_scalars(cx, type.scalar, address, 1)[0] for address in addresses))
-    for address, part in zip(addresses, convert(cx, args[1], type).parts, strict=True):
-        values.store_scalars(cx, address, [part])
+        return number(*(row.read(cx)[0] for row in rows))
+    for row, part in zip(rows, convert(cx, args[1], type).parts, strict=True):
+        values.store(cx, row, number(part))
     return NOTHING
 
 
@@ -263,8 +221,7 @@ NAMED: dict[str, Handler] = {
     },
     **{f"{vendor}sub_group_{name}": _shuffle for vendor in ("", "intel_") for name in ("shuffle", "broadcast")},
     **{f"{vendor}sub_group_shuffle_xor": partial(_shuffle, op=Op.XOR) for vendor in ("", "intel_")},
-    **{f"get_sub_group_{which}_mask": _taking(0, partial(_mask, which=which)) for which in _MASKS},
-    **{f"sub_group_ballot_{what}": _taking(1, partial(_of_ballot, what=what)) for what in _OF_BALLOT},
+    **dict.fromkeys(_BALLOTS, _ballot),
     "work_group_broadcast": _work_group_broadcast,
     "sub_group_non_uniform_broadcast": _shuffle,
     "sub_group_shuffle_up": partial(_shuffle, op=Op.SUB),
@@ -273,12 +230,8 @@ NAMED: dict[str, Handler] = {
     "sub_group_clustered_rotate": _rotate,
     "intel_sub_group_shuffle_up": _intel_slide,
     "intel_sub_group_shuffle_down": _intel_slide,
-    "sub_group_broadcast_first": _taking(1, _broadcast_first),
-    "sub_group_non_uniform_all_equal": _taking(1, _all_equal),
-    "sub_group_elect": _taking(0, lambda cx, args: number(cx.convert(cx.apply(Op.EQ, _LANE, _first_lane(cx)), I32))),
-    "sub_group_ballot": _taking(1, lambda cx, args: _as_uint4(cx, _ballot(cx, truth(cx, args[0])))),
-    "sub_group_inverse_ballot": _taking(1, _ballot_bit),
-    "sub_group_ballot_bit_extract": _taking(2, _ballot_bit),
+    "sub_group_broadcast_first": _broadcast_first,
+    "sub_group_non_uniform_all_equal": _all_equal,
 }
 
 PATTERNS: dict[str, Callable[..., Value]] = {

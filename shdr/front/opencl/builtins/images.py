@@ -11,13 +11,14 @@ from shdr.front.opencl.conversions import convert
 from shdr.front.opencl.faults import fault
 from shdr.front.opencl.predefined import CHANNEL_CODES
 from shdr.front.opencl.types import SAMPLER, Handle, Numeric, numeric
-from shdr.front.opencl.values import NOTHING, Value, number
+from shdr.front.opencl.values import number
 from shdr.ir import images
 from shdr.ir.builder import const
 from shdr.ir.images import Storage
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import F16, F32, I32, U32, U64, Scalar
+from shdr.lower.values import NOTHING, Value
 
 _AXES = {"1D": 1, "Buffer": 1, "2D": 2, "3D": 3}
 _SUFFIXES = {"f": F32, "i": I32, "ui": U32, "h": F16}

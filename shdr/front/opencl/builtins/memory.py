@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shdr.front.opencl import spaces, values
+from shdr.front.opencl import places, spaces, values
 from shdr.front.opencl.builtins import support, work_items
 from shdr.front.opencl.builtins.casts import ROUNDING, WIDTH
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert, convert_rounding
-from shdr.front.opencl.places import Stored
+from shdr.front.opencl.conversions import convert
 from shdr.front.opencl.types import ULONG, VECTOR_SIZES, Numeric, Pointer, is_integer, numeric
-from shdr.front.opencl.values import NOTHING, Value, number
+from shdr.front.opencl.values import number
 from shdr.ir.nodes import Barrier, Const
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, I64, U32, U64
 from shdr.lower import pointers
+from shdr.lower.conversions import convert_rounding
+from shdr.lower.storage import Stored
+from shdr.lower.values import NOTHING, Value
 
 _SPACES = {"to_global": "global", "to_local": "local", "to_private": "private"}
 
@@ -30,12 +32,12 @@ def _place(cx: Context, name: str, args: list[Value], width: str, half: str) -> 
     type = numeric(F16 if half else element.type.scalar, int(width or 1))
     index = args[-2].scalar if is_integer(args[-2].type) else support.scalar(cx, args[-2], ULONG)
     stride = type.size if half == "a_half" else type.count * type.scalar.size
-    return Stored(type, False, pointers.indexed(cx, element.address, index, stride))
+    return values.stored(type, pointers.indexed(cx, element.address(), index, stride))
 
 
 def _load(cx: Context, name: str, args: list[Value], *, width: str, half: str = "") -> Value:
     support.expect(cx, name, args, 2)
-    value = _place(cx, name, args, width, half).read(cx)
+    value = places.read(cx, _place(cx, name, args, width, half))
     return number(*(cx.convert(part, F32) for part in value.parts)) if half else value
 
 
@@ -46,7 +48,7 @@ def _store(cx: Context, name: str, args: list[Value], *, width: str, half: str =
         source = values.numeric_type(cx, value, f"'{name}'")
         value = convert(cx, value, numeric(source.scalar if source.scalar.is_float else F32, int(width or 1)))
         value = number(*(convert_rounding(cx, part, F16, mode) for part in value.parts))
-    place.write(cx, convert(cx, value, place.type))
+    values.store(cx, place, convert(cx, value, place.type))
     return NOTHING
 
 
@@ -55,16 +57,21 @@ def _async_copy(cx: Context, name: str, args: list[Value]) -> Value:
     is_strided = "strided" in name
     support.expect(cx, name, args, 5 if is_strided else 4)
     target, source = support.target(cx, name, args[0], writes=True), support.target(cx, name, args[1])
-    if target.type is not source.type or (target.space == "local") == (source.space == "local"):
+    is_local = [places.space_of(each) == "local" for each in (target, source)]
+    if target.type is not source.type or is_local[0] == is_local[1]:
         raise support.mismatch(cx, name, args, "it copies between local and global memory of one type")
     count = cx.keep(support.scalar(cx, args[2], ULONG))
     stride = cx.keep(support.scalar(cx, args[3], ULONG)) if is_strided else None
     first, step = (cx.convert(each, U64) for each in (work_items.local_index(cx), work_items.group_size(cx)))
-    with values.counting(cx, first, count, step) as index:
-        for place in target, source:
-            at = cx.apply(Op.MUL, index, stride) if stride and place.space != "local" else index
-            place.address = pointers.indexed(cx, place.address, at, place.type.size or 0)
-        target.write(cx, source.read(cx))
+    with cx.counting(first, count, step) as index:
+        spaced = cx.apply(Op.MUL, index, stride) if stride else index
+        to, origin = (
+            values.stored(
+                place.type, pointers.indexed(cx, place.address(), index if local else spaced, place.type.size or 0)
+            )
+            for place, local in zip((target, source), is_local, strict=True)
+        )
+        values.store(cx, to, places.read(cx, origin))
     return number(Const(U32, 1))
 
 
@@ -86,13 +93,13 @@ def _ask_space(cx: Context, name: str, args: list[Value]) -> Value:
     type = args[0].type
     if not isinstance(type, Pointer):
         raise support.mismatch(cx, name, args)
-    region, offset = map(cx.share, values.flatten(cx, args[0]))
+    region, offset = map(cx.share, args[0].parts)
     (code,) = cx.call(cx.unit.space_of, [region])
     if name == "get_fence":
         return number(cx.apply(Op.AND, code, Const(U32, spaces.CODES["local"] | spaces.CODES["global"])))
     fits = cx.share(cx.apply(Op.EQ, code, Const(U32, spaces.CODES[_SPACES[name]])))
     parts = cx.apply(Op.SELECT, fits, region, Const(U32, 0)), cx.apply(Op.SELECT, fits, offset, Const(I64, 0))
-    return values.from_parts(cx, Pointer(type.target._replace(space=_SPACES[name])), parts)
+    return Value(Pointer(type.target._replace(space=_SPACES[name])), parts)
 
 
 NAMED: dict[str, Handler] = {

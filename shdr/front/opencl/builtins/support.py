@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert
 from shdr.front.opencl.faults import fault
-from shdr.front.opencl.places import Stored
-from shdr.front.opencl.types import Numeric, Pointer, Type
-from shdr.front.opencl.values import Value
+from shdr.front.opencl.places import access
+from shdr.front.opencl.types import Numeric, Pointer
+from shdr.front.opencl.values import address_of, stored
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Expr
 from shdr.lower import builtins
-from shdr.lower.values import vector_value
+from shdr.lower.storage import Stored
+from shdr.lower.types import Type
+from shdr.lower.values import Value, vector_value
 from shdr.support.errors import CompileError
 
 Handler = Callable[[Context, str, list[Value]], Value]  # is given the function's name and its arguments
@@ -41,7 +43,7 @@ def target(b: Builder, name: str, pointer: Value, *, writes: bool = False) -> St
     declared = pointer.type.target
     if writes and declared.space == "constant":  # drivers only warn when a call drops `const`
         raise fault(b, f"'{name}' cannot write through '{pointer.type}'")
-    return Stored(declared.type, declared.const, pointer.address, declared.space)
+    return stored(declared.type, address_of(pointer), access(declared.const, declared.space))
 
 
 def call(b: Builder, name: str, args: Sequence[Value]) -> tuple[Expr, ...]:

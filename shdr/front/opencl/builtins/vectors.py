@@ -11,12 +11,13 @@ from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.conversions import convert, from_truths, nonzero, top_bit
 from shdr.front.opencl.types import INT, Numeric, numeric
-from shdr.front.opencl.values import Value, number
+from shdr.front.opencl.values import number
 from shdr.ir.builder import const
 from shdr.ir.nodes import Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import I32, U32
 from shdr.library.table import FLOATS, NUMBERS
+from shdr.lower.values import Value
 
 # Each function's name in the library, and its number of arguments.
 _GEOMETRY = {

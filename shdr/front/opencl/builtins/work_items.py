@@ -9,11 +9,13 @@ from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.types import UINT
-from shdr.front.opencl.values import NOTHING, Value, number
+from shdr.front.opencl.values import number
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Barrier, Const, Expr, Fence, LaunchId, Space
 from shdr.ir.ops import Id, Op
 from shdr.ir.types import U32, U64
+from shdr.lower.builtins import subgroup_count
+from shdr.lower.values import NOTHING, Value
 
 PerAxis = Callable[[Builder, int], Expr]
 
@@ -66,10 +68,6 @@ def _subgroups_of(b: Builder, invocations: Expr) -> Expr:
     return b.apply(Op.DIV, b.apply(Op.ADD, invocations, b.apply(Op.SUB, size, Const(U32, 1))), size)
 
 
-def enqueued_subgroups(b: Builder) -> Expr:
-    return _subgroups_of(b, _product(b, _plain(Id.LOCAL_SIZE)))
-
-
 def _subgroup_reach(b: Builder) -> Expr:
     """One more than the last work-item's place in a whole group, which is what subgroups are cut from."""
     last: Expr = Const(U32, 0)
@@ -105,7 +103,7 @@ _WHOLE: dict[str, Callable[[Builder], Expr]] = {
     "get_sub_group_size": _subgroup_size,
     "get_max_sub_group_size": lambda b: LaunchId(Id.SUBGROUP_SIZE),
     "get_num_sub_groups": lambda b: _subgroups_of(b, _subgroup_reach(b)),
-    "get_enqueued_num_sub_groups": enqueued_subgroups,
+    "get_enqueued_num_sub_groups": subgroup_count,
 }
 
 

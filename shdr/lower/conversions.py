@@ -1,0 +1,46 @@
+"""Conversions between numbers that round in a stated way."""
+
+from __future__ import annotations
+
+import math
+
+from shdr.ir.builder import Builder, const
+from shdr.ir.nodes import Const, Expr
+from shdr.ir.ops import Op
+from shdr.ir.types import BOOL, F16, F32, F64, SIGNED, U32, Scalar
+
+_TO_WHOLE = {"rte": Op.ROUND_EVEN, "rtp": Op.CEIL, "rtn": Op.FLOOR}
+
+
+def convert_nearest(b: Builder, x: Expr, type: Scalar) -> Expr:
+    """Unlike the IR's own conversion, this rounds a double to a half only once."""
+    if x.type is F64 and type is F16:
+        # The IR goes through float32. Setting the last bit of an inexact float32 keeps that from rounding twice.
+        x = b.share(x)
+        single = b.share(convert_rounding(b, x, F32, "rtz"))
+        inexact = b.convert(b.apply(Op.NE, b.convert(single, F64), x), U32)
+        x = b.bitcast(b.apply(Op.OR, b.bitcast(single, U32), inexact), F32)
+    return b.convert(x, type)
+
+
+def convert_rounding(b: Builder, x: Expr, type: Scalar, mode: str) -> Expr:
+    """Converts with a rounding mode: rte, rtz, rtp, rtn, or none for the default."""
+    if not type.is_float:
+        return b.convert(b.apply(_TO_WHOLE[mode], x) if x.type.is_float and mode in _TO_WHOLE else x, type)
+    if mode in ("", "rte") or x.type.bits < type.bits or x.type is type:
+        return convert_nearest(b, x, type)
+    # The nearest float is one of the two around x. Where it is the wrong one, its bits step to the other.
+    x = b.share(x)
+    nearest = b.share(b.convert(x, type))
+    back = b.share(b.convert(nearest, x.type))
+    above, below = b.apply(Op.LT, x, back), b.apply(Op.LT, back, x)
+    if x.type.is_integer:  # converting back saturated
+        above = b.apply(Op.OR, above, b.apply(Op.LE, const(type, x.type.highest + 1), nearest))
+        below = b.apply(Op.OR, below, b.apply(Op.EQ, nearest, Const(type, -math.inf)))
+    integer = SIGNED[type.bits]
+    bits = b.share(b.bitcast(nearest, integer))
+    negative = b.share(b.apply(Op.LT, bits, Const(integer, 0)))
+    wrong = {"rtn": above, "rtp": below}.get(mode) or b.apply(Op.SELECT, negative, below, above)
+    grows = {"rtn": negative, "rtp": b.apply(Op.NOT, negative)}.get(mode, Const(BOOL, False))
+    stepped = b.apply(Op.ADD, bits, b.apply(Op.SELECT, grows, Const(integer, 1), Const(integer, -1)))
+    return b.bitcast(b.apply(Op.SELECT, wrong, stepped, bits), type)
