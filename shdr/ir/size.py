@@ -9,7 +9,7 @@ from shdr.support.errors import CompileError
 
 
 def require_bounded(entry: n.Function) -> None:
-    """Refuses calls that nest too deep, or that multiply, as when sixty functions each call the one before twice."""
+    """Rejects calls that nest too deep, or that multiply, as when sixty functions each call the one before twice."""
     sizes: dict[n.Function, int] = {}
     depths: dict[n.Function, int] = {}
     for function in walk.functions(entry):

@@ -1,4 +1,4 @@
-"""Checks that a program keeps the IR's rules. A failure is a fault of shdr's, never of the shader."""
+"""Checks that a program keeps the IR's rules. A failure is a bug in shdr, never an error in the shader."""
 
 from __future__ import annotations
 

@@ -131,7 +131,7 @@ def _struct(type: StructType, packing: Packing, row_major: bool, least_alignment
 
 
 def _explicit_offset(member: Member, shape: Shape, alignment: int, earlier: Sequence[Field]) -> int | None:
-    """Vulkan lets offsets come in any order, so only an overlap is refused."""
+    """Vulkan lets offsets come in any order, so only an overlap is rejected."""
     offset = member.offset
     if offset is None:
         return None

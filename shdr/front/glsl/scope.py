@@ -20,7 +20,7 @@ class Routine(functions.Routine):
     is_defined: bool = False
     calls: dict[Routine, Span] = field(default_factory=dict)
     live_calls: dict[Routine, Span] = field(default_factory=dict)  # those that no constant condition rules out
-    refusals: list[CompileError] = field(default_factory=list)  # errors only if it is reachable
+    deferred: list[CompileError] = field(default_factory=list)  # errors only if it is reachable
 
     def __str__(self) -> str:
         parameters = (f"{each.access.qualifiers.text} {each.type} {each.name}".strip() for each in self.parameters)

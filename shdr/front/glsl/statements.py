@@ -1,4 +1,4 @@
-"""Checks statements and builds their IR. A faulty statement is reported, and the next is checked regardless."""
+"""Checks statements and builds their IR. An invalid statement is reported, and the next is checked regardless."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def declares_nothing(unit: Unit, node: s.Simple) -> bool:
 
 
 def _condition(unit: Unit, node: s.Expression | s.Declaration) -> Expr:
-    """A faulty condition does not keep the statements under it from being checked."""
+    """An invalid condition does not keep the statements under it from being checked."""
     try:
         if isinstance(node, s.Declaration):
             declarations.declare(unit, node)
@@ -218,10 +218,10 @@ def _return(unit: Unit, node: s.Jump) -> None:
 
 
 def _misplaced(message: str) -> Callable[[Unit, s.Node], None]:
-    def refuse(unit: Unit, node: s.Node) -> None:
+    def reject(unit: Unit, node: s.Node) -> None:
         raise CompileError(node.span, message)
 
-    return refuse
+    return reject
 
 
 _BUILDERS: dict[type[s.Node], Callable[[Unit, Any], None]] = {

@@ -88,7 +88,7 @@ class Unit(Lowering):
     def report(self, error: CompileError) -> None:
         if isinstance(error, Unsupported):
             if not self.frame.is_skipped:
-                self.frame.routine.refusals.append(error)
+                self.frame.routine.deferred.append(error)
         elif error not in self.errors:
             self.errors.append(error)
             if len(self.errors) >= limits.ERRORS:
@@ -96,7 +96,7 @@ class Unit(Lowering):
 
     @contextmanager
     def declaring(self, names: Sequence[str], span: Span) -> Iterator[None]:
-        """Carries on after a faulty declaration. An unsupported global is no fault until it is used."""
+        """Carries on after an invalid declaration. An unsupported global is no error until it is used."""
         try:
             yield
         except CompileError as error:

@@ -66,7 +66,7 @@ def extension_notes(source: Preprocessed) -> list[tuple[Span, str]]:
     return [(each.span, f"{each.name} is not supported") for each in enabled]
 
 
-def refuse_if_known(name: str, span: Span, extensions: Collection[str] = ()) -> None:
+def check_supported(name: str, span: Span, extensions: Collection[str] = ()) -> None:
     """For a name that is not declared. It may also end in the name of a vendor, whose extension the shader names."""
     feature = TYPES.get(name) or next((what for prefix, what in _PREFIXES.items() if name.startswith(prefix)), None)
     vendor = next((each for each in _VENDORS if name.endswith(each)), None)

@@ -1,7 +1,7 @@
 """The OpenCL C front end: from source to IR.
 
-`parser` makes the tree, and `context` walks it with the rules of `declarations`, `expressions`, `statements` and
-`functions`. Those work on `values` and `places` of the `types`, and know nothing else of the syntax.
+`parsing` makes the tree. A `Context` walks it with the rules of `declaring`, `evaluating`, `statements` and
+`functions`, which check C's types and leave the rest to `shdr.lower`.
 """
 
 from shdr.front.opencl.translation import Translation, read

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from shdr.front.opencl import places, spaces
-from shdr.front.opencl.conversions import convert, truth
-from shdr.front.opencl.copies import Copy
-from shdr.front.opencl.faults import Unsupported, fault, unsupported
-from shdr.front.opencl.parser import Node, Parser, Range
+from shdr.front.opencl import spaces
+from shdr.front.opencl.declaring.copies import Copy
+from shdr.front.opencl.errors import Unsupported, error_at, unsupported
+from shdr.front.opencl.evaluating import places
+from shdr.front.opencl.evaluating.conversions import convert, truth
+from shdr.front.opencl.parsing.parser import Node, Parser, Range
+from shdr.front.opencl.parsing.survey import Survey
 from shdr.front.opencl.scope import Routine, Scope, Symbol
-from shdr.front.opencl.survey import Survey
 from shdr.front.opencl.types import is_integer
 from shdr.ir import walk
 from shdr.ir.builder import Builder
@@ -80,7 +81,7 @@ class Context(Builder):
         self.has_jumps = False
         self.addressing = False  # in the operand of `&`, which is not accessed
         self.copies: list[Copy] = []
-        self.refusal: CompileError | None = None
+        self.deferred: CompileError | None = None  # the first unsupported thing; an error only if a kernel reaches it
 
     def visit(self, node: Node) -> Any:
         outer, self.span = self.span, node.coord or self.span
@@ -88,7 +89,7 @@ class Context(Builder):
         if rule is None:
             raise unsupported(self, "constructs of this kind")
         if self.unit.depth >= limits.TREE_DEPTH:
-            raise fault(self, f"this is nested more than {limits.TREE_DEPTH:,} deep")
+            raise error_at(self, f"this is nested more than {limits.TREE_DEPTH:,} deep")
         self.unit.depth += 1
         try:
             return rule(self, node)
@@ -119,7 +120,7 @@ class Context(Builder):
         with self.into([]), self.at(node.coord):
             value = self.value(node)
             if not is_integer(value.type) or not isinstance(value.scalar, Const):
-                raise fault(self, f"{purpose} must be a constant integer")
+                raise error_at(self, f"{purpose} must be a constant integer")
         return int(value.scalar.value)
 
     def bounds(self, node: Node, purpose: str) -> tuple[int, int]:
@@ -131,7 +132,7 @@ class Context(Builder):
 
     def declare(self, name: str, symbol: Symbol) -> None:
         if name in self.scope.names and not isinstance(self.scope.names[name], CompileError):
-            raise fault(self, f"'{name}' is already declared in this scope")
+            raise error_at(self, f"'{name}' is already declared in this scope")
         self.scope.names[name] = symbol
 
     @contextmanager
@@ -157,8 +158,8 @@ class Context(Builder):
         """Notes an error and goes on, so that one run reports several."""
         try:
             yield
-        except Unsupported as refusal:
-            self.refusal = self.refusal or refusal
+        except Unsupported as error:
+            self.deferred = self.deferred or error
         except CompileError as error:
             if len(self.unit.errors) >= limits.ERRORS:
                 self.unit.raise_errors()

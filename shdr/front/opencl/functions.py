@@ -6,16 +6,18 @@ from collections.abc import Callable
 
 from pycparser import c_ast
 
-from shdr.front.opencl import builtins, copies, declarations, values
+from shdr.front.opencl import builtins
 from shdr.front.opencl.context import Context, Rule, Unit
-from shdr.front.opencl.conversions import convert, is_null_constant
-from shdr.front.opencl.expressions import offset_of
-from shdr.front.opencl.faults import Unsupported, fault
-from shdr.front.opencl.parser import Node, hint_for_unknown, ungrouped
-from shdr.front.opencl.places import access
+from shdr.front.opencl.declaring import copies, declarations
+from shdr.front.opencl.errors import Unsupported, error_at
+from shdr.front.opencl.evaluating import values
+from shdr.front.opencl.evaluating.conversions import convert, is_null_constant
+from shdr.front.opencl.evaluating.expressions import offset_of
+from shdr.front.opencl.evaluating.places import access
+from shdr.front.opencl.parsing.parser import Node, hint_for_unknown, ungrouped
+from shdr.front.opencl.parsing.survey import Survey
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.statements import execute
-from shdr.front.opencl.survey import Survey
 from shdr.front.opencl.types import Numeric, Parameter, Pointer, common, identical, is_scalar, same
 from shdr.lower import functions, jumps
 from shdr.lower.types import VOID, Type
@@ -28,7 +30,7 @@ _IMPOSSIBLE = 1000  # the cost of an argument that does not convert
 
 
 def build(unit: Unit, routine: Routine, bind: Binder) -> Context:
-    """Translates a definition. Errors go to the unit, and a refusal to the context."""
+    """Translates a definition. Errors go to the unit, and what is unsupported to the context."""
     cx = Context(unit, routine)
     with cx.at(routine.span), cx.recovering():
         body = unit.parser.body(routine.definition)
@@ -36,13 +38,13 @@ def build(unit: Unit, routine: Routine, bind: Binder) -> Context:
         for position, parameter in enumerate(routine.signature.parameters):
             with cx.at(parameter.span):
                 if parameter.declared.type.size is None:
-                    raise fault(cx, f"the size of this parameter's type, '{parameter.declared.type}', is not known")
+                    raise error_at(cx, f"the size of this parameter's type, '{parameter.declared.type}', is not known")
                 cx.declare(parameter.name or f"<{position}>", bind(cx, position, parameter))
         for item in body.block_items or ():
             execute(cx, item)
         _check_labels(cx)
         copies.drop_unchanged(cx.body, cx.copies)
-        if cx.has_jumps and not unit.errors and not cx.refusal:
+        if cx.has_jumps and not unit.errors and not cx.deferred:
             jumps.structure(cx.body)
     return cx
 
@@ -50,7 +52,7 @@ def build(unit: Unit, routine: Routine, bind: Binder) -> Context:
 def _check_labels(cx: Context) -> None:
     placed = [name for name, mark in cx.marks.items() if mark.placed]
     for name, mark in cx.marks.items():
-        if not mark.placed and mark.span and not cx.refusal:
+        if not mark.placed and mark.span and not cx.deferred:
             raise CompileError(mark.span, f"there is no label '{name}'", did_you_mean(name, placed))
 
 
@@ -80,7 +82,7 @@ def translated(unit: Unit, routine: Routine) -> functions.Routine:
 
     cx = build(unit, routine, bind)
     lowered.function.body = cx.body
-    routine.refusal, routine.finished = cx.refusal, True
+    routine.deferred, routine.finished = cx.deferred, True
     return lowered
 
 
@@ -89,9 +91,9 @@ def invoke(cx: Context, routine: Routine, args: list[Value]) -> Value:
     if routine.definition is None:
         raise Unsupported(cx.span or routine.span, f"'{routine.name}' is declared but never defined")
     if routine is cx.routine or (routine.lowered and not routine.finished):
-        raise fault(cx, f"this call of '{routine.name}' is recursive, which OpenCL forbids")
+        raise error_at(cx, f"this call of '{routine.name}' is recursive, which OpenCL forbids")
     lowered = translated(cx.unit, routine)
-    cx.refusal = cx.refusal or routine.refusal
+    cx.deferred = cx.deferred or routine.deferred
     for parameter, scalar in zip(
         lowered.function.parameters, (part for arg in args for part in arg.parts), strict=False
     ):
@@ -105,16 +107,18 @@ def invoke(cx: Context, routine: Routine, args: list[Value]) -> Value:
 def _call(cx: Context, node: Node) -> Value:
     callee, nodes = ungrouped(node.name), node.args.exprs if node.args else []
     if not isinstance(callee, c_ast.ID):
-        raise fault(cx, "only a function can be called")
+        raise error_at(cx, "only a function can be called")
     if callee.name == "__builtin_offsetof":
         return offset_of(cx, *nodes)
     name, overloads = callee.name, cx.scope.find(callee.name) or []
     if not isinstance(overloads, list):
-        raise fault(cx, f"'{name}' is not a function")
+        raise error_at(cx, f"'{name}' is not a function")
     builtin = builtins.find(name)
     if not builtin and not overloads:
-        builtins.refuse(cx, name)
-        raise fault(cx, f"there is no function '{name}'", hint_for_unknown(name, cx.scope.visible() + builtins.names()))
+        builtins.check_supported(cx, name)
+        raise error_at(
+            cx, f"there is no function '{name}'", hint_for_unknown(name, cx.scope.visible() + builtins.names())
+        )
 
     args = [cx.value(each) for each in nodes]
     costs = {each: _cost(each, args) for each in overloads if each.definition or not builtin}

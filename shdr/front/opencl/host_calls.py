@@ -5,8 +5,9 @@ That value comes back too, unless it is const.
 
 from __future__ import annotations
 
-from shdr.front.opencl import functions, places, values
+from shdr.front.opencl import functions
 from shdr.front.opencl.context import Context
+from shdr.front.opencl.evaluating import places, values
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.types import Array, Numeric, Pointer, Qualified, Record
 from shdr.ir.nodes import Address

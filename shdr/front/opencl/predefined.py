@@ -144,7 +144,7 @@ def types_for(source: Preprocessed) -> dict[str, Type]:
 
 
 # Types of features that shdr lacks, with the feature's name.
-REFUSED_TYPES = {
+UNSUPPORTED_TYPES = {
     "reserve_id_t": "pipes",
     **dict.fromkeys(("queue_t", "ndrange_t", "clk_event_t", "kernel_enqueue_flags_t"), "device-side enqueues"),
     **{f"image2d{layers}_msaa{depth}_t": "multisample images" for layers in ("", "_array") for depth in ("", "_depth")},

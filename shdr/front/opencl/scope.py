@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shdr.front.opencl.parser import Node
+from shdr.front.opencl.parsing.parser import Node
 from shdr.front.opencl.types import Qualified, Signature
 from shdr.lower import functions
 from shdr.lower.types import Type
@@ -27,7 +27,7 @@ class Routine:
     # The rest is set when it is translated.
     lowered: functions.Routine | None = None
     finished: bool = False
-    refusal: CompileError | None = None
+    deferred: CompileError | None = None
 
 
 # A list holds a function's overloads and `Qualified` is a typedef. An error stands for a declaration that failed:

@@ -7,11 +7,12 @@ from contextlib import AbstractContextManager
 
 from pycparser import c_ast
 
-from shdr.front.opencl import declarations, operators, values
 from shdr.front.opencl.context import Context, Rule
-from shdr.front.opencl.expressions import discard
-from shdr.front.opencl.faults import fault
-from shdr.front.opencl.parser import Group, Node
+from shdr.front.opencl.declaring import declarations
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating import operators, values
+from shdr.front.opencl.evaluating.expressions import discard
+from shdr.front.opencl.parsing.parser import Group, Node
 from shdr.front.opencl.scope import Scope
 from shdr.front.opencl.types import is_integer
 from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Return, Statement
@@ -111,7 +112,7 @@ def _do_while(cx: Context, node: Node) -> None:
 def _switch(cx: Context, node: Node) -> None:
     selector = cx.value(node.cond)
     if not is_integer(selector.type):
-        raise fault(cx, f"'switch' needs an integer, not '{selector.type}'")
+        raise error_at(cx, f"'switch' needs an integer, not '{selector.type}'")
     switch = jumps.Switch(cx.keep(operators.unary(cx, "+", selector).scalar))
     with cx.into([]) as body, cx.changing(leave=lambda: Break(switch.exit), switch=switch):
         execute(cx, node.stmt)
@@ -121,17 +122,17 @@ def _switch(cx: Context, node: Node) -> None:
 def _case(cx: Context, node: Node) -> None:
     """`case` and `default`."""
     if cx.switch is None:
-        raise fault(cx, "this label is not in a 'switch'")
+        raise error_at(cx, "this label is not in a 'switch'")
     mark = jumps.Mark()
     if isinstance(node, c_ast.Default):
         if cx.switch.default:
-            raise fault(cx, "this 'switch' already has a default")
+            raise error_at(cx, "this 'switch' already has a default")
         cx.switch.default = mark
     else:
         first, last = map(cx.switch.selector.type.wrap, cx.bounds(node.expr, "a case"))
         for low, high in cx.switch.cases.values():
             if low <= last and first <= high:
-                raise fault(cx, f"this 'switch' already has a case {max(first, low)}")
+                raise error_at(cx, f"this 'switch' already has a case {max(first, low)}")
         cx.switch.cases[mark] = first, last
     cx.emit(mark)
     for statement in node.stmts:
@@ -146,7 +147,7 @@ def _mark(cx: Context, name: str) -> jumps.Mark:
 def _label(cx: Context, node: Node) -> None:
     mark = _mark(cx, node.name)
     if mark.placed:
-        raise fault(cx, f"there is already a label '{node.name}'")
+        raise error_at(cx, f"there is already a label '{node.name}'")
     mark.placed, mark.span = True, cx.span
     cx.emit(mark)
     execute(cx, node.stmt)
@@ -154,27 +155,27 @@ def _label(cx: Context, node: Node) -> None:
 
 def _break(cx: Context, node: Node) -> None:
     if cx.leave is None:
-        raise fault(cx, "'break' is not in a loop or a 'switch'")
+        raise error_at(cx, "'break' is not in a loop or a 'switch'")
     cx.emit(cx.leave())
 
 
 def _continue(cx: Context, node: Node) -> None:
     if cx.repeat is None:
-        raise fault(cx, "'continue' is not in a loop")
+        raise error_at(cx, "'continue' is not in a loop")
     cx.emit(cx.repeat())
 
 
 def _return(cx: Context, node: Node) -> None:
     if cx.routine is None:
-        raise fault(cx, "'return' is not in a function")
+        raise error_at(cx, "'return' is not in a function")
     type = cx.routine.signature.result
     if type is VOID:
         if node.expr and cx.value(node.expr).type is not VOID:
-            raise fault(cx, f"'{cx.routine.name}' is void, so it cannot return a value")
+            raise error_at(cx, f"'{cx.routine.name}' is void, so it cannot return a value")
         cx.emit(Return())
         return
     if node.expr is None:
-        raise fault(cx, f"'{cx.routine.name}' must return a value of type '{type}'")
+        raise error_at(cx, f"'{cx.routine.name}' must return a value of type '{type}'")
     assert cx.routine.lowered
     cx.routine.lowered.leave(cx, values.to_operand(cx.converted(node.expr, type)).indexed_once(cx))
 

@@ -6,14 +6,16 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from shdr.front.opencl import declarations, expressions, functions, host_calls, predefined, spaces, statements
+from shdr.front.opencl import functions, host_calls, predefined, spaces, statements
 from shdr.front.opencl.context import Context, Unit
-from shdr.front.opencl.faults import Unsupported, fault
-from shdr.front.opencl.interface import Interface
-from shdr.front.opencl.parser import Parser
+from shdr.front.opencl.declaring import declarations
+from shdr.front.opencl.declaring.interface import Interface
+from shdr.front.opencl.errors import Unsupported, error_at
+from shdr.front.opencl.evaluating import expressions
+from shdr.front.opencl.evaluating.values import number
+from shdr.front.opencl.parsing.parser import Parser
 from shdr.front.opencl.scope import Routine, Scope
 from shdr.front.opencl.types import Qualified
-from shdr.front.opencl.values import number
 from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import Preprocessed
@@ -48,7 +50,7 @@ class Translation(Module):
         for declaration in unit.parser.declarations():
             statements.execute(outside, declaration)
         unit.raise_errors()
-        self._refusal = outside.refusal
+        self._deferred = outside.deferred
 
         overloads = [symbol for symbol in unit.scope.names.values() if isinstance(symbol, list)]
         self._routines = [routine for each in overloads for routine in each if routine.definition]
@@ -59,8 +61,8 @@ class Translation(Module):
     def program(self, entry: str | None = None) -> Program:
         if entry is not None:
             self._unit.scope.find(entry)  # raises what its declaration did
-        elif self._refusal and not self._kernels:  # a kernel's own parameters may be what was refused
-            raise self._refusal
+        elif self._deferred and not self._kernels:  # a kernel's own parameters may be what is unsupported
+            raise self._deferred
         with self._translating():
             if entry is None and len(self._kernels) > 1:
                 self._check_the_rest(None)  # errors say more than the list of names does
@@ -70,7 +72,7 @@ class Translation(Module):
             else:
                 self._check_the_rest(None)
                 program = Program(self._start.file.name, "compute", None, language="opencl")
-            program.functions = [each.lowered.function for each in self._routines if each.lowered and not each.refusal]
+            program.functions = [each.lowered.function for each in self._routines if each.lowered and not each.deferred]
         return program
 
     @contextmanager
@@ -109,8 +111,8 @@ class Translation(Module):
         with self._translating(), cx.at(routine.span):
             wrapper = host_calls.wrapper(cx, routine)
             self._unit.raise_errors()
-            if cx.refusal:
-                raise cx.refusal
+            if cx.deferred:
+                raise cx.deferred
             bare = Program(f"call_{name}", "compute", None, language="opencl")
             return self._completed(lower_calls.program(bare, wrapper, []), routine.span)
 
@@ -120,8 +122,8 @@ class Translation(Module):
         interface = Interface()
         cx = functions.build(self._unit, kernel, interface.bind)
         self._check_the_rest(kernel)
-        if cx.refusal:
-            raise cx.refusal
+        if cx.deferred:
+            raise cx.deferred
         entry = Function(kernel.name, (), (), cx.body, kernel.span)
         program = Program(kernel.name, "compute", entry, interface.typed_ports(self._unit), language="opencl")
         with cx.at(kernel.span):
@@ -158,9 +160,9 @@ def _required_size(cx: Context, kernel: Routine) -> Size | None:
         return None
     sizes = [cx.integer(node, "a work-group's size") for node in kernel.attributes["reqd_work_group_size"]]
     if len(sizes) != 3 or min(sizes) < 1:
-        raise fault(cx, "'reqd_work_group_size' takes three positive numbers")
+        raise error_at(cx, "'reqd_work_group_size' takes three positive numbers")
     if math.prod(sizes) > limits.WORKGROUP_INVOCATIONS:
-        raise fault(cx, f"a work-group may have at most {limits.WORKGROUP_INVOCATIONS} work-items")
+        raise error_at(cx, f"a work-group may have at most {limits.WORKGROUP_INVOCATIONS} work-items")
     return sizes[0], sizes[1], sizes[2]
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
-from shdr.front.text.faults import stray_error
+from shdr.front.text.errors import stray_error
 from shdr.front.text.tokens import CHARACTER, NAME, NUMBER, STRAY, Token
 from shdr.support import limits
 from shdr.support.errors import CompileError

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from shdr.front.text import lexer, versions
 from shdr.front.text.conditions import Evaluator
-from shdr.front.text.faults import check_nesting, check_placeholders, check_strays, stray_error
+from shdr.front.text.errors import check_nesting, check_placeholders, check_strays, stray_error
 from shdr.front.text.includes import CPP_HEADER, find_include
 from shdr.front.text.macros import Expander, Macro, number_token, parse_macro, spelling, string_token
 from shdr.front.text.settings import Settings

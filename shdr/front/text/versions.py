@@ -12,7 +12,7 @@ DESKTOP_VERSIONS = (110, 120, 130, 140, 150, 330, 400, 410, 420, 430, 440, 450, 
 ES_VERSIONS = (100, 300, 310, 320)
 _BEHAVIOURS = ("require", "enable", "warn", "disable")
 
-# A shader may test for these with `#ifdef`. It may enable any other too, and is refused only where it uses one.
+# A shader may test for these with `#ifdef`. It may enable any other too, and gets an error only where it uses one.
 _SUPPORTED = {
     "AMD": "conservative_depth gpu_shader_half_float gpu_shader_int16 gpu_shader_int64 shader_trinary_minmax",
     "ARB": """arrays_of_arrays compute_shader compute_variable_group_size conservative_depth derivative_control

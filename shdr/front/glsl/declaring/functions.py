@@ -157,7 +157,7 @@ def check_reachable(roots: list[Routine]) -> None:
     reached = list(roots)
     seen = set(reached)
     for routine in reached:
-        errors += routine.refusals
+        errors += routine.deferred
         for callee, span in routine.live_calls.items():
             if not callee.is_defined:
                 errors.append(CompileError(span, f"{callee} is declared, but never defined"))

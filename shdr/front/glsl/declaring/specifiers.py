@@ -73,7 +73,7 @@ def _named(unit: Unit, node: s.Name) -> Type:
         raise CompileError(node.span, f"'{node.text}' is not a type")
     if node.text in NAMED:
         return NAMED[node.text]
-    unsupported.refuse_if_known(node.text, node.span, unit.source.extensions)
+    unsupported.check_supported(node.text, node.span, unit.source.extensions)
     if unit.dialect.reserves(node.text):
         raise CompileError(node.span, f"'{node.text}' is a reserved word, not a type")
     raise expressions.undeclared(node, [*unit.scope.names(Type), *NAMED, *IMAGE_TYPES], "the type ")
@@ -159,7 +159,7 @@ def _check_word(node: s.Qualifier, earlier: set[str]) -> None:
 def _layout_item(unit: Unit, item: s.LayoutItem) -> tuple[str, int | None]:
     name = item.name.lower()
     if name not in qualifier_rules.LAYOUT_NAMES:
-        unsupported.refuse_if_known(name, item.span)
+        unsupported.check_supported(name, item.span)
         hint = did_you_mean(name, qualifier_rules.LAYOUT_NAMES)
         raise CompileError(item.span, f"'{item.name}' is not a layout qualifier of {unit.stage.kind} shaders", hint)
     if (item.value is not None) != (name in qualifier_rules.TAKES_A_VALUE):

@@ -52,7 +52,7 @@ def call(unit: Unit, node: s.Call) -> Operand:
 
 
 def _undeclared(unit: Unit, callee: s.Name) -> CompileError:
-    unsupported.refuse_if_known(callee.text, callee.span, unit.source.extensions)
+    unsupported.check_supported(callee.text, callee.span, unit.source.extensions)
     if callee.text in unit.function_names:
         hint = "move its definition up, or put a prototype before this"
         return CompileError(callee.span, f"the function '{callee.text}' is not declared yet", hint)

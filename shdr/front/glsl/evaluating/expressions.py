@@ -194,7 +194,7 @@ def _name(unit: Unit, node: s.Name) -> Operand:
         raise CompileError(node.span, f"'{node.text}' is a function, not a variable", "a call needs parentheses")
     if symbol is not None or node.text in NAMED:
         raise CompileError(node.span, f"'{node.text}' is a type, not a variable")
-    unsupported.refuse_if_known(node.text, node.span, unit.source.extensions)
+    unsupported.check_supported(node.text, node.span, unit.source.extensions)
     if node.text.startswith("gl_"):
         message = f"'{node.text}' is not a built-in variable of {unit.stage.kind} shaders"
         raise CompileError(node.span, message, did_you_mean(node.text, variables.names(unit.stage.kind)))

@@ -47,7 +47,7 @@ def construct(builder: Builder, type: Opaque, args: Sequence[Value], span: Span)
 
 
 def check_call(overload: Overload, args: Sequence[Operand], span: Span) -> None:
-    """Refuses a built-in that an image's qualifiers forbid."""
+    """Rejects a built-in that an image's qualifiers forbid."""
     name, (image, _, qualifiers) = overload.name, args[0].access
     is_atomic = name.startswith("imageAtomic")
     forbidding = {

@@ -40,7 +40,7 @@ def _misused_word(read: Sequence[Word], word: Word) -> CompileError | None:
     if first.text == "subroutine":
         return unsupported.Unsupported(first.span, first.text, "subroutines")
     if first.type == "NAME" and len(read) > 1 and read[1].text == "(":
-        unsupported.refuse_if_known(first.text, first.span)
+        unsupported.check_supported(first.text, first.span)
         message = f"'{first.text}' is not a defined macro, and starts no declaration"
         return CompileError(first.span, message, HOST_MACRO_HINT)
     if word.type == last.type == "NAME" and word.span.line == last.span.line:

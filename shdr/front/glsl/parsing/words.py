@@ -88,7 +88,7 @@ def _soft_terminal(previous: Word, text: str, following: Token) -> str:
 
 
 def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[Token]:
-    """Drops `[[attributes]]`, which are only hints, and the parameters of what shdr refuses anyway."""
+    """Drops `[[attributes]]`, which are only hints, and the parameters of what shdr does not support anyway."""
     position = 0
     while position < len(tokens):
         token = tokens[position]

@@ -18,7 +18,7 @@ from shdr.front.opencl.builtins import (
 )
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.faults import unsupported
+from shdr.front.opencl.errors import unsupported
 
 _NAMED: dict[str, Handler] = {
     name: handler
@@ -27,7 +27,7 @@ _NAMED: dict[str, Handler] = {
 }
 _PATTERNS = {**casts.PATTERNS, **groups.PATTERNS, **memory.PATTERNS}
 
-_REFUSED = {
+_UNSUPPORTED = {
     r"\w*_pipe\w*|is_valid_reserve_id": "pipes",
     r"enqueue_\w+|ndrange_\dD|get_default_queue|get_kernel_\w+|\w+_event": "device-side enqueues",
     r"(intel|amd|arm|qcom|img|__builtin)_\w+": "vendors' own functions, such as this,",
@@ -45,9 +45,9 @@ def find(name: str) -> Handler | None:
     return None
 
 
-def refuse(cx: Context, name: str) -> None:
+def check_supported(cx: Context, name: str) -> None:
     """Raises the error for a function that shdr knows of but lacks."""
-    for pattern, feature in _REFUSED.items():
+    for pattern, feature in _UNSUPPORTED.items():
         if re.fullmatch(pattern, name):
             raise unsupported(cx, feature)
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
-from shdr.front.opencl import places, values
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import nonzero
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating import places, values
+from shdr.front.opencl.evaluating.conversions import nonzero
+from shdr.front.opencl.evaluating.values import number
 from shdr.front.opencl.predefined import CONSTANTS
 from shdr.front.opencl.types import Numeric
-from shdr.front.opencl.values import number
 from shdr.ir.builder import const
 from shdr.ir.nodes import Const, Expr, Fence, Memory, Space, Var
 from shdr.ir.ops import Op, Update
@@ -44,7 +44,7 @@ def _update(cx: Context, name: str, action: str, args: list[Value]) -> tuple[Sto
     if type.count > 1 or type.size < 4 or (type.scalar.is_float and update in _BITWISE):
         raise support.mismatch(cx, name, args)
     if isinstance(memory, Memory) and memory.space in (Space.CONSTANT, Space.UNIFORM):
-        raise fault(cx, f"'{name}' needs global or local memory, and '{memory.name}' is constant")
+        raise error_at(cx, f"'{name}' needs global or local memory, and '{memory.name}' is constant")
     value = const(type.scalar, _IMPLIED[action]) if action in _IMPLIED else support.scalar(cx, args[-1], type)
     expected = support.scalar(cx, args[1], type) if update is Update.COMPARE_EXCHANGE else None
     value = cx.apply(Op.NEG, value) if action == "sub" else value

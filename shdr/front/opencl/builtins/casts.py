@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import cast
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating.conversions import cast
+from shdr.front.opencl.evaluating.values import number, numeric_type
 from shdr.front.opencl.predefined import TYPES
 from shdr.front.opencl.types import SCALAR_NAMES, ULONG, Numeric, Pointer
-from shdr.front.opencl.values import number, numeric_type
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
@@ -36,7 +36,7 @@ def _convert(cx: Context, name: str, args: list[Value], *, to: str, saturate: st
     if source.count not in (1, type.count):
         raise support.mismatch(cx, name, args, f"use convert_{source.of(type.scalar)}()")
     if saturate and type.scalar.is_float:
-        raise fault(cx, "only conversions to integers saturate")
+        raise error_at(cx, "only conversions to integers saturate")
     parts = [cx.convert(part, I32) if part.type is BOOL else part for part in args[0].parts]
     if saturate and source.scalar.is_integer:  # floats always saturate
         parts = [_clamped(cx, part, type.scalar) for part in parts]
@@ -54,7 +54,7 @@ def _as_type(cx: Context, name: str, args: list[Value], *, to: str) -> Value:
     value = cast(cx, args[0], ULONG) if isinstance(args[0].type, Pointer) else args[0]
     source, type = numeric_type(cx, value, f"'{name}'"), _named(to)
     if source.size != type.size or source.scalar is BOOL:
-        raise fault(cx, f"'{name}' needs a value of {type.size} bytes, and '{source}' has {source.size}")
+        raise error_at(cx, f"'{name}' needs a value of {type.size} bytes, and '{source}' has {source.size}")
     padding = [const(source.scalar, 0)] * (source.count == 3)
     return number(*reinterpret(cx, [*value.parts, *padding], type.scalar)[: type.count])
 

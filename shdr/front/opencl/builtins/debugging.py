@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-from shdr.front.opencl import values
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import truth
-from shdr.front.opencl.faults import fault, unsupported
+from shdr.front.opencl.errors import error_at, unsupported
+from shdr.front.opencl.evaluating import values
+from shdr.front.opencl.evaluating.conversions import truth
+from shdr.front.opencl.evaluating.values import number, numeric_type
 from shdr.front.opencl.types import CHAR, Pointer
-from shdr.front.opencl.values import number, numeric_type
 from shdr.ir.nodes import Address, Block, Break, Const, Expr, If, Label, Memory, Print, Require, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I32, U8, U32
@@ -45,7 +45,7 @@ def _printed(cx: Context, conversion: str, value: Value) -> tuple[Expr, ...] | s
 def _printf(cx: Context, name: str, args: list[Value]) -> Value:
     format = _text(args[0]) if args else None
     if format is None:
-        raise fault(cx, "the format of 'printf' must be a string literal")
+        raise error_at(cx, "the format of 'printf' must be a string literal")
     start, pending = 0, list[tuple[Expr, ...] | str]()
     conversions = [match for match in _CONVERSION.finditer(format) if match[0] != "%%"]
     for match, arg in zip(conversions, args[1:], strict=False):

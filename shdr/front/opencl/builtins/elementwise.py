@@ -17,9 +17,9 @@ from functools import partial, reduce
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert, from_truths
+from shdr.front.opencl.evaluating.conversions import convert, from_truths
+from shdr.front.opencl.evaluating.values import number, store
 from shdr.front.opencl.types import Numeric, common, numeric
-from shdr.front.opencl.values import number, store
 from shdr.ir import types as scalars
 from shdr.ir.nodes import Expr
 from shdr.ir.ops import Op

@@ -6,14 +6,14 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from shdr.front.opencl import places, values
 from shdr.front.opencl.builtins import support, work_items
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert, truth
-from shdr.front.opencl.faults import fault, unsupported
+from shdr.front.opencl.errors import error_at, unsupported
+from shdr.front.opencl.evaluating import places, values
+from shdr.front.opencl.evaluating.conversions import convert, truth
+from shdr.front.opencl.evaluating.values import number, numeric_type
 from shdr.front.opencl.types import UINT, Handle, Numeric, numeric
-from shdr.front.opencl.values import number, numeric_type
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Barrier, Const, Expr, LaunchId, Memory, Space, Store, Var
 from shdr.ir.ops import Id, Op, SubgroupOp
@@ -85,7 +85,7 @@ def _combine(
 def _cluster(cx: Context, value: Value) -> int:
     size = support.scalar(cx, value, UINT)
     if not isinstance(size, Const) or int(size.value).bit_count() != 1:
-        raise fault(cx, "a cluster's size must be a constant power of two")
+        raise error_at(cx, "a cluster's size must be a constant power of two")
     return int(size.value)
 
 

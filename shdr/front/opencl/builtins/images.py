@@ -7,11 +7,11 @@ from functools import partial
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating.conversions import convert
+from shdr.front.opencl.evaluating.values import number
 from shdr.front.opencl.predefined import CHANNEL_CODES
 from shdr.front.opencl.types import SAMPLER, Handle, Numeric, numeric
-from shdr.front.opencl.values import number
 from shdr.ir import images
 from shdr.ir.builder import const
 from shdr.ir.images import Storage
@@ -41,7 +41,7 @@ def _image(cx: Context, name: str, args: list[Value], *counts: int) -> Handle:
     support.expect(cx, name, args, *counts)
     type = args[0].type
     if not isinstance(type, Handle) or type is SAMPLER:
-        raise fault(cx, f"'{name}' needs an image, not '{type}'")
+        raise error_at(cx, f"'{name}' needs an image, not '{type}'")
     return type
 
 
@@ -53,7 +53,7 @@ def _coordinates(cx: Context, type: Handle, value: Value, scalar: Scalar) -> tup
 
 
 def _access(cx: Context, image: Value, scalar: Scalar) -> Scalar:
-    """Notes the type that texels move as, so that an array that cannot hold it is refused."""
+    """Notes the type that texels move as, so that an array that cannot hold it is rejected."""
     stored = F32 if scalar is F16 else scalar
     cx.unit.texel_types_of(image.parts[0]).add(stored)
     return stored

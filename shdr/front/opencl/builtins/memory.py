@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shdr.front.opencl import places, spaces, values
+from shdr.front.opencl import spaces
 from shdr.front.opencl.builtins import support, work_items
 from shdr.front.opencl.builtins.casts import ROUNDING, WIDTH
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert
+from shdr.front.opencl.evaluating import places, values
+from shdr.front.opencl.evaluating.conversions import convert
+from shdr.front.opencl.evaluating.values import number
 from shdr.front.opencl.types import ULONG, VECTOR_SIZES, Numeric, Pointer, is_integer, numeric
-from shdr.front.opencl.values import number
 from shdr.ir.nodes import Barrier, Const
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, I64, U32, U64

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert
-from shdr.front.opencl.faults import fault
-from shdr.front.opencl.places import access
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating.conversions import convert
+from shdr.front.opencl.evaluating.places import access
+from shdr.front.opencl.evaluating.values import address_of, stored
 from shdr.front.opencl.types import Numeric, Pointer
-from shdr.front.opencl.values import address_of, stored
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Expr
 from shdr.lower import builtins
@@ -22,14 +22,14 @@ Handler = Callable[[Context, str, list[Value]], Value]  # is given the function'
 
 
 def mismatch(b: Builder, name: str, args: Sequence[Value], hint: str | None = None) -> CompileError:
-    return fault(b, f"no form of '{name}' takes ({', '.join(str(arg.type) for arg in args)})", hint)
+    return error_at(b, f"no form of '{name}' takes ({', '.join(str(arg.type) for arg in args)})", hint)
 
 
 def expect(b: Builder, name: str, args: Sequence[Value], *counts: int) -> None:
     """Checks the number of arguments."""
     if len(args) not in counts:
         wanted = " or ".join(map(str, counts))
-        raise fault(b, f"'{name}' takes {wanted} argument{'s' * (wanted != '1')}, not {len(args)}")
+        raise error_at(b, f"'{name}' takes {wanted} argument{'s' * (wanted != '1')}, not {len(args)}")
 
 
 def scalar(b: Builder, value: Value, type: Type) -> Expr:
@@ -39,10 +39,10 @@ def scalar(b: Builder, value: Value, type: Type) -> Expr:
 def target(b: Builder, name: str, pointer: Value, *, writes: bool = False) -> Stored:
     """The number or vector that an argument points to."""
     if not isinstance(pointer.type, Pointer) or not isinstance(pointer.type.target.type, Numeric):
-        raise fault(b, f"'{name}' needs a pointer to numbers, not '{pointer.type}'")
+        raise error_at(b, f"'{name}' needs a pointer to numbers, not '{pointer.type}'")
     declared = pointer.type.target
     if writes and declared.space == "constant":  # drivers only warn when a call drops `const`
-        raise fault(b, f"'{name}' cannot write through '{pointer.type}'")
+        raise error_at(b, f"'{name}' cannot write through '{pointer.type}'")
     return stored(declared.type, address_of(pointer), access(declared.const, declared.space))
 
 

@@ -9,9 +9,9 @@ from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.elementwise import choose_type
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert, from_truths, nonzero, top_bit
+from shdr.front.opencl.evaluating.conversions import convert, from_truths, nonzero, top_bit
+from shdr.front.opencl.evaluating.values import number
 from shdr.front.opencl.types import INT, Numeric, numeric
-from shdr.front.opencl.values import number
 from shdr.ir.builder import const
 from shdr.ir.nodes import Expr
 from shdr.ir.ops import Op

@@ -8,8 +8,8 @@ from functools import partial, reduce
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
+from shdr.front.opencl.evaluating.values import number
 from shdr.front.opencl.types import UINT
-from shdr.front.opencl.values import number
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Barrier, Const, Expr, Fence, LaunchId, Space
 from shdr.ir.ops import Id, Op

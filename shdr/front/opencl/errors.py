@@ -10,7 +10,7 @@ class Unsupported(CompileError):
     """Valid OpenCL that shdr cannot run. It is reported only if the chosen kernel reaches it."""
 
 
-def fault(b: Builder, message: str, hint: str | None = None) -> CompileError:
+def error_at(b: Builder, message: str, hint: str | None = None) -> CompileError:
     """An error at the construct that is being translated."""
     assert b.span
     return CompileError(b.span, message, hint)

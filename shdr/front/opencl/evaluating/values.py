@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
 from shdr.front.opencl.types import Numeric, Pointer, numeric, shape_of
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Address, Const, Expr, Memory, Space
@@ -64,7 +64,7 @@ def to_value(b: Builder, operand: Operand) -> Value:
 def store(b: Builder, place: Operand, value: Value) -> None:
     memory = place.memory if isinstance(place, Stored) else None
     if isinstance(memory, Memory) and memory.space in (Space.CONSTANT, Space.UNIFORM):
-        raise fault(b, f"'{memory.name}' is constant, so it cannot be written")
+        raise error_at(b, f"'{memory.name}' is constant, so it cannot be written")
     whole = place if isinstance(place.type, Numeric) else place.indexed_once(b)
     storage.assign(b, whole, to_operand(value).indexed_once(b))
 
@@ -72,9 +72,9 @@ def store(b: Builder, place: Operand, value: Value) -> None:
 def allocate(b: Builder, name: str, type: Type, space: Space = Space.PRIVATE) -> Memory:
     limit = limits.SHARED_BYTES if space is Space.SHARED else limits.PRIVATE_BYTES
     if type.size is None:
-        raise fault(b, f"the size of '{type}' is not known")
+        raise error_at(b, f"the size of '{type}' is not known")
     if type.size > limit:
-        raise fault(b, f"'{name}' takes {type.size:,} bytes, and the limit is {limit:,}")
+        raise error_at(b, f"'{name}' takes {type.size:,} bytes, and the limit is {limit:,}")
     return Memory(name, space, type.size, span=b.span)
 
 
@@ -92,5 +92,5 @@ def constant_bytes(value: Value) -> bytes | None:
 
 def numeric_type(b: Builder, value: Value, purpose: str) -> Numeric:
     if not isinstance(value.type, Numeric):
-        raise fault(b, f"{purpose} needs a number or a vector, not '{value.type}'")
+        raise error_at(b, f"{purpose} needs a number or a vector, not '{value.type}'")
     return value.type

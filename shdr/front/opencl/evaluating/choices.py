@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from shdr.front.opencl import operators, values
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert, from_truths, is_null_constant, top_bit, truth
-from shdr.front.opencl.faults import fault
-from shdr.front.opencl.parser import Node
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating import operators, values
+from shdr.front.opencl.evaluating.conversions import convert, from_truths, is_null_constant, top_bit, truth
+from shdr.front.opencl.parsing.parser import Node
 from shdr.front.opencl.types import INT, Numeric, Pointer, is_vector
 from shdr.ir.nodes import Body
 from shdr.ir.ops import Op
@@ -62,13 +62,13 @@ def _result_type(cx: Context, first: Value, second: Value) -> Type:
         return a
     if isinstance(b, Pointer) and is_null_constant(first):
         return b
-    raise fault(cx, f"the results of '?:' differ in type: '{a}' and '{b}'")
+    raise error_at(cx, f"the results of '?:' differ in type: '{a}' and '{b}'")
 
 
 def _by_component(cx: Context, mask_type: Numeric, mask: Value, first: Value, second: Value) -> Value:
     a, b = values.numeric_type(cx, first, "'?:'"), values.numeric_type(cx, second, "'?:'")
     type = mask_type.of(a.scalar if a is b else operators.common_type(cx, a, b).scalar)
     if mask_type.scalar.is_float:
-        raise fault(cx, f"the condition of '?:' cannot be '{mask_type}'", "compare it with something")
+        raise error_at(cx, f"the condition of '?:' cannot be '{mask_type}'", "compare it with something")
     triples = zip(mask.parts, convert(cx, first, type).parts, convert(cx, second, type).parts, strict=True)
     return Value(type, tuple(cx.apply(Op.SELECT, top_bit(cx, on), x, y) for on, x, y in triples))

@@ -6,14 +6,15 @@ import copy
 
 from pycparser import c_ast
 
-from shdr.front.opencl import choices, declarations, initialisers, operators, places, values
 from shdr.front.opencl.context import Context, Rule
-from shdr.front.opencl.conversions import cast, convert
-from shdr.front.opencl.declarators import resolve
-from shdr.front.opencl.faults import fault
-from shdr.front.opencl.parser import Group, Literal, Node, hint_for_unknown, ungrouped
+from shdr.front.opencl.declaring import declarations, initialisers
+from shdr.front.opencl.declaring.declarators import resolve
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating import choices, operators, places, values
+from shdr.front.opencl.evaluating.conversions import cast, convert
+from shdr.front.opencl.evaluating.values import number
+from shdr.front.opencl.parsing.parser import Group, Literal, Node, hint_for_unknown, ungrouped
 from shdr.front.opencl.types import CHAR, Array, Numeric, Pointer, Qualified, identical, is_integer, is_vector
-from shdr.front.opencl.values import number
 from shdr.ir.nodes import Address, Const, Memory, Space
 from shdr.ir.types import I32, U64
 from shdr.lower import pointers
@@ -43,10 +44,10 @@ def _name(cx: Context, node: Node) -> Operand:
     if isinstance(symbol, Operand):
         return symbol
     if symbol is not None:
-        raise fault(cx, f"'{node.name}' is a {'type' if isinstance(symbol, Qualified) else 'function'}, not a value")
+        raise error_at(cx, f"'{node.name}' is a {'type' if isinstance(symbol, Qualified) else 'function'}, not a value")
     if node.name in ("__func__", "__FUNCTION__") and cx.routine:
         return _string(cx.routine.name.encode())
-    raise fault(cx, f"'{node.name}' is not declared", hint_for_unknown(node.name, cx.scope.visible()))
+    raise error_at(cx, f"'{node.name}' is not declared", hint_for_unknown(node.name, cx.scope.visible()))
 
 
 def _string(text: bytes) -> Operand:
@@ -74,7 +75,7 @@ def _compound_literal(cx: Context, node: Node, *, is_const: bool = False, addres
 def _dereference(cx: Context, pointer: Value, symbol: str) -> Stored:
     if not isinstance(pointer.type, Pointer):
         hint = "use '.'" if symbol == "->" else None
-        raise fault(cx, f"'{symbol}' needs a pointer, not '{pointer.type}'", hint)
+        raise error_at(cx, f"'{symbol}' needs a pointer, not '{pointer.type}'", hint)
     return places.pointed_at(pointer.type.target, values.address_of(pointer))
 
 
@@ -94,11 +95,11 @@ def _subscript(cx: Context, node: Node, *, is_row: bool = False) -> Operand:
         base, index = index, places.read(cx, base)
     if not is_integer(index.type):
         with cx.at(node.subscript.coord):
-            raise fault(cx, f"a subscript must be an integer, not '{index.type}'")
+            raise error_at(cx, f"a subscript must be an integer, not '{index.type}'")
     if isinstance(base.type, Numeric) and is_vector(base.type):
         return cx.lowering.element(base, operators.unary(cx, "+", index).scalar, node.coord)
     if not isinstance(base.type, Pointer | Array):
-        raise fault(cx, f"'{base.type}' cannot be subscripted")
+        raise error_at(cx, f"'{base.type}' cannot be subscripted")
     element = _dereference(cx, operators.binary(cx, "+", places.read(cx, base), index), "[]")
     # A pointer may be taken to the end of an array, with `&` or as a row decays.
     if isinstance(base, Stored) and not cx.addressing and (is_row or not isinstance(element.type, Array)):
@@ -128,7 +129,7 @@ def _address_of(cx: Context, node: Node) -> Value:
     with cx.changing(addressing=not is_literal):
         place = _compound_literal(cx, inner, addressed=True) if is_literal else cx.visit(node)
     if not isinstance(place, Stored):
-        raise fault(cx, "this has no address")
+        raise error_at(cx, "this has no address")
     return places.pointer_to(cx, place, place.type)
 
 
@@ -138,7 +139,7 @@ def _measure(cx: Context, node: Node) -> Value:
     declared = resolve(cx, node.expr) if is_type else Qualified(cx.unevaluated(node.expr).type)
     type = declared.type
     if type.size is None:
-        raise fault(cx, f"the size of '{type}' is not known")
+        raise error_at(cx, f"the size of '{type}' is not known")
     if node.op == "vec_step":
         return number(Const(I32, type.size // type.scalar.size if isinstance(type, Numeric) else 1))
     return number(Const(U64, type.size if node.op == "sizeof" else declared.align or type.align))
@@ -166,7 +167,7 @@ def _writable(cx: Context, node: Node) -> Operand:
     place = cx.visit(node)
     what = f"'{node.name}'" if isinstance(node, c_ast.ID) else "this"
     if reason := place.access.locked or ("is an array" if isinstance(place.type, Array) else None):
-        raise fault(cx, f"{what} {reason}, so it cannot be assigned")
+        raise error_at(cx, f"{what} {reason}, so it cannot be assigned")
     return place
 
 
@@ -228,7 +229,7 @@ def _generic(cx: Context, node: Node) -> Value:
     matching = [each for each in node.associations if each.type and identical(resolve(cx, each.type).type, type)]
     for association in matching or [each for each in node.associations if each.type is None]:
         return cx.value(association.expr)
-    raise fault(cx, f"no choice is for '{type}'")
+    raise error_at(cx, f"no choice is for '{type}'")
 
 
 def offset_of(cx: Context, type_name: Node, designator: Node) -> Value:
@@ -239,12 +240,12 @@ def offset_of(cx: Context, type_name: Node, designator: Node) -> Value:
         if isinstance(node, c_ast.StructRef):
             return places.member(cx, outer, node.field.name)
         if not isinstance(outer, Stored) or not isinstance(outer.type, Array):
-            raise fault(cx, f"'{outer.type}' cannot be subscripted")
+            raise error_at(cx, f"'{outer.type}' cannot be subscripted")
         return outer.child(cx.integer(node.subscript, "a subscript"))
 
     place = locate(designator)
     if not isinstance(place, Stored):
-        raise fault(cx, "this has no address")
+        raise error_at(cx, "this has no address")
     return number(Const(U64, U64.wrap(place.offset)))
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from shdr.front.opencl import declarations, values
 from shdr.front.opencl.context import Context, Unit
-from shdr.front.opencl.faults import fault
-from shdr.front.opencl.places import access
+from shdr.front.opencl.declaring import declarations
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating import values
+from shdr.front.opencl.evaluating.places import access
 from shdr.front.opencl.types import SAMPLER, Handle, Parameter, Pointer, shape_of
 from shdr.ir import images, shapes
 from shdr.ir.nodes import Address, Memory, Space
@@ -60,7 +61,7 @@ class Interface:
 def _pointer(cx: Context, port: Port, type: Pointer) -> Value:
     target = type.target
     if target.space not in ("global", "constant", "local"):
-        raise fault(cx, f"the kernel's pointer '{port.name}' must be global, constant or local", "add 'global'")
+        raise error_at(cx, f"the kernel's pointer '{port.name}' must be global, constant or local", "add 'global'")
     memory = Memory(port.name, Space.SHARED if target.space == "local" else Space.BUFFER, span=cx.span)
     port.kind, port.memories = "local" if target.space == "local" else "buffer", [(memory,)]
     port.shape = shapes.Array(_host_shape(target.type), None, target.type.size or 1)

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 
 from pycparser import c_ast
 
-from shdr.front.opencl import declarators, initialisers, values
 from shdr.front.opencl.context import Context, Rule
-from shdr.front.opencl.copies import Copy
-from shdr.front.opencl.faults import Unsupported, fault, unsupported
-from shdr.front.opencl.parser import Node
-from shdr.front.opencl.places import Stepping, access
+from shdr.front.opencl.declaring import declarators, initialisers
+from shdr.front.opencl.declaring.copies import Copy
+from shdr.front.opencl.errors import Unsupported, error_at, unsupported
+from shdr.front.opencl.evaluating import values
+from shdr.front.opencl.evaluating.places import Stepping, access
+from shdr.front.opencl.parsing.parser import Node
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, identical, same, shape_of
 from shdr.ir.nodes import Address, Const, Declare, Memory, Space
@@ -54,7 +55,7 @@ def _declaration(cx: Context, node: Node) -> Routine | None:
 def _definition(cx: Context, node: Node) -> None:
     routine = _declaration(cx, node.decl)
     if routine is None or node.param_decls:
-        raise fault(cx, f"expected ';' after '{node.decl.name}'")
+        raise error_at(cx, f"expected ';' after '{node.decl.name}'")
     if routine.definition:
         raise CompileError(
             node.coord, f"'{routine.name}' is already defined", notes=[(routine.span, "it is defined here")]
@@ -65,7 +66,7 @@ def _definition(cx: Context, node: Node) -> None:
 def _function(cx: Context, node: Node, signature: Signature) -> Routine:
     overloads = cx.unit.scope.names.setdefault(node.name, [])
     if not isinstance(overloads, list):
-        raise overloads if isinstance(overloads, CompileError) else fault(cx, f"'{node.name}' is already declared")
+        raise overloads if isinstance(overloads, CompileError) else error_at(cx, f"'{node.name}' is already declared")
     given = declarators.attributes(node)
     alike = identical if "overloadable" in given else same
     routine = next((each for each in overloads if _same_parameters(each.signature, signature, alike)), None)
@@ -92,11 +93,11 @@ def _variable(cx: Context, node: Node, declared: Qualified) -> None:
         cx.unit.scope.names.setdefault(name, Unsupported(node.coord, f"'{name}' is declared but never defined"))
         return
     if type.size is None and not (isinstance(type, Array) and node.init):
-        raise fault(cx, f"'{name}' cannot be of type '{type}', as its size is not known")
+        raise error_at(cx, f"'{name}' cannot be of type '{type}', as its size is not known")
     is_static = not cx.routine or "static" in node.storage
     if declared.space == "local":
         if node.init:
-            raise fault(cx, "a local variable cannot have an initialiser")
+            raise error_at(cx, "a local variable cannot have an initialiser")
         cx.declare(
             name,
             values.stored(
@@ -106,7 +107,9 @@ def _variable(cx: Context, node: Node, declared: Qualified) -> None:
     elif is_static and not declared.const and type is not SAMPLER:
         _global_variable(cx, name, type, node.init)
     elif declared.space == "global" and not is_static:
-        raise fault(cx, "a variable in a function cannot be global", "a pointer to global memory is 'global T *name'")
+        raise error_at(
+            cx, "a variable in a function cannot be global", "a pointer to global memory is 'global T *name'"
+        )
     elif is_static or type.in_memory or cx.survey.takes_address(name, type):
         space = declared.space or ("" if is_static else "private")
         place = values.stored(type, Address(Memory(name, Space.PRIVATE)), access(declared.const or is_static, space))
@@ -192,7 +195,7 @@ def hold(cx: Context, name: str, declared: Qualified, value: Value) -> Operand:
 def _static_assert(cx: Context, node: Node) -> None:
     if not cx.integer(node.cond, "an assertion"):
         reason = f": {node.message.value.decode(errors='replace')}" if node.message else ""
-        raise fault(cx, f"the static assertion fails{reason}")
+        raise error_at(cx, f"the static assertion fails{reason}")
 
 
 RULES: dict[type, Rule] = {

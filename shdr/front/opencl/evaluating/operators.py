@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from shdr.front.opencl import types
-from shdr.front.opencl.conversions import convert, from_truths, is_null_constant, nonzero, truth
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating.conversions import convert, from_truths, is_null_constant, nonzero, truth
+from shdr.front.opencl.evaluating.values import address_of, located, number, numeric_type
 from shdr.front.opencl.types import INT, LONG, Numeric, Pointer, is_integer, numeric
-from shdr.front.opencl.values import address_of, located, number, numeric_type
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
@@ -26,7 +26,7 @@ def unary(b: Builder, symbol: str, operand: Value) -> Value:
     if symbol == "!":
         return from_truths(b, type.truth, [b.apply(Op.NOT, nonzero(b, part)) for part in operand.parts])
     if symbol == "~" and type.scalar.is_float:
-        raise fault(b, f"'~' needs an integer, not '{type}'")
+        raise error_at(b, f"'~' needs an integer, not '{type}'")
     return lower.unary(b, symbol, convert(b, operand, _promoted(type)))
 
 
@@ -37,7 +37,7 @@ def binary(b: Builder, symbol: str, left: Value, right: Value) -> Value:
     first, second = numeric_type(b, left, f"'{symbol}'"), numeric_type(b, right, f"'{symbol}'")
     if symbol in lower.INTEGRAL and (first.scalar.is_float or second.scalar.is_float):
         hint = "use fmod()" if symbol == "%" else None
-        raise fault(b, f"'{symbol}' needs integers, not '{first}' and '{second}'", hint)
+        raise error_at(b, f"'{symbol}' needs integers, not '{first}' and '{second}'", hint)
     if symbol in ("<<", ">>") and second.count in (1, first.count):
         type = _promoted(first)
         right = lower.cast(b, right, type.scalar)
@@ -63,13 +63,13 @@ def common_type(b: Builder, first: Numeric, second: Numeric) -> Numeric:
     if other is vector or (other.count == 1 and (vector.scalar.is_float or not other.scalar.is_float)):
         return vector
     hint = f"use convert_{vector.of(other.scalar)}()" if other.count in (1, vector.count) else None
-    raise fault(b, f"cannot combine '{first}' with '{second}'", hint)
+    raise error_at(b, f"cannot combine '{first}' with '{second}'", hint)
 
 
 def stride(b: Builder, type: Pointer) -> int:
     size = 1 if type.target.type is VOID else type.target.type.size
     if size is None:
-        raise fault(b, f"cannot step through '{type.target.type}', as its size is not known")
+        raise error_at(b, f"cannot step through '{type.target.type}', as its size is not known")
     return size
 
 
@@ -86,7 +86,7 @@ def _with_pointer(b: Builder, symbol: str, left: Value, right: Value) -> Value:
         isinstance(each.type, Pointer) or is_null_constant(each) for each in (left, right)
     ):
         return from_truths(b, INT, [_compare_pointers(b, symbol, left, right)])
-    raise fault(b, f"'{symbol}' cannot combine '{left.type}' with '{right.type}'")
+    raise error_at(b, f"'{symbol}' cannot combine '{left.type}' with '{right.type}'")
 
 
 def _compare_pointers(b: Builder, symbol: str, left: Value, right: Value) -> Expr:

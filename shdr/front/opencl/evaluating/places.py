@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from shdr.front.opencl import values
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating import values
 from shdr.front.opencl.types import VECTOR_SIZES, Array, Numeric, Pointer, Qualified, Record, numeric, shape_of
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Const, Expr, Memory, Require, SizeOf, Var
@@ -81,7 +81,7 @@ def read(b: Builder, operand: Operand) -> Value:
     if isinstance(operand, Stored) and isinstance(operand.type, Array):
         return pointer_to(b, operand, operand.type.element)
     if isinstance(operand, Stored) and operand.type.size is None:
-        raise fault(b, f"a value of type '{operand.type}' cannot be read, as its size is not known")
+        raise error_at(b, f"a value of type '{operand.type}' cannot be read, as its size is not known")
     return values.to_value(b, operand)
 
 
@@ -96,10 +96,10 @@ def member(b: Builder, place: Operand, name: str) -> Operand:
     if isinstance(type, Numeric) and type.count > 1:
         return _components(b, place, type, _lanes(b, type, name))
     if not isinstance(type, Record):
-        raise fault(b, f"'{type}' has no members", "use '->'" if isinstance(type, Pointer) else None)
+        raise error_at(b, f"'{type}' has no members", "use '->'" if isinstance(type, Pointer) else None)
     path = type.path(name)
     if path is None:
-        raise fault(b, f"'{type}' has no member '{name}'", did_you_mean(name, [each.name for each in type.members]))
+        raise error_at(b, f"'{type}' has no member '{name}'", did_you_mean(name, [each.name for each in type.members]))
     place = values.to_operand(place) if isinstance(place, Value) else place
     for index in path:
         assert isinstance(place.type, Record)
@@ -120,9 +120,9 @@ def _lanes(b: Builder, type: Numeric, name: str) -> list[int]:
         letters = "rgba" if name[0] in "rgba" else "xyzw"
         lanes = [letters.find(letter) for letter in name]
     if min(lanes) < 0 or max(lanes) >= type.count:
-        raise fault(b, f"'{type}' has no component '{name}'")
+        raise error_at(b, f"'{type}' has no component '{name}'")
     if len(lanes) not in (1, *VECTOR_SIZES):
-        raise fault(b, f"'.{name}' picks {len(lanes)} components, and no vector has that many")
+        raise error_at(b, f"'.{name}' picks {len(lanes)} components, and no vector has that many")
     return lanes
 
 

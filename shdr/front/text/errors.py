@@ -1,4 +1,4 @@
-"""Faults that show in the tokens themselves, before any parser sees them."""
+"""Errors that show in the tokens themselves, before any parser sees them."""
 
 from __future__ import annotations
 

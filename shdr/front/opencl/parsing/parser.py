@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 
 from pycparser import c_ast, c_parser
 
-from shdr.front.opencl import literals
-from shdr.front.opencl.faults import Unsupported
-from shdr.front.opencl.packing import Packing
-from shdr.front.opencl.predefined import REFUSED_TYPES, types_for
-from shdr.front.opencl.tokens import PUNCTUATORS, TokenStream
+from shdr.front.opencl.errors import Unsupported
+from shdr.front.opencl.parsing import literals
+from shdr.front.opencl.parsing.packing import Packing
+from shdr.front.opencl.parsing.tokens import PUNCTUATORS, TokenStream
+from shdr.front.opencl.predefined import UNSUPPORTED_TYPES, types_for
 from shdr.front.text.tokens import Preprocessed
 from shdr.ir.nodes import Const
 from shdr.ir.types import I32
@@ -32,7 +32,12 @@ _COMPLAINTS = {
     "Invalid multiple types specified": "a declaration can have only one type",
 }
 _READ_ARGUMENTS = {"aligned", "ext_vector_type", "vector_size", "reqd_work_group_size", "intel_reqd_sub_group_size"}
-_REFUSED_ATTRIBUTES = {"mode", "cleanup", "matrix_type", "scalar_storage_order"}  # ignoring one would change results
+_UNSUPPORTED_ATTRIBUTES = {
+    "mode",
+    "cleanup",
+    "matrix_type",
+    "scalar_storage_order",
+}  # ignoring one would change results
 PACK = "#pragma pack"  # the name of the attribute that it is turned into
 
 
@@ -93,7 +98,7 @@ class Parser(c_parser.CParser):
     def __init__(self, source: Preprocessed) -> None:
         super().__init__()
         self._tokens: Any = TokenStream(source.tokens)
-        self._scope_stack = [dict.fromkeys([*types_for(source), *REFUSED_TYPES], True), {}]
+        self._scope_stack = [dict.fromkeys([*types_for(source), *UNSUPPORTED_TYPES], True), {}]
         self._end, self._packing = source.end, Packing(source.pragmas)
         self._bodies: dict[Node, tuple[int, dict[str, bool]]] = {}
 
@@ -157,7 +162,7 @@ class Parser(c_parser.CParser):
             raise CompileError(previous.span._replace(column=end, length=1), message)
         self._fail(message)
 
-    def _refuse_unknown_type(self, *followers: str) -> None:
+    def _reject_unknown_type(self, *followers: str) -> None:
         """Fails at a name that stands where only a type can."""
         if self._peek_type() == "ID" and self._peek_type(2) in ("ID", "TYPEID", "CONST", "VOLATILE", *followers):
             name = self._tokens.peek().value
@@ -165,7 +170,7 @@ class Parser(c_parser.CParser):
             self._fail(f"'{name}' is not a type", hint_for_unknown(name, [*types, "void", "kernel", "global"]))
 
     def _type_modify_decl(self, decl: Any, modifier: Any) -> Node:
-        """Refuses a declarator of very many parts, which pycparser would take quadratic time over."""
+        """Rejects a declarator of very many parts, which pycparser would take quadratic time over."""
         for part in decl, modifier:
             for _ in range(limits.NESTING):
                 part = getattr(part, "type", None)
@@ -176,17 +181,17 @@ class Parser(c_parser.CParser):
         return super()._type_modify_decl(decl, modifier)
 
     def _parse_external_declaration(self) -> list[Node]:
-        self._refuse_unknown_type("TIMES", "VOID", "INT", "FLOAT", "INLINE")
+        self._reject_unknown_type("TIMES", "VOID", "INT", "FLOAT", "INLINE")
         return super()._parse_external_declaration()
 
     def _parse_identifier_list(self) -> Node:
-        self._refuse_unknown_type("TIMES", "COMMA", "RPAREN", "INT", "FLOAT")
+        self._reject_unknown_type("TIMES", "COMMA", "RPAREN", "INT", "FLOAT")
         self._fail(f"expected a parameter's type{self._before()}")
 
     def _parse_expression_statement(self) -> Node:
         first, second = self._tokens.peek(), self._tokens.peek(2)
         if first and second and first.span.line == second.span.line:  # else a semicolon is the likelier lack
-            self._refuse_unknown_type()
+            self._reject_unknown_type()
         return super()._parse_expression_statement()
 
     # Attributes: pycparser has places for C23's, and GNU's go in the same ones and a few more.
@@ -205,7 +210,7 @@ class Parser(c_parser.CParser):
     def _parse_attribute(self) -> Node:
         token: Any = self._advance()
         name, arguments = token.value.strip("_"), []
-        if name in _REFUSED_ATTRIBUTES:
+        if name in _UNSUPPORTED_ATTRIBUTES:
             raise Unsupported(token.span, f"the attribute '{name}' is not supported")
         if name in _READ_ARGUMENTS and self._accept("LPAREN"):
             given: Node = self._parse_argument_expression_list()
@@ -229,7 +234,7 @@ class Parser(c_parser.CParser):
             if not spec or not spec["type_attributes"]:
                 break
         if not saw_type:
-            self._refuse_unknown_type("TIMES", "INT", "FLOAT", "VOID")
+            self._reject_unknown_type("TIMES", "INT", "FLOAT", "VOID")
         if merged:
             merged["type_attributes"] += attributes
         return merged, saw_type, first

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from pycparser import c_ast
 
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.faults import fault, unsupported
-from shdr.front.opencl.parser import PACK, Node
-from shdr.front.opencl.predefined import REFUSED_TYPES, TYPES
+from shdr.front.opencl.errors import error_at, unsupported
+from shdr.front.opencl.evaluating.values import number
+from shdr.front.opencl.parsing.parser import PACK, Node
+from shdr.front.opencl.predefined import TYPES, UNSUPPORTED_TYPES
 from shdr.front.opencl.types import (
     INT,
     VECTOR_SIZES,
@@ -22,7 +23,6 @@ from shdr.front.opencl.types import (
     Signature,
     numeric,
 )
-from shdr.front.opencl.values import number
 from shdr.ir.nodes import Const
 from shdr.ir.types import I32, I64, SIGNED, U32, U64, UNSIGNED, Scalar
 from shdr.lower.types import UNQUALIFIED, VOID, Member, Qualifiers
@@ -52,7 +52,7 @@ def resolve(cx: Context, node: Node) -> Qualified:
             raise unsupported(cx, "vector attributes outside a typedef")
         declared = rule(cx, node) if rule else resolve(cx, node.type)
         if declared.type.depth > limits.NESTING:
-            raise fault(cx, f"this type is nested more than {limits.NESTING} deep")
+            raise error_at(cx, f"this type is nested more than {limits.NESTING} deep")
         return declared
 
 
@@ -70,7 +70,7 @@ def alignment(cx: Context, given: dict[str, list[Node]]) -> int:
         return 0
     align = cx.integer(given["aligned"][0], "an alignment") if given["aligned"] else _LARGEST_ALIGNMENT
     if align <= 0 or align.bit_count() != 1:
-        raise fault(cx, f"an alignment must be a power of two, not {align}")
+        raise error_at(cx, f"an alignment must be a power of two, not {align}")
     return align
 
 
@@ -80,7 +80,7 @@ def typedef(cx: Context, node: Node) -> Qualified:
         size, element = cx.integer(given[name][0], "a vector's size"), declared.type
         count, rest = divmod(size, (element.size or 1) if name == "vector_size" else 1)
         if not isinstance(element, Numeric) or rest or count not in (1, *VECTOR_SIZES):
-            raise fault(cx, "a vector has 2, 3, 4, 8 or 16 numbers")
+            raise error_at(cx, "a vector has 2, 3, 4, 8 or 16 numbers")
         declared = declared._replace(type=numeric(element.scalar, count))
     if isinstance(declared.type, Record) and not declared.type.is_named:
         declared.type.rename(node.name)
@@ -94,7 +94,7 @@ def _qualify(cx: Context, declared: Qualified, qualifiers: list[str] | None) -> 
             raise unsupported(cx, "pipes")
         if qualifier in _SPACES:
             if declared.space not in ("", qualifier):
-                raise fault(cx, f"a type cannot be both {declared.space} and {qualifier}")
+                raise error_at(cx, f"a type cannot be both {declared.space} and {qualifier}")
             declared = declared._replace(space=qualifier)
         if qualifier in ("const", "constant"):
             declared = declared._replace(const=True)
@@ -107,38 +107,38 @@ def _named(cx: Context, node: Node) -> Qualified:
     words = node.names
     if words == ["void"]:
         return Qualified(VOID)
-    if words[0] in REFUSED_TYPES and cx.scope.find(words[0]) is None:
-        raise unsupported(cx, REFUSED_TYPES[words[0]])
+    if words[0] in UNSUPPORTED_TYPES and cx.scope.find(words[0]) is None:
+        raise unsupported(cx, UNSUPPORTED_TYPES[words[0]])
     if len(words) == 1 and isinstance(symbol := cx.scope.find(words[0]), Qualified):
         return symbol
     name = _KEYWORD_TYPES.get(" ".join(sorted(word for word in words if word not in ("signed", "unsigned", "int"))))
     type = TYPES.get("u" * ("unsigned" in words) + (name or ""))
     if type is None:
-        raise fault(cx, f"'{' '.join(words)}' is not a type")
+        raise error_at(cx, f"'{' '.join(words)}' is not a type")
     return Qualified(type)
 
 
 def _pointer(cx: Context, node: Node) -> Qualified:
     target = resolve(cx, node.type)
     if isinstance(target.type, Signature):
-        raise fault(cx, "OpenCL has no pointers to functions")
+        raise error_at(cx, "OpenCL has no pointers to functions")
     return _qualify(cx, Qualified(Pointer(target)), node.quals)
 
 
 def _array(cx: Context, node: Node) -> Qualified:
     element = resolve(cx, node.type)
     if element.type.size is None:
-        raise fault(cx, f"an array cannot hold '{element.type}', as its size is not known")
+        raise error_at(cx, f"an array cannot hold '{element.type}', as its size is not known")
     length = cx.integer(node.dim, "an array's length") if node.dim else None
     if length is not None and not 0 <= length * max(element.type.size, 1) <= limits.BLOCK_BYTES:
-        raise fault(cx, f"an array cannot have {length:,} elements")
+        raise error_at(cx, f"an array cannot have {length:,} elements")
     return element._replace(type=Array(element.type, length))
 
 
 def _signature(cx: Context, node: Node) -> Qualified:
     result, parameters = resolve(cx, node.type).type, []
     if isinstance(result, Array | Signature):
-        raise fault(cx, f"a function cannot return '{result}'")
+        raise error_at(cx, f"a function cannot return '{result}'")
     for parameter in node.args.params if node.args else ():
         if isinstance(parameter, c_ast.EllipsisParam):
             raise unsupported(cx, "functions with a variable number of arguments")
@@ -170,17 +170,17 @@ def _record(cx: Context, node: Node) -> Qualified:
     known = cx.scope.find_tag(node.name) if node.decls is None else cx.scope.tags.get(node.name)
     record = known or Record(is_union, node.name)
     if not isinstance(record, Record) or record.is_union != is_union:
-        raise fault(cx, f"'{node.name}' is already the tag of another kind of type")
+        raise error_at(cx, f"'{node.name}' is already the tag of another kind of type")
     if node.name and not known:
         cx.scope.tags[node.name] = record
     if node.decls is not None:
         given = {attribute.name: attribute.arguments for attribute in node.attributes or ()}
         members = _members(cx, node.decls, packed="packed" in given, limit=cx.integer(given[PACK][0], "a limit"))
         if record.size is not None:
-            raise fault(cx, f"'{record}' is already defined")
+            raise error_at(cx, f"'{record}' is already defined")
         record.define(members, alignment(cx, given))
         if record.field_count > limits.VALUE_SCALARS or (record.size or 0) > limits.BLOCK_BYTES:
-            raise fault(cx, f"'{record}' is too large")
+            raise error_at(cx, f"'{record}' is too large")
         cx.unit.defined[node] = record
     return Qualified(record)
 
@@ -195,11 +195,11 @@ def _members(cx: Context, declarations: list[Node], *, packed: bool, limit: int)
         with cx.at(node.coord):
             declared, given = resolve(cx, node), attributes(node)
             if node.bitsize:
-                raise fault(cx, "OpenCL has no bit-fields")
+                raise error_at(cx, "OpenCL has no bit-fields")
             if declared.type.size is None and not (isinstance(declared.type, Array) and node is declarations[-1]):
-                raise fault(cx, f"a member cannot be of type '{declared.type}', as its size is not known")
+                raise error_at(cx, f"a member cannot be of type '{declared.type}', as its size is not known")
             if node.name and node.name in names:
-                raise fault(cx, f"there is already a member '{node.name}'")
+                raise error_at(cx, f"there is already a member '{node.name}'")
             natural = 1 if packed or "packed" in given else declared.align or declared.type.align
             align = max(natural, alignment(cx, given), *(_align_as(cx, each.alignment) for each in node.align or ()))
         names.add(node.name)

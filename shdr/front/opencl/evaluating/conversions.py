@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from shdr.front.opencl.faults import fault
+from shdr.front.opencl.errors import error_at
+from shdr.front.opencl.evaluating.values import address_of, located
 from shdr.front.opencl.types import BOOLEAN, SAMPLER, Numeric, Pointer, is_integer, is_vector
-from shdr.front.opencl.values import address_of, located
 from shdr.ir import images
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Apply, Const, Expr
@@ -37,7 +37,7 @@ def convert(b: Builder, value: Value, type: Type) -> Value:
         return Value(type, (truth(b, value),))
     if type is SAMPLER and is_integer(source):
         return Value(type, (_sampler_state(b, b.share(b.convert(value.scalar, U32))),))
-    raise fault(b, f"cannot convert '{source}' to '{type}'", _remedy(source, type))
+    raise error_at(b, f"cannot convert '{source}' to '{type}'", _remedy(source, type))
 
 
 def _remedy(source: Type, type: Type) -> str | None:
@@ -49,7 +49,7 @@ def _remedy(source: Type, type: Type) -> str | None:
 def _check_spaces(b: Builder, value: Value, source: Pointer, type: Pointer) -> None:
     spaces = {source.target.space, type.target.space}
     if len(spaces) > 1 and "" not in spaces and not pointers.is_literal_null(address_of(value)):
-        raise fault(b, f"cannot convert '{source}' to '{type}'", "they point into different address spaces")
+        raise error_at(b, f"cannot convert '{source}' to '{type}'", "they point into different address spaces")
 
 
 def cast(b: Builder, value: Value, type: Type) -> Value:
@@ -120,5 +120,5 @@ def truth(b: Builder, value: Value) -> Expr:
         return b.apply(Op.NOT, pointers.is_null(b, address_of(value)))
     if not isinstance(value.type, Numeric) or value.type.count > 1:
         hint = "use any() or all()" if is_vector(value.type) else None
-        raise fault(b, f"a condition must be a scalar or a pointer, not '{value.type}'", hint)
+        raise error_at(b, f"a condition must be a scalar or a pointer, not '{value.type}'", hint)
     return nonzero(b, value.scalar)

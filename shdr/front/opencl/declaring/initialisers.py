@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from pycparser import c_ast
 
-from shdr.front.opencl import values
 from shdr.front.opencl.context import Context
-from shdr.front.opencl.conversions import convert, convert_scalar
-from shdr.front.opencl.faults import fault, unsupported
-from shdr.front.opencl.parser import Literal, Node, ungrouped
+from shdr.front.opencl.errors import error_at, unsupported
+from shdr.front.opencl.evaluating import values
+from shdr.front.opencl.evaluating.conversions import convert, convert_scalar
+from shdr.front.opencl.parsing.parser import Literal, Node, ungrouped
 from shdr.front.opencl.types import Array, Numeric, Record
 from shdr.ir.builder import const
 from shdr.ir.nodes import Address, Expr, Memory, Space
@@ -93,7 +93,7 @@ class _Level:
 def evaluate(cx: Context, type: Type, node: Node) -> Initialiser:
     initialiser = Initialiser(type)
     if isinstance(type, Array) and not isinstance(node, c_ast.InitList) and _text_for(type, node) is None:
-        raise fault(cx, "an array's initialiser must be a list in braces")
+        raise error_at(cx, "an array's initialiser must be a list in braces")
     length = _fill(cx, initialiser.items, type, 0, node)
     if isinstance(type, Array) and type.length is None:
         initialiser.type = Array(type.element, length)
@@ -172,7 +172,7 @@ def _fill_next(cx: Context, items: dict[int, Value], levels: list[_Level], node:
     """Gives `node` to the element whose turn it is; where braces are left out, to the first thing in it that fits."""
     type, offset = levels[-1].current()
     if type.size is None:
-        raise fault(cx, "an array of no length cannot be initialised")
+        raise error_at(cx, "an array of no length cannot be initialised")
     if isinstance(node, c_ast.InitList):
         _fill(cx, items, type, offset, node)
         return
@@ -182,7 +182,7 @@ def _fill_next(cx: Context, items: dict[int, Value], levels: list[_Level], node:
             _fill(cx, items, type, offset, node)
             return
         if not type.size:
-            raise fault(cx, f"'{type}' is empty, so it cannot take this value")
+            raise error_at(cx, f"'{type}' is empty, so it cannot take this value")
         levels.append(_Level(type, offset))
         type, offset = levels[-1].current()
     items[offset] = convert(cx, value, type).pinned(cx)
@@ -210,14 +210,14 @@ def _indices(cx: Context, type: Type, designator: Node) -> tuple[list[int], int]
         first, last = cx.bounds(designator.expr, "a designator")
         for index in first, last:
             if not isinstance(type, Array) or index < 0 or (type.length is not None and index >= type.length):
-                raise fault(cx, f"'{type}' has no element {index}")
+                raise error_at(cx, f"'{type}' has no element {index}")
         if not 0 <= last - first < limits.VALUE_SCALARS:
-            raise fault(cx, f"a range must have from 1 to {limits.VALUE_SCALARS:,} elements")
+            raise error_at(cx, f"a range must have from 1 to {limits.VALUE_SCALARS:,} elements")
         return [first], last - first + 1
     if isinstance(type, Record) and (path := type.path(designator.name)):
         return path, 1
     names = [member.name for member in type.members] if isinstance(type, Record) else []
-    raise fault(cx, f"'{type}' has no member '{designator.name}'", did_you_mean(designator.name, names))
+    raise error_at(cx, f"'{type}' has no member '{designator.name}'", did_you_mean(designator.name, names))
 
 
 def vector_literal(cx: Context, type: Numeric, nodes: list[Node]) -> Value:
@@ -231,12 +231,12 @@ def _components(cx: Context, type: Numeric, nodes: list[Node]) -> list[Expr]:
     parts: list[Expr] = []
     for node in nodes:
         if isinstance(node, c_ast.NamedInitializer):
-            raise fault(cx, "a vector's components cannot be designated")
+            raise error_at(cx, "a vector's components cannot be designated")
         with cx.at(node.coord):
             value = _unbraced(cx, node)
             given = values.numeric_type(cx, value, f"'{type}'")
             if given.count > 1 and given.scalar is not type.scalar:
-                raise fault(cx, f"'{given}' cannot be part of '{type}'", f"use convert_{given.of(type.scalar)}()")
+                raise error_at(cx, f"'{given}' cannot be part of '{type}'", f"use convert_{given.of(type.scalar)}()")
             parts += [convert_scalar(cx, part, type.scalar) for part in value.parts]
     return parts
 
@@ -249,5 +249,5 @@ def _unbraced(cx: Context, node: Node) -> Value:
 
 def _vector(cx: Context, type: Numeric, parts: list[Expr]) -> Value:
     if len(parts) != type.count:
-        raise fault(cx, f"'{type}' has {type.count} components, but {len(parts)} are given")
+        raise error_at(cx, f"'{type}' has {type.count} components, but {len(parts)} are given")
     return Value(type, tuple(parts))

@@ -1,0 +1,1 @@
+"""Checks and lowers declarations: of types, variables, functions and kernels."""
