@@ -74,6 +74,15 @@ def identify(
     return Source(file, "opencl" if kind == "opencl" else "glsl", kind)
 
 
+def identify_vertex(name: str, content: str | bytes, settings: Settings) -> Source:
+    """Like `identify`, for the file that the `vertex` option names."""
+    if isinstance(content, bytes) and content.startswith(SPIRV_MAGIC):
+        return Source(SourceFile(name, "", binary=content), "spirv", None)
+    file = source_from_text(name, content) if isinstance(content, str) else source_from_bytes(name, content)
+    language = _of_text(name, file.text)
+    return Source(file, language, None) if language else Source(loading.vertex_shader(file, settings), "glsl", None)
+
+
 def is_whole_shader(path: str) -> bool:
     """Whether a search of a folder takes this file. Most suffixes also name parts that are only included."""
     if (suffix := _suffix(path)) in _ALWAYS_WHOLE or suffix not in ALL_SUFFIXES:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
@@ -17,6 +17,8 @@ from shdr.ir.program import Language, Program, Stage
 from shdr.support import limits
 from shdr.support.span import SourceFile
 
+Reader = Callable[[SourceFile, Settings, Stage | None], Module]
+
 _MOST_KEPT = 16
 _PACKAGES = {"hlsl": "slang"}  # the others are named after their languages
 
@@ -24,24 +26,29 @@ _recent: dict[Hashable, tuple[Module, Settings]] = {}  # the least recently used
 _lock = threading.RLock()
 
 
-def load(source: Source, settings: Settings) -> tuple[Module, Program]:
+def load(source: Source, settings: Settings, reader: Reader | None = None) -> tuple[Module, Program]:
     """The module, and the program of `settings.entry`."""
     file, language, kind = source
     names_the_literal = file.embedded is not None and settings.entry == file.embedded.name
     with translating():
-        module = read(file, settings, language, "compute" if kind == "opencl" else kind)
+        module = read(file, settings, language, "compute" if kind == "opencl" else kind, reader)
         return module, module.program(None if names_the_literal else settings.entry)
 
 
-def read(file: SourceFile, settings: Settings, language: Language, stage: Stage | None) -> Module:
-    """Adds the files that were included to `settings.includes`. A `stage` of None leaves that to each entry point."""
+def read(
+    file: SourceFile, settings: Settings, language: Language, stage: Stage | None, reader: Reader | None = None
+) -> Module:
+    """Adds the files that were included to `settings.includes`. A `stage` of None leaves that to each entry point.
+
+    `reader` stands in for the front end's own `read`.
+    """
     own = replace(settings, entry=None, includes=dict(settings.includes), absent=set())
-    key = language, stage, repr(own), *(getattr(file, each.name) for each in fields(file))
+    key = language, stage, reader, repr(own), *(getattr(file, each.name) for each in fields(file))
     with translating():
         found = _recent.pop(key, None)
         if found is None or not are_unchanged(found[1], pinned=settings.includes):
-            front_end = import_module(f"shdr.front.{_PACKAGES.get(language, language)}")
-            found = front_end.read(file, own, stage), own
+            reader = reader or import_module(f"shdr.front.{_PACKAGES.get(language, language)}").read
+            found = reader(file, own, stage), own
         _recent[key] = found
         if len(_recent) > _MOST_KEPT:
             del _recent[next(iter(_recent))]

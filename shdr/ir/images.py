@@ -155,11 +155,6 @@ FORMATS = {
 }
 
 HELPER = "gl_HelperInvocation"  # the name of the global that is true in a helper invocation
-QUAD = (2, 2, 1)  # the local size of a fragment program that takes derivatives, whatever is bound
-
-# The names of two of a fragment program's internal uniforms.
-VIEWPORT = "<viewport>"  # width and height, as int32
-QUADS = "<quads>"  # static; one uint32, not zero if the launch is rounded up to whole 2x2 workgroups
 
 
 def memories(name: str, kind: PortKind) -> tuple[Memory, Memory, Memory]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal
 
 from shdr.ir.nodes import Function, Memory, Var
@@ -26,6 +27,17 @@ PortKind = Literal[
     "output",
     "local",
 ]
+
+
+class Role(Enum):
+    """What an input or output is for, where that changes how it is given or linked."""
+
+    DEPTH = auto()  # kept only if an array is given for it
+    OPAQUE_COLOUR = auto()  # an output whose usual host takes no notice of alpha
+    TEXTURE_COORDINATES = auto()  # an array, in which what is left out is the pixel's centre
+    CLIP_DISTANCES = auto()  # like these, an array that each stage may use part of
+    CULL_DISTANCES = auto()
+    VERTEX_INPUT = auto()  # takes a value for each vertex, or one for all
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +73,9 @@ class Port:
     set: int | None = None
     binding: int | None = None
     location: int | None = None
-    default: bytes | None = None  # a uniform's initialiser, laid out
+    default: bytes | None = None  # a uniform's initialiser, or a vertex input's usual values, laid out
     image: ImageType | None = None
+    role: Role | None = None
     declaration: str = ""  # in the shader's own language, for messages: "readonly buffer In { float x[]; }"
     span: Span | None = field(default=None, repr=False)
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from shdr.front import languages, modules
+from shdr.conventions import loading
+from shdr.front import languages
 from shdr.ir.module import Module
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
@@ -22,7 +23,6 @@ from shdr.runtime.interface import Resource
 from shdr.runtime.options import OptionArguments, Options, padded, sizes, workgroup_size
 from shdr.runtime.runner import Runner
 from shdr.runtime.steps import Launch, Step
-from shdr.support import limits
 from shdr.support.errors import CompileError, ShdrError
 from shdr.support.lazy import cached_property
 
@@ -42,6 +42,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[OptionArguments]) -> Ke
     constants: specialization constants, by name or by id.
     local_size: the workgroup size, in place of the shader's.
     entry: which entry point, OpenCL kernel or embedded shader.
+    prelude: files to read ahead of the source, after its `#version`.
+    vertex: the path of a vertex shader that gives a fragment shader its inputs; "PATH:ENTRY" chooses one of several.
     unset: "zero" lets a call leave out uniforms that the shader reads.
     check: True runs under the checker; "nan" also stops where a NaN or an infinity arises.
     engine: "numba", "python" or "gpu".
@@ -76,6 +78,7 @@ class Origin:
     text: str | bytes | None = None
     name: str = "<shader>"
     includes: Mapping[str, str] = field(default_factory=dict)
+    vertices: Mapping[str, str | bytes] = field(default_factory=dict)  # the content of the vertex shader, by its path
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,11 +108,12 @@ class Kernel:
             name, content = origin.name, origin.text
             if content is None:
                 content = languages.read(name := origin.path or "")
-            with limits.deep_recursion():
-                source = languages.identify(name, content, settings, options.language, options.kind)
-                module, program = modules.load(source, settings)
+            vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
+            shader = loading.Content(name, content)
+            file, module, program = loading.load(shader, settings, options.language, options.kind, vertex)
             runner = Runner(program, options, self._probes, module)
-            self._origin = Origin(origin.path, source.file.binary or source.file.text, name, settings.includes)
+            vertices = {vertex.name: vertex.content} if vertex else {}
+            self._origin = Origin(origin.path, file.binary or file.text, name, settings.includes, vertices)
             self._loaded = _Loaded(module, runner)
         return self._loaded
 
@@ -258,6 +262,13 @@ class Kernel:
 
 
 Kernel.__doc__ = display.InstanceDoc(Kernel.__doc__)  # type: ignore[assignment]
+
+
+def _vertex_shader(option: str, origin: Origin) -> loading.Content:
+    path, entry = option, None
+    if (match := re.fullmatch(r"(.+):(\w+)", option)) and not (option in origin.vertices or os.path.exists(option)):
+        path, entry = match.groups()
+    return loading.Content(path, origin.vertices[path] if path in origin.vertices else languages.read(path), entry)
 
 
 def with_probes(kernel: Kernel, *probes: object) -> Kernel:

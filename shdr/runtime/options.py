@@ -27,6 +27,8 @@ class OptionArguments(TypedDict, total=False):
     constants: Mapping[Any, bool | int | float] | None
     local_size: int | tuple[int, ...] | None
     entry: str | None
+    prelude: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+    vertex: str | os.PathLike[str] | None
     unset: Literal["error", "zero"]
     check: bool | Literal["nan"]
     engine: Literal["numba", "python", "gpu"]
@@ -50,6 +52,8 @@ class Options:
     threads: int | None = None
     timeout: float | None = None
     language: Language | None = None
+    prelude: tuple[str, ...] = ()
+    vertex: str | None = None
 
     def changed(self, changes: Mapping[str, Any]) -> Options:
         """These options with others over them. Defines and constants add to those that are there; None resets."""
@@ -65,7 +69,15 @@ class Options:
         return replace(self, **checked)
 
     def settings(self, includes: Mapping[str, str]) -> Settings:
-        return Settings(self.defines, self.include_dirs, self.constants, self.local_size, self.entry, dict(includes))
+        return Settings(
+            self.defines,
+            self.include_dirs,
+            self.constants,
+            self.local_size,
+            self.entry,
+            dict(includes),
+            prelude=self.prelude,
+        )
 
 
 def sizes(name: str, value: Any, least: int) -> tuple[int, ...]:
@@ -123,12 +135,18 @@ def _macro_text(name: str, value: object) -> str:
     return str(value)
 
 
-def _folders(name: str, value: Any) -> tuple[str, ...]:
+def _paths(name: str, value: Any) -> tuple[str, ...]:
     try:
-        folders = [value] if isinstance(value, str | os.PathLike) else list(value)
-        return tuple(os.path.abspath(os.fsdecode(folder)) for folder in folders)
+        paths = [value] if isinstance(value, str | os.PathLike) else list(value)
+        return tuple(os.path.abspath(os.fsdecode(path)) for path in paths)
     except TypeError:
-        raise _refusal(name, "a list of folders", value) from None
+        raise _refusal(name, "a list of folders" if name == "include_dirs" else "a list of files", value) from None
+
+
+def _path(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or "\n" in os.fsdecode(value):
+        raise _refusal(name, "the path of a file", value)
+    return os.path.abspath(os.fsdecode(value))
 
 
 def _constants(name: str, value: Any) -> dict[str | int, bool | int | float]:
@@ -167,10 +185,12 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "language": _one_of(*get_args(Language)),
     "kind": _one_of("compute", "fragment", "opencl"),
     "defines": _defines,
-    "include_dirs": _folders,
+    "include_dirs": _paths,
     "constants": _constants,
     "local_size": workgroup_size,
     "entry": _text,
+    "prelude": _paths,
+    "vertex": _path,
     "unset": _one_of("error", "zero"),
     "check": _one_of(False, True, "nan"),
     "engine": _one_of("numba", "python", "gpu"),

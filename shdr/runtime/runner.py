@@ -57,6 +57,8 @@ class Runner(Executable):
             for region, array in addressed():
                 binding.reach(array, region)
             self.checked(dispatch).huge = binding.huge
+        if (fragment := self.binder.fragment) and fragment.raster:
+            dispatch = fragment.after_vertices(binding, dispatch.grid, lambda launch: self.run(binding, launch, stop))
         self.run(binding, dispatch, stop)
         for write_back in binding.write_backs:
             write_back(binding)

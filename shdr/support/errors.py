@@ -71,7 +71,10 @@ class Remedy(Enum):
     ALLOCATE = ", or allocate it with kernel.zeros('{name}', N)"
     UNSET = '; with unset="zero", uniforms that are left out read as zero'
     LOCAL = "; a __local pointer takes shdr.Local(nbytes)"
-    INPUT = "; an input takes one value or one for each pixel, and only a lone vec2 or vec4 defaults to its centre"
+    INPUT = (
+        "; an input takes one value, or one for each pixel or vertex. "
+        "Only a lone vec2 or vec4 that is no colour defaults to the pixel's centre"
+    )
     RESOURCE = ""  # passing an argument needs no explaining in Python
 
 

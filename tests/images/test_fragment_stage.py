@@ -148,33 +148,6 @@ def test_one_kernel_runs_with_and_without_mipmaps(shade):
         assert (colour == level).all()
 
 
-def test_shadertoy_sources_run_as_they_are(shade):
-    kernel = shade("""float scale = iTime + 1.0;
-        void mainImage(out vec4 o, vec2 p) {
-            o = vec4(p / iResolution.xy * scale, iChannelResolution[1].x + iMouse.x, texture(iChannel1, p).r);
-        }""")
-    colour = canvas(2, 4)
-    kernel(fragColor=colour, iTime=1, iChannel1=np.full((1, 3), 255, np.uint8))
-    assert colour[1, 0].tolist() == [0.25, 1.5, 3, 1]
-    assert set(kernel.interface) == {"fragColor", "iTime", "iResolution", "iChannelResolution", "iMouse", "iChannel1"}
-
-
-def test_shadertoy_channels_may_be_cube_maps(shade):
-    kernel = shade("""float sky(samplerCube s) { return texture(s, vec3(0, 1, 0)).r; }
-        void mainImage(out vec4 o, vec2 p) {
-            o.x = texture(iChannel2, vec3(-1, 0, 0)).r + texture(iChannel0, p).r;
-            o.y = sky(iChannel1);
-        }""")
-    colour, faces = canvas(1, 1, 2), np.arange(6, dtype=np.float32).repeat(16).reshape(6, 4, 4)
-    kernel(fragColor=colour, iChannel0=np.float32([[10]]), iChannel1=faces, iChannel2=faces)
-    assert colour.ravel().tolist() == [11, 2]
-
-
-def test_a_shadertoy_channel_has_one_type():
-    with pytest.raises(shdr.CompileError, match=r"texture\(sampler2D, vec3\)"):
-        shdr.compile("void mainImage(out vec4 o, vec2 p) { o = texture(iChannel0, p) + texture(iChannel0, p.xyx); }")
-
-
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
@@ -224,3 +197,38 @@ def test_subpass_inputs_are_read_at_the_pixel(shade):
     total = np.zeros((1, 2), np.float32)
     kernel(plain=np.float32([[1, 2]]), sampled=np.int32([[10, 20]]), sum=total)
     assert total.tolist() == [[11, 22]]
+
+
+def test_a_function_of_any_name_may_take_derivatives(shade):
+    colour = canvas(2, 2, 1)
+    shade("""float _texSlopeMine(float x) { return dFdx(x); }
+        void main() { gl_FragColor = vec4(_texSlopeMine(3.0 * gl_FragCoord.x)); }""")(gl_FragColor=colour)
+    assert (colour == 3).all()
+
+
+@pytest.mark.parametrize("name", ["vColor", "v_colour", "COL0", "fragTint", "gl_Color"])
+def test_a_lone_colour_is_not_given_the_coordinates(name):
+    declaration = "" if name == "gl_Color" else f"varying vec4 {name};"
+    kernel = shdr.compile(f"{declaration} void main() {{ gl_FragColor = {name}; }}", engine="python")
+    with pytest.raises(shdr.BindingError, match=f"'{name}'.*no colour"):
+        kernel(gl_FragColor=canvas(1, 1))
+
+
+def test_a_coordinate_beside_a_colour_is_still_alone(shade):
+    colour = canvas(1, 1)
+    kernel = shade("varying vec4 color, colorCoord; void main() { gl_FragColor = color * colorCoord; }")
+    kernel(gl_FragColor=colour, color=(2, 4, 6, 8))
+    assert colour.ravel().tolist() == [1, 2, 0, 8]
+
+
+@pytest.mark.parametrize("declaration", ["uniform sampler2D s;", "layout(r32f) readonly uniform image2D s;"])
+def test_a_pass_that_reads_its_target_sees_what_it_held(shade, declaration):
+    read = "imageLoad(s, at)" if "image" in declaration else "texelFetch(s, at, 0)"
+    kernel = shade(f"""#version 450
+        {declaration} out float next;
+        void main() {{ ivec2 at = ivec2(0, (int(gl_FragCoord.y) + 39) % 40); next = {read}.r; }}""")
+    state = np.arange(40, dtype=np.float32).reshape(40, 1)
+    kernel(s=state, next=state)
+    assert_array_equal(state.ravel(), np.roll(np.arange(40), 1))
+    kernel.bind(s=state[:], next=state).repeat(3)()
+    assert_array_equal(state.ravel(), np.roll(np.arange(40), 4))

@@ -15,6 +15,7 @@ STAGES = [
     {"instrument"},
     {"lanes"},
     {"engines"},
+    {"conventions"},
     {"runtime"},
     {"__init__", "importer", "dask"},
     {"hosts"},

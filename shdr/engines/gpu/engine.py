@@ -17,6 +17,7 @@ from shdr.front.glsl.export import Launch, export_for_launch
 from shdr.ir.frame import FrameLayout
 from shdr.ir.module import Module
 from shdr.ir.program import Program
+from shdr.ir.stages import FragmentProgram
 from shdr.ir.usage import Usage
 from shdr.support.errors import BindingError, NotForThisGpu
 from shdr.support.span import SourceFile, Span
@@ -30,6 +31,9 @@ class GpuEngine:
             language = "OpenCL C" if program.language == "opencl" else program.language
             raise NotForThisGpu(Span(SourceFile(program.name, ""), 1, 1), f"the GPU engine runs GLSL, not {language}")
         self._translation, self._program, self._usage = module, program, usage
+        if isinstance(self._program, FragmentProgram) and self._program.raster:
+            start = Span(SourceFile(self._program.name, ""), 1, 1)
+            raise NotForThisGpu(start, "the GPU engine has no vertex stage", "use a CPU engine")
         self._layout = FrameLayout(self._program)
         self._compiled: dict[Launch, DeviceProgram] = {}
 

@@ -22,6 +22,7 @@ from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Struct
+from shdr.ir.stages import FragmentProgram
 from shdr.ir.usage import Usage
 from shdr.support.errors import BindingError
 
@@ -91,9 +92,8 @@ class Job:
             device.call("DispatchCompute", *np.minimum(part[1] - part[0], device.most_groups).tolist())
 
     def _draw(self, device: Device, cleanup: ExitStack) -> None:
-        viewport = next((memory for memory in self._program.internal if memory.name == images.VIEWPORT), None)
-        size = self._arguments.uniform(viewport).view(np.int32) if viewport else self._arguments.dispatch.grid.size[:2]
-        width, height = map(int, size)
+        assert isinstance(self._program, FragmentProgram)
+        width, height = self._arguments.uniform(self._program.viewport).view(np.int32).tolist()
         if not width or not height:
             return
         self._check_coverage(width, height)
@@ -155,7 +155,7 @@ class Job:
         assert port.image
         format, written = textures.format_of(port, word), frozenset([0] if row[0] in self._usage.written else [])
         if port.image.dimension == "Buffer":
-            return Use(textures.BufferTexture(port, texels, format), written)
+            return Use(textures.BufferTexture(Buffer(port.name, [texels], [0]), format), written)
         return Use(textures.Texture(port, texels, self._arguments.uniform(row[1]).tobytes(), format), written)
 
     def _pictures(self) -> Iterator[_Binding]:
@@ -182,9 +182,9 @@ class Job:
                 offsets.append(end)
                 end += self._arguments.array(row[0]).nbytes
         if memories:
-            yield _bind_buffer(
-                self._buffer("the inputs", memories, offsets), _STORAGE_BUFFER, self._exported.inputs_binding
-            )
+            arrays = [self._arguments.array(memory) for memory in memories]
+            words = textures.BufferTexture(Buffer("the inputs", arrays, offsets, 4), textures.WORDS)
+            yield _bind_texture(Use(words), self._exported.inputs_binding, state=0)
 
     def _outputs(self) -> Iterator[_Binding]:
         for port in self._program.ports:

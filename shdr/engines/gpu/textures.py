@@ -66,6 +66,9 @@ class Format(NamedTuple):
     type: int
 
 
+WORDS = Format("r32ui", 0x8236, 0x8D94, 0x1405)
+
+
 def format_of(port: Port, word: int) -> Format:
     """Three channels are kept as four, since images and render targets cannot have three."""
     assert port.image
@@ -168,12 +171,13 @@ class _Backed(NamedTuple):
 class BufferTexture(Mirror):
     target = _BUFFER
 
-    def __init__(self, port: Port, texels: np.ndarray, format: Format) -> None:
-        self.name, self.arrays, self.format = port.name, [texels], format
-        self._buffer = Buffer(port.name, [texels], [0])
+    def __init__(self, buffer: Buffer, format: Format) -> None:
+        self.name, self.arrays, self.format, self._buffer = buffer.name, buffer.arrays, format, buffer
         self.key = self._buffer.key, format.internal
 
     def create(self, device: Device) -> _Backed:
+        if self.format is WORDS and self._buffer.size > 4 * device.integer(0x8C2B):  # MAX_TEXTURE_BUFFER_SIZE
+            raise BindingError(f"{self.name} have {self._buffer.size:,} bytes, which is more than {device.name} takes")
         handle, buffer = device.create("Texture"), self._buffer.create(device)
         device.call("BindTexture", _BUFFER, handle)
         device.call("TexBuffer", _BUFFER, self.format.internal, buffer.glo)

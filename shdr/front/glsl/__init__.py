@@ -1,5 +1,5 @@
 """The GLSL front end: from a source file to the IR."""
 
-from shdr.front.glsl.translation import Translation, library_body, read
+from shdr.front.glsl.translation import Translation, library_body, preprocessed, read, translate
 
-__all__ = ["Translation", "library_body", "read"]
+__all__ = ["Translation", "library_body", "preprocessed", "read", "translate"]

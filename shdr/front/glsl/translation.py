@@ -69,16 +69,16 @@ class Translation(Module):
 
 
 def read(file: SourceFile, settings: Settings, stage: Stage | None) -> Translation:
-    kind = stage or "compute"
-    source = preprocess(file, settings, "glsl", _PREDEFINED[kind])
-    if kind == "fragment":
-        from shdr.front.glsl.stages.fragment_shadertoy import translated
-
-        return translated(source, lambda whole: _translate(file, whole, settings, kind))
-    return _translate(file, source, settings, kind)
+    return translate(file, preprocessed(file, settings, stage or "compute"), settings, stage or "compute")
 
 
-def _translate(file: SourceFile, source: Preprocessed, settings: Settings, kind: Stage) -> Translation:
+def preprocessed(
+    file: SourceFile, settings: Settings, stage: Stage, epilogue: SourceFile | None = None
+) -> Preprocessed:
+    return preprocess(file, settings, "glsl", _PREDEFINED.get(stage), epilogue)
+
+
+def translate(file: SourceFile, source: Preprocessed, settings: Settings, kind: Stage) -> Translation:
     with limits.deep_recursion(), limits.without_collection():
         tree = parser.parse(source)
         hindsight: dict[Hashable, int] = {}
@@ -98,7 +98,7 @@ def _translate(file: SourceFile, source: Preprocessed, settings: Settings, kind:
     program = unit.program(file.name, "glsl", kind, entry)
     program.local_size = unit.stage.local_size
     program.functions = [routine.function for routine in unit.routines if routine.is_defined]
-    return Translation(program, tree, unit)
+    return Translation(unit.stage.finished(program), tree, unit)
 
 
 def _unit(source: Preprocessed, settings: Settings, kind: Stage, *, is_library: bool = False) -> Unit:
@@ -107,6 +107,10 @@ def _unit(source: Preprocessed, settings: Settings, kind: Stage, *, is_library: 
         from shdr.front.glsl.stages.fragment import FragmentStage
 
         unit.stage = FragmentStage(unit)
+    elif kind == "vertex":
+        from shdr.front.glsl.stages.vertex import VertexStage
+
+        unit.stage = VertexStage(unit)
     else:
         unit.stage = ComputeStage(unit)
     return unit

@@ -50,3 +50,11 @@ def _similar_file(paths: Sequence[str]) -> str | None:
             if hint := did_you_mean(name, os.listdir(folder or ".")):
                 return hint
     return None
+
+
+def preludes(settings: Settings) -> list[SourceFile]:
+    """Raises `OSError` if one cannot be read."""
+    for path in settings.prelude:
+        if path not in settings.includes:
+            settings.includes[path] = read_source(path).text
+    return [SourceFile(path, settings.includes[path]) for path in settings.prelude]

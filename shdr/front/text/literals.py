@@ -1,11 +1,13 @@
-"""Finds the string literals of a C, C++ or Python program, joined as the host would join them."""
+"""Finds the string literals of a C, C++, Python or JavaScript program, joined as the host would join them."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from shdr.front.text.tokens import Host
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import Embedded, SourceFile, Span
@@ -29,11 +31,24 @@ _PYTHON_TOKEN = re.compile(
     |(?P<other>[\s\S])""",
     re.VERBOSE,
 )
+_EXPRESSION = r"\$\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"  # in a template literal, with braces two deep
+_JAVASCRIPT_TOKEN = re.compile(
+    rf"""(?P<pattern>(?<=[(,=:&|!?])[ ]*/(?![/*])(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n])++/)
+    |\s+|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)
+    |(?P<string>(?P<tag>[A-Za-z_][\w.]*+)?`(?P<long>(?:\\[\s\S]|{_EXPRESSION}|[^`])*+)`?
+        |(?P<quote>["'])(?P<short>(?:\\[\s\S]|(?!(?P=quote))[^\n])*+)(?P=quote)?)
+    |(?P<name>[A-Za-z_$][\w$]*)
+    |(?P<other>[\s\S])""",
+    re.VERBOSE,
+)
+_TOKENS = {"c": _C_TOKEN, "python": _PYTHON_TOKEN, "javascript": _JAVASCRIPT_TOKEN}
+_WHOLE_CONSTANT = re.compile(r"\bconst\s+(\w+)\s*=\s*(0|[1-9]\d*)[ \t]*(?:;|//|$)", re.MULTILINE)
 _ESCAPE = (
     r"\\(?:(?P<octal>[0-7]{1,3})|(?:x|u(?=\w{4}))(?P<hex>(?<=x)[0-9a-fA-F]{1,2}|[0-9a-fA-F]{4})|(?P<letter>[\s\S]))"
 )
 _FIELD = r"(?P<brace>\{\{|\}\})|\{(?P<field>[^{}\n]*)\}"
 _LETTERS = {"n": "\n", "t": "\t", "r": " ", "f": " ", "v": " ", "\n": "", "\\": "\\", '"': '"', "'": "'", "?": "?"}
+_LETTERS |= {"`": "`", "$": "$"}
 
 _MACRO = re.compile(r"[A-Z_][A-Z0-9_]*")
 _STRINGIFIED = re.compile(r"(?:\s*(?P<version>\d{3}(?: +\w+)?)\s*,)?(?P<long>[\s\S]*)")
@@ -47,22 +62,23 @@ class _Token(NamedTuple):
     match: re.Match[str]
 
 
-def string_literals(host: SourceFile, python: bool) -> list[Embedded]:
+def string_literals(file: SourceFile, host: Host) -> list[Embedded]:
     """Each run of literals, named after what it is assigned to.
 
-    A name between two literals stands for the literal of that name, or else becomes the placeholder `$(name)`.
+    A name between two literals stands for the literal of that name, or else becomes the placeholder `$(name)`. So does
+    `${name}` in a template literal, which may also be a `const` with a whole number.
     """
-    tokens = list(_tokens(host, python))
-    tokens = tokens if python else _with_stringified(tokens)
-    known: dict[str, list[Piece]] = {}
+    tokens = list(_tokens(file, host))
+    tokens = _with_stringified(tokens) if host == "c" else tokens
+    known = _whole_constants(file.text) if host == "javascript" else {}
     found: list[Embedded] = []
     index = size = 0
     while index < len(tokens) and size <= limits.SOURCE_BYTES:
         if tokens[index].kind != "string":
             index += 1
             continue
-        start = _start_of_run(tokens, index, known)
-        pieces, index = _run(tokens, start, known, python)
+        start = _start_of_run(tokens, index, known, host)
+        pieces, index = _run(tokens, start, known, host)
         name = _assigned_name(tokens, start) or f"literal{len(found) + 1}"
         known[name] = pieces
         found.append(_joined(name, pieces))
@@ -70,15 +86,21 @@ def string_literals(host: SourceFile, python: bool) -> list[Embedded]:
     return found
 
 
-def _tokens(host: SourceFile, python: bool) -> Iterator[_Token]:
+def _whole_constants(text: str) -> dict[str, list[Piece]]:
+    """Those that are declared once, so that no scope is in doubt."""
+    declared = Counter(re.findall(r"\b(?:const|let|var)\s+(\w+)", text))
+    return {each[1]: [(each[2], each.start(2))] for each in _WHOLE_CONSTANT.finditer(text) if declared[each[1]] == 1}
+
+
+def _tokens(file: SourceFile, host: Host) -> Iterator[_Token]:
     """Line ends count only where they end a statement of Python or a directive of C."""
     depth, in_directive = 0, False
-    for count, match in enumerate((_PYTHON_TOKEN if python else _C_TOKEN).finditer(host.text)):
+    for count, match in enumerate(_TOKENS[host].finditer(file.text)):
         if count > limits.TOKENS:
-            raise CompileError(Span(host, 1, 1), f"the source is longer than the limit of {limits.TOKENS:,} tokens")
+            raise CompileError(Span(file, 1, 1), f"the source is longer than the limit of {limits.TOKENS:,} tokens")
         text = match[0]
         depth += (text in "([{") - (text in ")]}")
-        if match.lastgroup and (text != "\n" or (depth <= 0 if python else in_directive)):
+        if match.lastgroup and (text != "\n" or (depth <= 0 if host == "python" else in_directive)):
             yield _Token(match.lastgroup, text, match)
         in_directive = text == "#" or (in_directive and text != "\n")
 
@@ -110,25 +132,31 @@ def _is_macro_value(before: _Token, name: _Token) -> bool:
     return bool(_MACRO.fullmatch(name.text) and (continues or before.text in ("=", "(", ",", "return")))
 
 
-def _start_of_run(tokens: list[_Token], index: int, known: dict[str, list[Piece]]) -> int:
+def _start_of_run(tokens: list[_Token], index: int, known: dict[str, list[Piece]], host: Host) -> int:
     """Goes back over named literals that come first, as in `HEADER "void main..."`."""
     while True:
         previous = index - 1 - (index > 0 and tokens[index - 1].text == "+")
         if previous < 0 or tokens[previous].text not in known or tokens[previous - 1].text == "define":
             return index
+        if host == "javascript" and previous == index - 1:
+            return index
         index = previous
 
 
-def _run(tokens: list[_Token], index: int, known: dict[str, list[Piece]], python: bool) -> tuple[list[Piece], int]:
+def _run(tokens: list[_Token], index: int, known: dict[str, list[Piece]], host: Host) -> tuple[list[Piece], int]:
     """The text of the run that starts at `index`, and the index after it."""
     pieces: list[Piece] = []
     waiting: list[Piece] = []  # counts only if the run goes on, or closes a conditional
     end, open_conditionals = index + 1, 0
     while index < len(tokens) and len(pieces) <= limits.TOKENS:
         kind, text, match = tokens[index]
+        if host == "javascript" and pieces and "+" not in (text, tokens[index - 1].text):
+            break  # a line may end a statement
         index += 1
-        if kind == "string":
-            formatted = python and [token.text for token in tokens[index : index + 2]] == [".", "format"]
+        if kind == "string" and host == "javascript" and match["long"] is not None:
+            waiting += _template(match, known)
+        elif kind == "string":
+            formatted = host == "python" and [token.text for token in tokens[index : index + 2]] == [".", "format"]
             waiting += _decoded(match, formatted)
         elif kind == "name" and text in known:
             waiting += known[text]
@@ -137,7 +165,7 @@ def _run(tokens: list[_Token], index: int, known: dict[str, list[Piece]], python
             if open_conditionals < 0 or (not open_conditionals and "endif" not in text):
                 break
             waiting += [("\n", match.start()), (text + "\n", match.start())]
-        elif kind == "name" and (not python or tokens[index - 2].text == "+"):
+        elif kind == "name" and (host == "c" or tokens[index - 2].text == "+"):
             name, index = _operand(tokens, index - 1)
             waiting.append((f"$({name})", match.start()))
             continue
@@ -174,6 +202,22 @@ def _decoded(match: re.Match[str], formatted: bool) -> list[Piece]:
     return [*pieces, (body[done:], offset + done)]
 
 
+def _template(match: re.Match[str], known: dict[str, list[Piece]]) -> list[Piece]:
+    body, offset = match["long"], match.start("long")
+    pieces, done = [], 0
+    for special in re.finditer(_EXPRESSION if match["tag"] == "String.raw" else f"{_ESCAPE}|{_EXPRESSION}", body):
+        pieces.append((body[done : special.start()], offset + done))
+        expression, place = special[0][2:-1].strip(), offset + special.start()
+        if special.lastgroup:
+            pieces.append((_meaning(special), place))
+        else:
+            pieces += known.get(expression, [(_placeholder(expression), place)])
+        done = special.end()
+        if len(pieces) > limits.TOKENS:  # each literal may double the one before
+            break
+    return [*pieces, (body[done:], offset + done)]
+
+
 def _meaning(special: re.Match[str]) -> str:
     text = special[special.lastgroup or 0]
     match special.lastgroup:
@@ -183,7 +227,11 @@ def _meaning(special: re.Match[str]) -> str:
             return _LETTERS.get(text, special[0])
         case "brace":
             return text[0]
-    names = re.findall(r"\w+", re.split("[:!]", text)[0])
+    return _placeholder(re.split("[:!]", text)[0])
+
+
+def _placeholder(expression: str) -> str:
+    names = re.findall(r"\w+", expression)
     return f"$({'_'.join(names) or 'field'})"
 
 
@@ -191,6 +239,8 @@ def _assigned_name(tokens: list[_Token], start: int) -> str | None:
     """The variable, key or macro that the run at `start` is the value of."""
     before = tokens[max(start - 12, 0) : start]
     texts = [token.text for token in before]
+    if texts[-3::2] in (["{", ":"], [",", ":"]):
+        return texts[-2].strip("\"'")
     for index in reversed(range(len(texts))):
         if texts[index] in (";", "\n", ",", "}"):
             break
@@ -200,8 +250,6 @@ def _assigned_name(tokens: list[_Token], start: int) -> str | None:
             target = " ".join(texts[:index]).rpartition("\n")[2]
             match = re.search(r"(\w+) ?(?:\[[^]]*\] ?|: \w+)?$", target)
             return match[1] if match else None
-    if texts[-1:] == [":"] and len(before) > 1 and before[-2].kind == "string":
-        return texts[-2].strip("\"'")
     return next((token.text for token in reversed(before[-2:]) if token.kind == "name"), None)
 
 

@@ -8,9 +8,10 @@ from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
-from shdr.front.text.includes import CPP_HEADER
+from shdr.front.text.includes import CPP_HEADER, preludes
 from shdr.front.text.reading import read_source, without_comments
 from shdr.front.text.settings import Settings
+from shdr.front.text.tokens import Host
 from shdr.support.errors import CompileError, SeveralEntries, did_you_mean
 from shdr.support.span import Embedded, SourceFile, Span
 
@@ -32,6 +33,11 @@ _OTHER_STAGES = {
     "task": "task",
     **dict.fromkeys(("rgen", "rchit", "rahit", "rmiss", "rint", "rcall"), "ray tracing"),
     "metal": "Metal",
+}
+_VERTEX_HINT = "load a fragment shader, and give this as its vertex= or --vertex"
+_HOSTS: dict[str, Host] = {
+    **dict.fromkeys((".py", ".pyw"), "python"),
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx", ".html", ".htm"), "javascript"),
 }
 _NAME = r"\w+\s*(\[\w*\]\s*)?"
 _NAMES = rf"{_NAME}(,\s*{_NAME})*+"
@@ -70,9 +76,10 @@ def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: b
     if kind is None and suffix in _OTHER_STAGES:
         raise _unsupported(file, _OTHER_STAGES[suffix])
     if by_suffix is None and suffixes[-1:] != ["glsl"]:
-        file = replace(file, embedded=_embedded_shader(file, suffix in ("py", "pyw"), settings.entry, kind))
+        file = replace(file, embedded=_embedded_shader(file, settings.entry, [kind] if kind else []))
     text = file.embedded.text if file.embedded else file.text
-    found = kind or by_suffix or _kind_of("\n".join((text, *settings.defines.values())))
+    ahead = [each.text for each in preludes(settings)]
+    found = kind or by_suffix or _kind_of("\n".join((text, *settings.defines.values(), *ahead)))
     if found == "opencl" and is_glsl:
         found = "compute"
     if found is None:
@@ -83,7 +90,19 @@ def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: b
     return file, found
 
 
+def vertex_shader(file: SourceFile, settings: Settings) -> SourceFile:
+    """The file, or the vertex shader among its strings."""
+    return replace(file, embedded=_embedded_shader(file, settings.entry, [None]))
+
+
+def host_of(name: str) -> Host:
+    """In which language to look for a file's strings."""
+    return _HOSTS.get(os.path.splitext(name)[1].lower(), "c")
+
+
 def _unsupported(file: SourceFile, stage: str) -> CompileError:
+    if stage == "vertex":
+        return CompileError(Span(file, 1, 1), "vertex shaders are not supported by themselves", _VERTEX_HINT)
     message = f"{stage} shaders are not supported: shdr runs compute and fragment shaders, and OpenCL C"
     return CompileError(Span(file, 1, 1), message)
 
@@ -94,19 +113,23 @@ def _kind_of(text: str) -> Kind | None:
     return next((kind for kind, sign in _SIGNS if re.search(sign, code, re.MULTILINE)), "compute")
 
 
-def _embedded_shader(file: SourceFile, python: bool, entry: str | None, kind: str | None) -> Embedded | None:
-    """The shader among the string literals of a host program; None if the file is a shader itself."""
-    if not python and not re.search(_MAY_HOLD_STRINGS, file.text, re.MULTILINE):
+def _embedded_shader(file: SourceFile, entry: str | None, wanted: list[Kind | None]) -> Embedded | None:
+    """The shader among the string literals of a host program, of a `wanted` kind if it has any.
+
+    None if the file is a shader itself.
+    """
+    host = host_of(file.name)
+    if host == "c" and not re.search(_MAY_HOLD_STRINGS, file.text, re.MULTILINE):
         return None
     from shdr.front.text.literals import string_literals
 
-    literals = string_literals(file, python)
+    literals = string_literals(file, host)
     shaders = _told_apart([each for each in literals if re.search(_ENTRY_POINT, without_comments(each.text))])
     if entry is not None and (named := [each for each in shaders or literals if each.name == entry]):
         return named[0]
-    if not shaders and not python:
+    if not shaders and host == "c":
         return None
-    kinds = [kind] if kind and any(_kind_of(each.text) == kind for each in shaders) else list(_SUFFIXES)
+    kinds = wanted if any(_kind_of(each.text) in wanted for each in shaders) else [*_SUFFIXES]
     runnable = [each for each in shaders if _kind_of(each.text) in kinds]
     if entry is not None:
         runnable = [each for each in runnable if re.search(rf"\bvoid\s+{re.escape(entry)}\s*\(", each.text)]
@@ -136,6 +159,6 @@ def _no_single_shader(file: SourceFile, shaders: list[Embedded], entry: str | No
     if several:
         return SeveralEntries(span, "shaders", names)
     if entry is None:
-        return CompileError(span, "this file holds only vertex shaders, which are not supported")
+        return CompileError(span, "this file holds only vertex shaders, which are not supported alone", _VERTEX_HINT)
     message = f"this file holds no shader named '{entry}', but {', '.join(names)}"
     return CompileError(span, message, did_you_mean(entry, names))

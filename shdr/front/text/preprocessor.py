@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -10,13 +11,13 @@ from dataclasses import dataclass, field, replace
 from shdr.front.text import lexer, versions
 from shdr.front.text.conditions import Evaluator
 from shdr.front.text.errors import check_nesting, check_placeholders, check_strays, stray_error
-from shdr.front.text.includes import CPP_HEADER, find_include
+from shdr.front.text.includes import CPP_HEADER, find_include, preludes
 from shdr.front.text.macros import Expander, Macro, number_token, parse_macro, spelling, string_token
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import NAME, NUMBER, STRAY, STRING, Language, Pragma, Preprocessed, Token
 from shdr.support import limits
 from shdr.support.errors import CompileError, did_you_mean
-from shdr.support.span import SourceFile, Span
+from shdr.support.span import Embedded, SourceFile, Span
 
 _BUILT_IN = Span(SourceFile("<built-in>", ""), 1, 1)
 _CONDITIONALS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
@@ -27,14 +28,18 @@ _EXTENSION_MACROS = {name: Macro(Token(NAME, name, _BUILT_IN), _ONE) for name in
 
 
 def preprocess(
-    file: SourceFile, settings: Settings, language: Language, predefined: Mapping[str, str] | None = None
+    file: SourceFile,
+    settings: Settings,
+    language: Language,
+    predefined: Mapping[str, str] | None = None,
+    epilogue: SourceFile | None = None,
 ) -> Preprocessed:
     """The tokens of `file` with its includes. `predefined` adds the front end's own macros to those of `settings`.
 
-    In GLSL it may hold the `__VERSION__` of a source that states none.
+    In GLSL it may hold the `__VERSION__` of a source that states none. `epilogue` is read after the file.
     """
     with limits.deep_recursion(), limits.without_collection():
-        return _Preprocessor(file, settings, language, predefined or {}).run()
+        return _Preprocessor(file, settings, language, predefined or {}).run(epilogue)
 
 
 @dataclass(slots=True)
@@ -81,9 +86,12 @@ class _Preprocessor:
         self._define_all(predefined, "<built-in>")
         self._define_all(lexer.defines_as_macros(settings.defines, file), "<defines>")
         self._open(file)
+        self.preludes = preludes(settings)  # those not yet opened
+        if self.preludes and not any(map(_is_version, self.lexed[file.name])):
+            self._open_preludes()
 
-    def run(self) -> Preprocessed:
-        result, runs = self.result, self._text_runs()
+    def run(self, epilogue: SourceFile | None) -> Preprocessed:
+        result, runs = self.result, self._text_runs(epilogue)
         for tokens in runs:
             start = len(result.tokens)
             self.expander.expand(tokens, result.tokens, runs)
@@ -121,11 +129,17 @@ class _Preprocessor:
             self.macros[tokens[0].text] = parse_macro(tokens)
 
     def _open(self, file: SourceFile) -> None:
+        if (excerpt := self.settings.excerpts.get(file.name)) is not None:
+            file = replace(file, embedded=Embedded("", excerpt, ((0, 0),)))
         if file.name not in self.lexed:
             self.lexed[file.name] = lexer.chunks(file, self.language, self.settings.defines)
         self.files.append(_OpenFile(file, iter(self.lexed[file.name])))
 
-    def _text_runs(self) -> Iterator[list[Token]]:
+    def _open_preludes(self) -> None:
+        while self.preludes:
+            self._open(self.preludes.pop())
+
+    def _text_runs(self, epilogue: SourceFile | None) -> Iterator[list[Token]]:
         """The text that is not skipped. Asking for a run carries out the directives before it."""
         while self.files:
             current = self.files[-1]
@@ -135,6 +149,13 @@ class _Preprocessor:
                     opening = current.conditionals[-1].opening
                     raise CompileError(opening.span, f"this #{opening.text} has no #endif")
                 self.files.pop()
+                if not self.files and epilogue:
+                    self._open(epilogue)
+                    epilogue = None
+                continue
+            if self.preludes and chunk.next_line is None and current.active:  # a condition skipped the #version
+                current.chunks = itertools.chain([chunk], current.chunks)
+                self._open_preludes()
                 continue
             self.tokens_read += len(chunk.tokens) if current.active else 1
             if self.tokens_read > limits.TOKENS:
@@ -342,12 +363,17 @@ class _Preprocessor:
             raise CompileError(directive.span, "#version must come once, before everything else")
         result.version, result.profile = stated
         self._define_all(versions.version_macros(*stated), "<built-in>")
+        self._open_preludes()
 
     def _extension(self, directive: Token, tokens: list[Token]) -> None:
         extension = versions.parse_extension(directive, tokens, len(self.result.tokens))
         if extension.name == "all":
             self.result.extensions.clear()
         self.result.extensions[extension.name] = extension
+
+
+def _is_version(chunk: lexer.Chunk) -> bool:
+    return chunk.next_line is not None and [token.text for token in chunk.tokens[1:2]] == ["version"]
 
 
 _Handler = Callable[[_Preprocessor, Token, list[Token]], None]

@@ -16,3 +16,5 @@ class Settings:
     # Included files by path. Reading adds to it and prefers it to the disk, so a pickled kernel needs no files.
     includes: dict[str, str] = field(default_factory=dict)
     absent: set[str] = field(default_factory=set)  # the paths where an include was looked for in vain
+    prelude: tuple[str, ...] = ()  # the paths of files to read ahead of the source, after its `#version`
+    excerpts: Mapping[str, str] = field(default_factory=dict)  # by file name: its text with some parts blanked out

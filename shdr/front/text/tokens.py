@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from shdr.support.span import Span
 
 Language = Literal["glsl", "opencl"]
+Host = Literal["c", "python", "javascript"]  # the language of a program whose strings hold shaders
 
 NAME = "name"  # identifiers and keywords alike
 NUMBER = "number"  # C's preprocessing number, which the parser validates: 1.5e-3f, 0x1p4, 09, 1.2.3

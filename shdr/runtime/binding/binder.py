@@ -11,6 +11,7 @@ from shdr.engines.dispatch import Dispatch, Grid
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
+from shdr.ir.stages import FragmentProgram
 from shdr.ir.usage import Usage
 from shdr.runtime.binding.names import PICTURES, Names, Target
 from shdr.runtime.binding.needs import Needs
@@ -33,12 +34,14 @@ class Binder:
         self._keywords: dict[str, Slot] = {}
         self._slots: dict[tuple[Port, str], Slot] = {}
         self._positions: dict[int, list[Slot]] = {}
-        self._needs = Needs(program, layout, names, usage, unset_is_zero)
+        self.fragment = _fragment_pass(program, layout, usage)
+        self._needs = Needs(
+            program, layout, names, usage, unset_is_zero, self.fragment.defaulted if self.fragment else 0
+        )
         self._shared = SharedBlocks(self)
         self._template = blank_frame(program, layout)
         self._pictures = [port for port in program.ports if port.kind in PICTURES]
         self._initialised = [memory for memory in program.internal if memory.space is Space.BUFFER and memory.size]
-        self._pass = _fragment_pass(program)
 
     def slot(self, keyword: str) -> Slot:
         if keyword not in self._keywords:
@@ -98,19 +101,7 @@ class Binder:
             self._attach_copy(binding, memory, bytearray(memory.data.ljust(memory.size or 0, b"\0")))
 
     def dispatch(self, binding: Binding, grid: Grid) -> Dispatch:
-        if self._pass:
-            grid = self._fragment_grid(self._pass, binding, grid)
-        return binding.dispatch(grid)
-
-    def _fragment_grid(self, fragment: Pass, binding: Binding, grid: Grid) -> Grid:
-        given = {slot.target.port.name for slot in binding.values}
-        quads, contents = fragment.prepare(grid.size, binding.rows, given)
-        for memory, content in contents.items():
-            binding.supply(memory, content)
-        if not quads:
-            return grid
-        width, height, depth = grid.size
-        return grid._replace(size=(width + width % 2, height + height % 2, depth), local_size=(2, 2, 1))
+        return binding.dispatch(self.fragment.prepare(binding, grid) if self.fragment else grid)
 
     def _positional(self, count: int) -> list[Slot]:
         """Blocks that share a binding take one position between them, unless there are arguments for all."""
@@ -145,9 +136,9 @@ class Binder:
                     slot.place(binding, value)
 
 
-def _fragment_pass(program: Program) -> Pass | None:
-    if program.kind != "fragment":
+def _fragment_pass(program: Program, layout: FrameLayout, usage: Usage) -> Pass | None:
+    if program.stage != "fragment" or not isinstance(program, FragmentProgram):
         return None
     from shdr.runtime.images.fragment import Pass
 
-    return Pass(program)
+    return Pass(program, layout, usage)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
+from shdr.ir.stages import FragmentProgram
 from shdr.runtime.binding.dtypes import type_name
 from shdr.runtime.options import OptionArguments
 from shdr.support.errors import BindingError, Remedy, did_you_mean
@@ -141,6 +142,8 @@ class Names:
                 self.ports[port] = self._roots[name] = Target(port, name, port.shape)
         for port in filter(is_block, program.ports):
             self._add_block(port)
+        for alias, port in program.aliases.items() if isinstance(program, FragmentProgram) else ():
+            self._roots.setdefault(alias, self.ports[port])
         self._dotted = [name for name in self._roots if "." in name]
         for name in self._dotted:
             if self._roots[name].port.kind == "input":

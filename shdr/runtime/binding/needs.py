@@ -25,7 +25,10 @@ _REMEDIES = {
 
 
 class Needs:
-    def __init__(self, program: Program, layout: FrameLayout, names: Names, usage: Usage, unset_is_zero: bool) -> None:
+    def __init__(
+        self, program: Program, layout: FrameLayout, names: Names, usage: Usage, unset_is_zero: bool, defaulted: int
+    ) -> None:
+        """`defaulted` are the bytes of a frame that need not be given."""
         self._name, self._layout, self._names, self._usage = program.name, layout, names, usage
         self._unset_is_zero = unset_is_zero
         self.ports = [port for port in program.ports if usage.uses(port)]
@@ -35,6 +38,7 @@ class Needs:
             for row in _needed_rows(port, usage):
                 for index, memory in enumerate(row):
                     self._bytes |= self._needed(port, index, memory)
+        self._bytes &= ~defaulted
 
     def _needed(self, port: Port, index: int, memory: Memory) -> int:
         if port.kind in PICTURES:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shdr.ir import images
-from shdr.ir.program import Port, Size
+from shdr.ir.program import Port, Role, Size
 from shdr.ir.shapes import Vector
+from shdr.ir.stages import VERTICES
 from shdr.ir.types import BOOL, F32, Scalar
 from shdr.runtime.arrays import Copy, as_array, contiguous, describe, is_array
 from shdr.runtime.binding.dtypes import dtype_of
@@ -33,11 +35,13 @@ class Row(NamedTuple):
 _NO_TEXELS = np.empty(0, np.uint8)
 _PLAIN = Texture()
 _LEFT_OUT = object()
+_PARTIAL = (Role.TEXTURE_COORDINATES, Role.CLIP_DISTANCES, Role.CULL_DISTANCES)
+_COLOUR, _COORDINATE = re.compile(r"\w*colou?r|col|clr|rgba|tint|diffuse|albedo"), re.compile(r"coord|uv")
 _OTHER_COLOUR_SPACES = ("CMYK", "YCbCr", "HSV", "LAB")  # as Pillow calls them
 
 
 def bind(port: Port, value: Any, written: bool) -> list[Row]:
-    one = _BINDERS[port.kind]
+    one = _bind_vertex_input if port.role is Role.VERTEX_INPUT else _BINDERS[port.kind]
     if not port.array:
         return [_absent(port) if value is _LEFT_OUT else one(port, value, written)]
     given = _elements(port, value)
@@ -49,10 +53,12 @@ def bind(port: Port, value: Any, written: bool) -> list[Row]:
 
 def default(port: Port, used: Collection[Port]) -> Any:
     """The value of a port that the shader uses and the caller left out; None if it has to be given."""
-    if port.name == "gl_FragDepth" or _is_sampler(port):
+    if port.role is Role.DEPTH or _is_sampler(port):
         return [] if port.array else _LEFT_OUT
-    if port.name == "gl_TexCoord":
+    if port.role is Role.TEXTURE_COORDINATES:
         return []
+    if port.role is Role.VERTEX_INPUT:
+        return port.default and np.frombuffer(port.default, dtype(port)).tolist()
     coordinates = [other for other in used if other.kind == "input" and _could_be_coordinate(other)]
     return _LEFT_OUT if coordinates == [port] else None
 
@@ -87,7 +93,11 @@ def _is_sampler(port: Port) -> bool:
 
 
 def _could_be_coordinate(port: Port) -> bool:
-    return not port.array and port.shape in (Vector(F32, 2), Vector(F32, 4))
+    if port.array or port.role:
+        return False
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", port.name)}
+    is_colour = any(map(_COLOUR.fullmatch, words)) and not any(map(_COORDINATE.search, words))
+    return port.shape == Vector(F32, 2) or (port.shape == Vector(F32, 4) and not is_colour)
 
 
 def _absent(port: Port, like: Row | None = None) -> Row:
@@ -98,7 +108,7 @@ def _absent(port: Port, like: Row | None = None) -> Row:
 def _elements(port: Port, value: Any) -> Sequence[Any]:
     """What was given for each element of an array of resources. An open array, and outputs, may leave some out."""
     count = len(port.memories)
-    partial = port.kind == "output" or port.name.startswith("gl_") or "[]" in port.declaration or _is_sampler(port)
+    partial = port.kind == "output" or port.role in _PARTIAL or "[]" in port.declaration or _is_sampler(port)
     if port.kind == "input" and is_array(value):
         value = _split_input(port, as_array(value, port.name))
     elif partial and not isinstance(value, list | tuple):
@@ -231,6 +241,21 @@ def _bind_input(port: Port, value: Any, written: bool) -> Row:
         return Row(contiguous(array, port.name, written), sizes, images.WORDS.pack(images.Source.PER_PIXEL, 0))
     per_pixel = ", ".join(map(str, ("height", "width", *one.shape)))
     raise mismatch(port, f"one value that fits it, or an array ({per_pixel}) of {one.base}", describe(value))
+
+
+def _bind_vertex_input(port: Port, value: Any, written: bool) -> Row:
+    """As in OpenGL, a vector that is given short is filled from (0, 0, 0, 1)."""
+    one = dtype(port)
+    array = as_array(value, port.name) if is_array(value) else _numbers(value)
+    if array.ndim == len(one.shape) or (array.shape == (1,) and not one.shape):
+        array = np.stack([array] * VERTICES)
+    if len(one.shape) == 1 and array.ndim == 2 and 0 < array.shape[1] < one.shape[0] and array.dtype.kind in "biuf":
+        filling = np.array([(0, 0, 0, 1)] * len(array), array.dtype)
+        array = np.hstack([array, filling[:, array.shape[1] : one.shape[0]]])
+    values = _constant(array, np.dtype((one.base, (VERTICES, *one.shape)))) if array.shape[:1] == (VERTICES,) else None
+    if values is None:
+        raise mismatch(port, f"one value that fits it, or {VERTICES} of them", describe(value))
+    return Row(values.view(Copy) if is_array(value) else values, _sizes(port, ()), images.WORDS.pack(0, 0))
 
 
 def _constant(array: np.ndarray, one: np.dtype) -> np.ndarray | None:

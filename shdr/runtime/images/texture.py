@@ -108,7 +108,7 @@ class MipChain:
             exact = levels[0].astype(np.float64 if levels[0].dtype.name.endswith("int32") else np.float32)
             colours = (..., slice(3)) if exact.ndim > axes.stop else (...,)
             if srgb:  # it is light that averages
-                exact[colours] = np.float32(LINEAR_VALUES)[levels[0][colours]]
+                exact[colours] = np.take(LINEAR_VALUES, levels[0][colours])
             while len(levels) < images.MOST_LEVELS and max(exact.shape[axis] for axis in axes) > 1:
                 for axis in axes:
                     exact = _halve(exact, axis)

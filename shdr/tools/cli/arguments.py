@@ -106,6 +106,8 @@ def add_load_arguments(parser: ArgumentParser) -> None:
         help="set a specialization constant, by name or id",
     )
     add("--entry", metavar="NAME", help="which entry point, kernel or embedded shader, when there are several")
+    add("--prelude", action="append", metavar="FILE", help="read this ahead of the source, after its #version")
+    add("--vertex", metavar="FILE[:ENTRY]", help="a vertex shader that gives a fragment shader its inputs")
     add("--language", choices=LANGUAGES, help="by default, told from the suffix or the content")
     add("--kind", choices=("compute", "fragment", "opencl"), help="by default, told from the suffix or the content")
     add("--local-size", type=size, metavar="SIZE", help="the workgroup size; overrides the shader's")
@@ -161,7 +163,7 @@ def is_test(shader: Path) -> bool:
 
 def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
     """`options` are further ones for `shdr.load`."""
-    given = {name: getattr(arguments, name, None) for name in (*_PLAIN_OPTIONS, "include_dirs")}
+    given = {name: getattr(arguments, name, None) for name in (*_PLAIN_OPTIONS, "include_dirs", "prelude", "vertex")}
     given["defines"] = dict(arguments.defines or ())
     given["constants"] = {constant_key(name): _literal(name, text) for name, text in arguments.constants or ()}
     return Launch(shader, {name: value for name, value in given.items() if value} | options)

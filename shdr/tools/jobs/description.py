@@ -60,10 +60,16 @@ SHAPE = Rule(
 SIZE = Rule(SHAPE.expected, lambda value: isinstance(value, str) or SHAPE.accepts(value))
 _STEPS = Rule("one or more [[steps]] tables", lambda value: _is_list_of(value, dict) and bool(value))
 
+_TEXTS = Rule(
+    "a string or a list of them", lambda value: TEXT.accepts(value) or (_is_list_of(value, str) and bool(value))
+)
+
 _OPTIONS = {
     "language": TEXT,
     "kind": TEXT,
     "entry": TEXT,
+    "prelude": _TEXTS,
+    "vertex": TEXT,
     "defines": TABLE,
     "constants": TABLE,
     "include_dirs": Rule("a list of folders", lambda value: _is_list_of(value, str)),
@@ -74,9 +80,6 @@ _OPTIONS = {
     "timeout": AMOUNT,
 }
 LAUNCH_KEYS = {"shader": TEXT, "groups": SIZE, "size": SIZE, "offset": SIZE, "uniforms": TABLE, **_OPTIONS}
-_TEXTS = Rule(
-    "a string or a list of them", lambda value: TEXT.accepts(value) or (_is_list_of(value, str) and bool(value))
-)
 _SAMPLER_KEYS = {
     **dict.fromkeys(("filter", "min_filter", "mag_filter", "mip_filter"), TEXT),
     "wrap": _TEXTS,
@@ -151,6 +154,11 @@ def launch_fields(table: Table, folder: Path) -> Table:
     options = {key: table[key] for key in _OPTIONS if key in table}
     if "include_dirs" in options:
         options["include_dirs"] = [str(folder / each) for each in options["include_dirs"]]
+    if "prelude" in options:
+        names = options["prelude"]
+        options["prelude"] = [str(folder / each) for each in ([names] if isinstance(names, str) else names)]
+    if "vertex" in options:
+        options["vertex"] = str(folder / options["vertex"])
     if "local_size" in options:
         options["local_size"] = _extent(options["local_size"])
     if "constants" in options:

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from shdr.ir.program import Role
+from shdr.ir.stages import FragmentProgram
 from shdr.runtime.arrays import Local, Raw
 from shdr.runtime.images.ports import Texture
 from shdr.runtime.steps import Pipeline, Step
@@ -26,7 +28,6 @@ from shdr.tools.jobs.job import Extent, Job, Repeat, Source, is_pipeline
 from shdr.tools.jobs.slots import Slot, numbers_taken
 from shdr.tools.jobs.stages import Adapter, Stage, load_kernel, only_stage, pipeline_stages, unchanged
 
-_SHADERTOY = "<shadertoy>"  # where the front end says that it declared the output of `mainImage`
 _LOCAL_MEMORY = "a __local pointer takes a size in bytes, as in local:1024"
 
 
@@ -77,8 +78,7 @@ class Prepared:
 
     def is_opaque(self, name: str) -> bool:
         """Shadertoy takes no notice of alpha, so its shaders often leave it at zero."""
-        span = self.slots[name].port.span
-        return bool(span and span.file.name == _SHADERTOY) and self.arrays[name].shape[2:] == (4,)
+        return self.slots[name].port.role is Role.OPAQUE_COLOUR and self.arrays[name].shape[2:] == (4,)
 
     def as_picture(self, name: str, array: np.ndarray) -> np.ndarray:
         return self.upright(with_channels(array[..., :3], 4, ignore) if self.is_opaque(name) else array)
@@ -101,8 +101,9 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
     sized = {name: source for name, source in outputs.items() if source.has_size or name not in buffers}
     sources = buffers | sized | dict(job.inputs)
     sources |= formatted(sources, plan.launches())
-    fragment = any(stage.kernel.kind == "fragment" for stage in stages)
-    upside_down = job.origin == "bottom" or (job.origin is None and fragment)
+    programs = [stage.kernel.program for stage in stages]
+    from_bottom = any(isinstance(each, FragmentProgram) and not each.top_row_first for each in programs)
+    upside_down = job.origin == "bottom" or (job.origin is None and from_bottom)
     arrays = _make_arrays(stages, sources, upside_down, notify)
     for name, source in sources.items():
         if source.files and slots[name].image_axes <= 2 and not job.frames:

@@ -67,17 +67,19 @@ _PLACES = {
     "a uniform": _Allowed(
         _ANYWHERE | MEMORY | {"uniform"}, {*_BINDING, *FORMATS, "location", "offset", "input_attachment_index"}
     ),
-    "an input": _Allowed(_VARYING | {"in", "varying"}, _LOCATION | _COORDINATES),
-    "an output": _Allowed(_ANYWHERE | {"out", "varying", "invariant"}, _LOCATION | _DEPTH | {"index"}),
+    "an input": _Allowed(_VARYING | {"in", "varying", "attribute"}, _LOCATION | _COORDINATES),
+    "an output": _Allowed(_VARYING | {"out", "varying"}, _LOCATION | _DEPTH | {"index"}),
     "a uniform block": _Allowed(MEMORY | {"uniform"}, _BLOCK | {"push_constant"}),
     "a storage block": _Allowed(MEMORY | {"buffer"}, _BLOCK | {"buffer_reference", "buffer_reference_align"}),
     "a shared block": _Allowed(MEMORY | {"shared"}, _BLOCK - _BINDING),
     "an input block": _Allowed({"in"}, {"location"}),
+    "an output block": _Allowed({"out"}, {"location"}),
     "a member of a uniform block": _Allowed(_ANYWHERE | {"uniform"}, MATRIX_ORDERS | _PLACEMENT),
     # Mesa lets `shared` stand here, with no effect.
     "a member of a storage block": _Allowed(_ANYWHERE | MEMORY | {"buffer", "shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of a shared block": _Allowed(_ANYWHERE | MEMORY | {"shared"}, MATRIX_ORDERS | _PLACEMENT),
     "a member of an input block": _Allowed(_VARYING | {"in"}, _LOCATION),
+    "a member of an output block": _Allowed(_VARYING | {"out"}, _LOCATION),
     "the default for blocks": _Allowed({"uniform", "buffer", "shared"}, PACKINGS | MATRIX_ORDERS),
     "the default for inputs": _Allowed({"in"}, _INPUT_DEFAULTS),
     "the default for outputs": _Allowed({"out"}, {f"blend_support_{name}" for name in _BLEND_EQUATIONS.split()}),

@@ -44,6 +44,7 @@ _BLOCK_PLACES = {
     "buffer": "a storage block",
     "shared": "a shared block",
     "in": "an input block",
+    "out": "an output block",
 }
 _UNIFORM = "is a uniform"
 
@@ -150,9 +151,10 @@ def declare_block(unit: Unit, node: s.Block) -> None:
 
 def _block_qualifiers(unit: Unit, node: s.Block) -> Qualifiers:
     qualifiers = specifiers.resolve_qualifiers(unit, node.qualifiers)
-    if qualifiers.storage not in _BLOCK_PLACES:
-        kinds = "uniform, buffer or shared" if unit.stage.kind == "compute" else "uniform, buffer or in"
-        raise CompileError(node.span, f"in a {unit.stage.kind} shader, a block must be {kinds}")
+    own = {"compute": "shared", "fragment": "in", "vertex": "out"}[unit.stage.kind]
+    if qualifiers.storage not in ("uniform", "buffer", own):
+        raise CompileError(node.span, f"in a {unit.stage.kind} shader, a block must be uniform, buffer or {own}")
+    assert qualifiers.storage
     qualifier_rules.check(qualifiers, _BLOCK_PLACES[qualifiers.storage], node.span)
     is_push = "push_constant" in qualifiers.layout
     if is_push and (qualifiers.layout.keys() & {"binding", "set"} or (node.instance and node.instance.dimensions)):
@@ -201,7 +203,10 @@ def _implicitly_sized(unit: Unit, member: Member) -> Member:
 
 
 def _claim_name(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> None:
-    if node.name != "gl_PerFragment" or unit.dialect.is_es:
+    if (node.name != "gl_PerFragment" or unit.dialect.is_es) and (node.name, unit.stage.kind) != (
+        "gl_PerVertex",
+        "vertex",
+    ):
         unit.check_name(node.name, node.span)
     key = qualifiers.storage, node.name
     if earlier := unit.block_names.get(key):
@@ -212,7 +217,7 @@ def _claim_name(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> None:
 def _block(unit: Unit, declared: Declared) -> Operand:
     qualifiers, block = declared.qualifiers, innermost(declared.type)
     assert isinstance(block, StructType)
-    if qualifiers.storage == "in":
+    if qualifiers.storage in ("in", "out"):
         return varyings.declare(unit, declared)
     shape = block_shape(block, qualifiers)
     if qualifiers.storage == "shared":
@@ -230,8 +235,8 @@ def _block(unit: Unit, declared: Declared) -> Operand:
 
 def _shared_block(unit: Unit, declared: Declared, shape: Struct) -> Operand:
     """GL_EXT_shared_memory_block: all such blocks lie over one another."""
-    if unit.stage.kind != "compute" or isinstance(declared.type, ArrayType):
-        raise CompileError(declared.span, "a shared block belongs in a compute shader, and cannot be an array")
+    if isinstance(declared.type, ArrayType):
+        raise CompileError(declared.span, "a shared block cannot be an array")
     memory = unit.shared_blocks
     unit.count_bytes(Space.SHARED, max(shape.size - (memory.size or 0), 0), declared.span)
     memory.size = max(shape.size, memory.size or 0)

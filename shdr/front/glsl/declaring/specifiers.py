@@ -139,7 +139,8 @@ def resolve_qualifiers(unit: Unit, nodes: Sequence[s.Qualifier]) -> Qualifiers:
             words.add(node.word)
     storages = frozenset(words & STORAGE)
     storage = _STORAGE_PAIRS.get(storages) or next(iter(storages), None)
-    return Qualifiers("in" if storage == "varying" else storage, frozenset(words), layout)
+    old_words = {"attribute": "in", "varying": "out"} if unit.stage.kind == "vertex" else {"varying": "in"}
+    return Qualifiers(old_words.get(storage or "", storage), frozenset(words), layout)
 
 
 def _check_word(node: s.Qualifier, earlier: set[str]) -> None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import count
 
-from shdr.ir.program import Port
+from shdr.ir.program import Port, Role
 from shdr.ir.shapes import Matrix
 
 _BLOCKS = ("buffer", "uniform_block")
@@ -35,7 +35,7 @@ def vulkan_bindings(ports: Sequence[Port]) -> dict[Port, int]:
 
 def locations(ports: Sequence[Port], sharing: Collection[Port]) -> dict[Port, int]:
     """Those of a fragment shader's inputs and outputs. The `sharing` ones have a location that others may have too."""
-    staged = [port for port in ports if port.kind in ("input", "output") and port.name != "gl_FragDepth"]
+    staged = [port for port in ports if port.kind in ("input", "output") and port.role is not Role.DEPTH]
     staged.sort(key=lambda port: port in sharing)
     return _number(staged, lambda port: port.location, lambda port: port.kind, _locations_taken, sharing)
 

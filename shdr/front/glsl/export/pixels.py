@@ -1,7 +1,7 @@
 """Declares a fragment shader's inputs and outputs.
 
 For a launch there is no vertex shader to supply the inputs. They become plain globals, which `main` first fills from
-one buffer of words.
+one buffer texture of words. A storage buffer would not do: in Mesa 22, helper invocations read zeros from it.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _CENTRE = f"((floor({POSITION} * vec2({VIEWPORT})) + 0.5) / vec2({VIEWPORT}))"
 _READERS = f"""\
 uint shdr_word(int row, int word, ivec2 pixel) {{
     ivec2 place = {INPUT_PLACES}[row], at = clamp(pixel, ivec2(0), {VIEWPORT} - 1);
-    return shdr_words[place.x + (at.y * {VIEWPORT}.x + at.x) * place.y + word];
+    return texelFetch(shdr_words, place.x + (at.y * {VIEWPORT}.x + at.x) * place.y + word).x;
 }}
 uint shdr_uint(int row, int word) {{ return shdr_word(row, word, ivec2(gl_FragCoord.xy)); }}
 int shdr_int(int row, int word) {{ return int(shdr_uint(row, word)); }}
@@ -137,7 +137,7 @@ class Pixels:
         out.line(f"uniform ivec2 {VIEWPORT};")
         if rows := sum(len(port.memories) for port in self.inputs):
             out.line(f"uniform ivec2 {INPUT_PLACES}[{rows}];")
-            out.line(f"layout(std430, binding = {binding}) readonly buffer ShdrInputs {{ uint shdr_words[]; }};")
+            out.line(f"layout(binding = {binding}) uniform usamplerBuffer shdr_words;")
             for line in _READERS.splitlines():
                 out.line(line)
 

@@ -97,8 +97,8 @@ class _Exporter:
             if not isinstance(node, s.Function) and (node in self.wanted or isinstance(node, s.Precision)):
                 self._global_if_possible(node)
         self.resources.finish()
-        buffers = [(number, port) for port, number in self.resources.bindings.items() if port.kind == "buffer"]
-        inputs_binding = max((number + len(port.memories) for number, port in buffers), default=0)
+        textures = [(number, port) for port, number in self.resources.bindings.items() if port.kind == "texture"]
+        inputs_binding = max((number + len(port.memories) for number, port in textures), default=0)
         if self.launch and self.program.kind == "fragment":
             self.pixels.supplies(inputs_binding)
         self._functions([node for node in self.survey.prototypes_and_definitions if node in self.needed])

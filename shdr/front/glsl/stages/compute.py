@@ -7,7 +7,6 @@ import math
 from shdr.front.glsl.declaring.qualifier_rules import LOCAL_SIZES
 from shdr.front.glsl.stages.stage import Declared, Stage
 from shdr.front.glsl.unit import Unit
-from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Const, Function
 from shdr.ir.program import Constant, Size
 from shdr.ir.types import U32
@@ -60,9 +59,6 @@ class ComputeStage(Stage):
             raise CompileError(span, "the workgroup's size cannot be both fixed and variable")
         for axis, name in enumerate(LOCAL_SIZES):
             self._serve_constant(self._layout.get(f"{name}_id"), axis)
-
-    def discard(self, builder: Builder, word: str, span: Span) -> None:
-        raise CompileError(span, f"'{word}' exists only in fragment shaders", "use return")
 
     def entry(self, initialisers: Body) -> Function | None:
         self._settle_size()

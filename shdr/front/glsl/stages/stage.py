@@ -1,4 +1,4 @@
-"""What differs between kinds of shader. The compute and fragment stages implement it."""
+"""What differs between kinds of shader. Each stage implements it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from shdr.ir import program
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Function
-from shdr.ir.program import Size
+from shdr.ir.program import Program, Size
 from shdr.lower.types import Qualifiers, Type, innermost, lengths
 from shdr.lower.values import Operand
+from shdr.support.errors import CompileError
 from shdr.support.span import Span
 
 if TYPE_CHECKING:
@@ -59,10 +60,14 @@ class Stage(ABC):
     def configure(self, qualifiers: Qualifiers, span: Span) -> None:
         """Takes `layout(...) in;` or `layout(...) out;`."""
 
-    @abstractmethod
     def discard(self, builder: Builder, word: str, span: Span) -> None:
         """Emits `discard`, `demote` or `terminateInvocation`."""
+        raise CompileError(span, f"'{word}' exists only in fragment shaders", "use return")
 
     @abstractmethod
     def entry(self, initialisers: Body) -> Function | None:
         """Called after the whole source: wraps `unit.main()`, which the globals' initialisers must precede."""
+
+    def finished(self, program: Program) -> Program:
+        """The program to launch, from the one whose entry is the bare shader."""
+        return program

@@ -1,4 +1,4 @@
-"""The rules for the types and locations of a fragment shader's inputs and outputs."""
+"""The rules for the types and locations of a vertex or fragment shader's inputs and outputs."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from shdr.front.glsl.qualifiers import AUXILIARY, INTERPOLATION
 from shdr.front.glsl.stages.stage import Declared
 from shdr.front.glsl.unit import Unit
 from shdr.ir.types import BOOL, F64
@@ -31,12 +32,12 @@ _MOST_SCALARS = 4096  # in one variable; far more than any GPU takes
 def declare(unit: Unit, declared: Declared) -> Operand:
     if declared.type.count > _MOST_SCALARS:
         raise CompileError(declared.span, f"'{declared.name}' has more than {_MOST_SCALARS} components")
-    if unit.stage.kind == "fragment":
+    if unit.stage.kind != "compute":
         base = innermost(declared.type)
         if isinstance(base, StructType) and base.is_block:
             _check_block(unit, declared, base)
         else:
-            _check_variable(declared)
+            _check_variable(unit, declared)
             _occupy(unit, declared, declared.qualifiers.layout.get("location"))
     return unit.stage.declare(declared)
 
@@ -54,18 +55,25 @@ def _check_block(unit: Unit, declared: Declared, block: StructType) -> None:
         raise CompileError(declared.span, "the members of an array of blocks cannot have locations")
     for member in block.members:
         qualifiers = member.qualifiers
-        variable = Declared(member.name, member.type, replace(qualifiers, storage="in"), member.span)
-        _check_variable(variable)
+        variable = Declared(
+            member.name, member.type, replace(qualifiers, storage=declared.qualifiers.storage), member.span
+        )
+        _check_variable(unit, variable)
         location = _occupy(unit, variable, qualifiers.layout.get("location", location))
 
 
-def _check_variable(declared: Declared) -> None:
+def _check_variable(unit: Unit, declared: Declared) -> None:
     name, qualifiers, span = declared.name, declared.qualifiers, declared.span
     scalars = {type.scalar for type in constituents(declared.type) if isinstance(type, Numeric)}
     base = innermost(declared.type)
     if contains(declared.type, Reference):
         raise CompileError(span, f"'{name}' cannot be or hold a buffer reference")
-    if qualifiers.storage == "out":
+    if unit.stage.kind == "vertex":
+        if BOOL in scalars or (qualifiers.storage == "in" and not isinstance(base, Numeric)):
+            raise CompileError(span, f"a vertex shader's {qualifiers.storage}put cannot be of type {declared.type}")
+    elif qualifiers.storage == "out":
+        if words := qualifiers.words & (INTERPOLATION | AUXILIARY):
+            raise CompileError(span, f"'{min(words)}' cannot qualify a fragment shader's output")
         if not isinstance(base, Numeric) or base.is_matrix or base.scalar is BOOL or base.scalar.bits == 64:
             raise CompileError(span, f"a fragment output cannot be of type {declared.type}")
         if "index" in qualifiers.layout and (
@@ -86,12 +94,13 @@ def _occupy(unit: Unit, declared: Declared, location: int | None) -> int | None:
         _check_component(declared, location, first)
     if location is None:
         return None
+    is_target = unit.stage.kind == "fragment" and declared.qualifiers.storage == "out"
     for vector in _vectors(declared.type):
         width = _width(vector)
         for component in range(first, first + width):
             key = declared.qualifiers.storage, layout.get("index") or 0, location * _COMPONENTS + component
             # The host gives outputs by name, so two at one location do no harm unless they are meant to share it.
-            if key in unit.locations and (declared.qualifiers.storage == "in" or "component" in layout):
+            if key in unit.locations and (not is_target or "component" in layout):
                 raise CompileError(span, f"'{declared.name}' overlaps '{unit.locations[key]}' at location {location}")
             unit.locations[key] = declared.name
         location += math.ceil(width / _COMPONENTS)

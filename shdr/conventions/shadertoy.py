@@ -1,16 +1,22 @@
-"""Completes a source in Shadertoy's style, which has `mainImage` and leaves the rest to its host."""
+"""Shadertoy's sources, which have `mainImage` and leave the uniforms, the output and `main` to their host."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, product
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from shdr.front.text.lexer import tokens_of
+from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import NAME, Preprocessed, Token
-from shdr.ir.program import Port
+from shdr.ir.program import Program, Role, Stage
+from shdr.ir.stages import Default, FragmentProgram, Sizes
 from shdr.support.errors import CompileError
+from shdr.support.span import SourceFile
+
+if TYPE_CHECKING:
+    from shdr.front.glsl import Translation
 
 _UNIFORMS = {
     "iResolution": "vec3 {}",
@@ -26,15 +32,39 @@ _UNIFORMS = {
     "iChannelResolution": "vec3 {}[4]",
     **{f"iChannel{number}": "sampler2D {}" for number in range(4)},
 }
+_RESOLUTIONS: dict[str, Callable[[Sizes], object]] = {
+    "iResolution": lambda sizes: (*sizes.viewport, 1),
+    "iChannelResolution": lambda sizes: [sizes.textures.get(f"iChannel{number}", (0, 0, 0)) for number in range(4)],
+}
+_ADDED = "<shadertoy>"  # the file that errors name, for what is added to the source
 _PLAIN, _OTHER_CHANNELS = "sampler2D", ("samplerCube", "sampler3D")
 _DEPTHS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _FIRST_WITH_OUTPUTS = 130
 
+# A macro is expanded only if something uses it.
+_THROUGH_MACRO = """
+void mainImage_(out vec4 colour_, in vec2 place_) { mainImage(colour_, place_); }
+#undef mainImage
+void mainImage(out vec4 colour_, in vec2 place_) { mainImage_(colour_, place_); }"""
+
 _T = TypeVar("_T")
 
 
-def translated(source: Preprocessed, translate: Callable[[Preprocessed], _T]) -> _T:
-    """Translates a source, completed if it is in Shadertoy's style."""
+def read(file: SourceFile, settings: Settings, stage: Stage | None) -> Translation:
+    """Reads a GLSL fragment shader, completed if it is in Shadertoy's style."""
+    from shdr.front import glsl
+
+    source = glsl.preprocessed(file, settings, "fragment")
+    if "mainImage" in source.macros and {"main", "mainImage"}.isdisjoint(_global_names(source.tokens)):
+        epilogue = SourceFile(_ADDED, _THROUGH_MACRO)
+        source = glsl.preprocessed(file, settings, "fragment", epilogue)
+    module = _translated(source, lambda whole: glsl.translate(file, whole, settings, "fragment"))
+    if any(token.text == "mainImage" for token in source.tokens):
+        _give_defaults(module.program())
+    return module
+
+
+def _translated(source: Preprocessed, translate: Callable[[Preprocessed], _T]) -> _T:
     mentioned = {token.text for token in source.tokens}
     declared = set(_global_names(source.tokens)) if "mainImage" in mentioned else set()
     if "mainImage" not in declared or "main" in declared:
@@ -61,8 +91,8 @@ def _with_another_channel(
     for name, type in product(channels, _OTHER_CHANNELS):
         changed = {**forms, name: f"{type} {{}}"}
         outcome = attempt(changed)
-        faults = outcome.diagnostics if isinstance(outcome, CompileError) else []
-        if not any(type in fault.message or fault.span == error.span for fault in faults):
+        errors = outcome.diagnostics if isinstance(outcome, CompileError) else []
+        if not any(type in each.message or each.span == error.span for each in errors):
             return changed, outcome
     raise error
 
@@ -75,7 +105,7 @@ def _completed(source: Preprocessed, forms: dict[str, str], declared: set[str]) 
     tail = ["out vec4 fragColor;"] if output == "fragColor" and output not in declared else []
     tail.append(f"void main() {{ mainImage({output}, gl_FragCoord.xy); }}")
 
-    before, after = (tokens_of("\n".join(lines), "<shadertoy>", "glsl") for lines in (head, tail))
+    before, after = (tokens_of("\n".join(lines), _ADDED, "glsl") for lines in (head, tail))
     return replace(
         source,
         tokens=before + source.tokens + after,
@@ -83,12 +113,20 @@ def _completed(source: Preprocessed, forms: dict[str, str], declared: set[str]) 
     )
 
 
-def give_defaults(source: Preprocessed, ports: Sequence[Port]) -> None:
-    """Lets the caller leave out Shadertoy's uniforms. The runtime replaces the zeros of the resolutions."""
-    if any(token.text == "mainImage" for token in source.tokens):
-        for port in ports:
-            if port.name in _UNIFORMS and port.shape and port.kind == "uniform" and port.default is None:
-                port.default = bytes(port.shape.size)
+def _give_defaults(program: Program) -> None:
+    """Lets the caller leave out the host's uniforms, but for those that the source initialises itself."""
+    supplied = [port for port in program.ports if port.kind == "uniform" and port.name in _UNIFORMS]
+    defaults = []
+    for port in supplied:
+        if port.shape and port.default is None:
+            port.default = bytes(port.shape.size)
+            if port.name in _RESOLUTIONS:
+                defaults.append(Default(port, _RESOLUTIONS[port.name], port.shape))
+    if isinstance(program, FragmentProgram):
+        program.defaults = defaults
+    for port in program.ports:
+        if port.kind == "output" and port.span and port.span.file.name == _ADDED:
+            port.role = Role.OPAQUE_COLOUR
 
 
 def _global_names(tokens: Sequence[Token]) -> Iterator[str]:
