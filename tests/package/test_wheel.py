@@ -15,7 +15,12 @@ def test_the_wheel_is_whole_and_has_nothing_stray(tmp_path, monkeypatch):
         names = [name for name in wheel.namelist() if ".dist-info/" not in name]
         wheel.extractall(tmp_path)
     others = {name for name in names if not (name.startswith("shdr/") and name.endswith(".py"))}
-    assert others == {"shdr/py.typed", "shdr/grammar/glsl.lark", "shdr/engines/numba/native.ll"}
+    assert others == {
+        "shdr/py.typed",
+        "shdr/grammar/glsl.lark",
+        "shdr/engines/numba/native.ll",
+        "shdr/hosts/opencl/icd.c",
+    }
 
     script = "import shdr.cli, sys; print(shdr.__file__); sys.exit(shdr.cli.main())"
     command = [sys.executable, "-c", script, "test", ROOT / "examples/shaders/pool.comp"]

@@ -12,6 +12,7 @@ from shdr.ir import frame as frames
 from shdr.ir.frame import ROW, FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Program
+from shdr.ir.shapes import Array, Shape
 from shdr.runtime.device.pointers import address_of
 from shdr.support.errors import BindingError
 
@@ -31,6 +32,13 @@ def blank_frame(program: Program, layout: FrameLayout) -> bytes:
         if (start := layout.uniforms.get(memory)) is not None:
             frame[start : start + len(content)] = content
     return bytes(frame)
+
+
+def member_bytes(memory: np.ndarray, shape: Shape) -> np.ndarray:
+    """The bytes of one member of a block, out of all those from its start on."""
+    if isinstance(shape, Array) and shape.length is None:
+        return memory[: memory.size - memory.size % shape.stride]
+    return memory[: shape.size]
 
 
 class Frame:

@@ -25,6 +25,7 @@ COMMANDS = {
     "trace": "print each line that one invocation runs, and the values that it assigns",
     "bench": "time a launch, and show which lines vectorise badly",
     "diff": "run a launch on the CPU and on the GPU, and show where the results part",
+    "exec": "run a program with shdr as its OpenCL platform and its wgpu-py back end",
     "cache": "show or clear the cache of compiled kernels",
 }
 _ONLY_PRINTING = ("info", "emit", "trace", "bench")  # cut short, the others may lack a verdict or a file

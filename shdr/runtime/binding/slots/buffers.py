@@ -11,7 +11,7 @@ import numpy as np
 
 from shdr.engines.variants import HUGE
 from shdr.ir.frame import ROW
-from shdr.ir.shapes import Array, Shape, Struct, Vector
+from shdr.ir.shapes import Array, Struct, Vector
 from shdr.ir.types import U32
 from shdr.runtime import arrays
 from shdr.runtime.arrays import as_array, contiguous, is_array, is_raw
@@ -21,6 +21,7 @@ from shdr.runtime.binding.names import Target, is_block
 from shdr.runtime.binding.numbers import lattice_of
 from shdr.runtime.binding.slots.values import PartSlot
 from shdr.runtime.binding.state import Binding, Slot, SlotTable, mask_of
+from shdr.runtime.device.frame import member_bytes
 from shdr.runtime.device.pointers import address_of
 from shdr.support.errors import BindingError
 
@@ -84,14 +85,7 @@ class BlockSlot(Slot):
         for field, buffer in zip(self.shape.fields, self.memories, strict=True):
             if 0 <= field.offset - start <= memory.size:
                 binding.staged.pop(buffer, None)
-                binding.supply(buffer, _cut(memory[field.offset - start :], field.shape))
-
-
-def _cut(memory: np.ndarray, shape: Shape) -> np.ndarray:
-    """The bytes of one member, out of all those from its start on."""
-    if isinstance(shape, Array) and shape.length is None:
-        return memory[: memory.size - memory.size % shape.stride]
-    return memory[: shape.size]
+                binding.supply(buffer, member_bytes(memory[field.offset - start :], field.shape))
 
 
 class BufferSlot(Slot):
@@ -133,7 +127,7 @@ class BufferSlot(Slot):
             memory = arrays.raw_bytes(value, self.name, self.written)
             if memory.size < extent(self.shape):
                 raise BindingError(f"{self.target} takes {extent(self.shape)} bytes, but was given {memory.size}")
-            return _cut(memory, self.shape) if is_block(self.target.port) else memory
+            return member_bytes(memory, self.shape) if is_block(self.target.port) else memory
         array = as_array(value, self.name)
         if needs_rearranging(array, self.shape):
             return None

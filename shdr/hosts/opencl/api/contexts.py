@@ -1,0 +1,114 @@
+"""Contexts and command queues."""
+
+from __future__ import annotations
+
+from shdr.hosts.opencl.api.device import DEVICE, QUEUE_PROPERTIES, Device, Platform, require_device_of
+from shdr.hosts.opencl.calls import (
+    Answers,
+    Object,
+    Uint,
+    Word,
+    as_properties,
+    counted,
+    creator,
+    entry,
+    listed,
+    properties_at,
+    query,
+    require,
+    uints,
+    words,
+)
+from shdr.hosts.opencl.constants import CL
+from shdr.runtime.device import queue as device_queue
+
+
+class Context(Object):
+    invalid = CL.INVALID_CONTEXT
+
+    def __init__(self, properties: int, callback: int, data: int) -> None:
+        require(callback or not data)
+        given = properties_at(properties, CL.INVALID_PROPERTY)
+        require(given.keys() <= {CL.CONTEXT_PLATFORM, CL.CONTEXT_INTEROP_USER_SYNC}, CL.INVALID_PROPERTY)
+        if CL.CONTEXT_PLATFORM in given:
+            Platform.of(given[CL.CONTEXT_PLATFORM])
+        self.properties = given if properties else None
+
+
+class Queue(Object, device_queue.Queue):
+    """Running in order is one way of running out of order, so both kinds of queue do."""
+
+    invalid = CL.INVALID_COMMAND_QUEUE
+
+    def __init__(self, context: Context, flags: int, properties: dict[int, int] | None = None) -> None:
+        require(not flags & ~(QUEUE_PROPERTIES | CL.QUEUE_ON_DEVICE | CL.QUEUE_ON_DEVICE_DEFAULT))
+        require(not flags & ~QUEUE_PROPERTIES, CL.INVALID_QUEUE_PROPERTIES)
+        super().__init__()
+        self.context, self.flags, self.properties = context, flags, properties
+
+
+counted(Context, "Context")
+counted(Queue, "CommandQueue")
+
+
+@creator
+def clCreateContext(properties: Word, count: Uint, devices: Word, callback: Word, data: Word) -> Context:
+    require(listed(Device, count, devices))
+    return Context(properties, callback, data)
+
+
+@creator
+def clCreateContextFromType(properties: Word, types: Word, callback: Word, data: Word) -> Context:
+    require_device_of(types)
+    return Context(properties, callback, data)
+
+
+@query
+def clGetContextInfo(context: Context) -> Answers:
+    return {
+        CL.CONTEXT_REFERENCE_COUNT: uints(context.references),
+        CL.CONTEXT_DEVICES: words(DEVICE.handle),
+        CL.CONTEXT_PROPERTIES: as_properties(context.properties),
+        CL.CONTEXT_NUM_DEVICES: uints(1),
+    }
+
+
+@entry
+def clSetContextDestructorCallback(context: Context, callback: Word, data: Word) -> None:
+    context.add_destructor(callback, data)
+
+
+@creator
+def clCreateCommandQueue(context: Context, device: Device, flags: Word) -> Queue:
+    return Queue(context, flags)
+
+
+@creator
+def clCreateCommandQueueWithProperties(context: Context, device: Device, properties: Word) -> Queue:
+    given = properties_at(properties)
+    require(given.keys() <= {CL.QUEUE_PROPERTIES, CL.QUEUE_SIZE})
+    queue = Queue(context, given.get(CL.QUEUE_PROPERTIES, 0), given if properties else None)
+    require(CL.QUEUE_SIZE not in given)  # only a queue on the device has one
+    return queue
+
+
+@query
+def clGetCommandQueueInfo(queue: Queue) -> Answers:
+    return {
+        CL.QUEUE_CONTEXT: words(queue.context.handle),
+        CL.QUEUE_DEVICE: words(DEVICE.handle),
+        CL.QUEUE_REFERENCE_COUNT: uints(queue.references),
+        CL.QUEUE_PROPERTIES: words(queue.flags),
+        CL.QUEUE_PROPERTIES_ARRAY: as_properties(queue.properties),
+        CL.QUEUE_DEVICE_DEFAULT: words(0),
+    }
+
+
+@entry
+def clFlush(queue: Queue) -> None:
+    """Whatever can run has run already."""
+
+
+@entry
+def clFinish(queue: Queue) -> None:
+    queue.finish()
