@@ -1,31 +1,35 @@
-"""The checker, printf, coverage and tracing: IR added to a program ahead of both engines, and the host's side of it."""
+"""The checker, printf, coverage and tracing: IR added to a program ahead of both engines, and the host's side of it.
+
+`rewriter` copies the program and lets *observers* add code around each statement. Those of `checks` report errors
+through `reports`; those of `probes` gather values. `analysis` spares tests that cannot fail, and `shadow` holds what
+the checks remember while a launch runs.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal, Protocol
 
 import numpy as np
 
-from shdr.instrument.checks.arithmetic import Divisions, NonFinite
-from shdr.instrument.checks.barriers import Barriers
 from shdr.instrument.checks.bounds import Assertions, Bounds
-from shdr.instrument.checks.publication import Publication
+from shdr.instrument.checks.division import Divisions
+from shdr.instrument.checks.numerics import Domains, NonFinite
+from shdr.instrument.checks.pointers import Lifetimes, Permissions
 from shdr.instrument.checks.races import Races
+from shdr.instrument.checks.shuffles import Shuffles
 from shdr.instrument.checks.unset import Unset
+from shdr.instrument.ignoring import Ignoring, Matches
 from shdr.instrument.launch import Contents, Launch
-from shdr.instrument.memories import Memories
 from shdr.instrument.probes.printing import Printing
 from shdr.instrument.reports import Reports
 from shdr.instrument.rewriter import Observer, Rewriter
-from shdr.instrument.shadow.clock import Clock
-from shdr.instrument.shadow.shadows import Shadows
 from shdr.ir import nodes as n
 from shdr.ir.frame import FrameLayout
 from shdr.ir.program import Program, Size
 from shdr.support import limits
-from shdr.support.errors import CheckError
+from shdr.support.errors import BindingError, CheckError
 
 
 class Probe(Protocol):
@@ -35,31 +39,42 @@ class Probe(Protocol):
 
 
 def instrument(
-    program: Program, check: bool | Literal["nan"] = False, probes: Sequence[Probe] = ()
+    program: Program,
+    check: bool | Literal["nan"] = False,
+    probes: Sequence[Probe] = (),
+    ignore: Sequence[str] = (),
+    hosted: bool = False,
 ) -> Instrumented | None:
+    """`hosted` adds the checks that need another program's knowledge of its buffers: see `watch`."""
     if program.entry is None:
         return None
     with limits.deep_recursion():
-        return Instrumented(program, check, probes)
+        return Instrumented(program, check, probes, Ignoring(ignore), hosted)
 
 
 class Instrumented:
     """A program with its checks and probes. Each launch of `program` must run inside `watch`."""
 
-    def __init__(self, program: Program, check: bool | Literal["nan"], probes: Sequence[Probe]) -> None:
+    def __init__(
+        self, program: Program, check: bool | Literal["nan"], probes: Sequence[Probe], ignoring: Ignoring, hosted: bool
+    ) -> None:
         rewriter = Rewriter(program)
-        self._reports = Reports(rewriter)
+        self._ignoring, self._reports = ignoring, Reports(rewriter)
         self._observers: list[Observer] = [probe.observer(rewriter) for probe in probes]
         if prints := rewriter.has(n.Print):
             self._observers.append(Printing(rewriter))
         self._observers += [self._reports, Assertions(self._reports)]
         if check:
-            self._observers += _checks(rewriter, rewriter.memories, self._reports)
+            self._observers += _checks(self._reports, hosted)
         if check == "nan":
-            self._observers.append(NonFinite(self._reports))
+            self._observers += [Domains(self._reports), NonFinite(self._reports, ignoring)]
         self.program = rewriter.rewrite(self._observers)
         self.ordered = bool(check or prints)
-        self._first_reached = len(FrameLayout(self.program).regions) + 1
+        self._layout = FrameLayout(self.program)
+
+    @property
+    def ignored(self) -> Matches:
+        return self._ignoring.matches
 
     @contextmanager
     def watch(
@@ -67,34 +82,41 @@ class Instrumented:
         size: Size,
         local_size: Size,
         offset: Size,
+        frame: bytes | bytearray,
         arrays: Mapping[n.Memory, np.ndarray],
-        shared_sizes: Mapping[n.Memory, int],
+        shared_sizes: dict[n.Memory, int],
         reached: Sequence[np.ndarray],
+        defined: Mapping[n.Memory, np.ndarray] | None = None,
+        write_only: Collection[n.Memory] = (),
     ) -> Iterator[Contents]:
-        """Gives the contents of the memories that were added. Afterwards it prints, and raises what was found."""
-        by_region = {region: array for region, array in enumerate(reached, self._first_reached) if array.size}
-        launch = Launch(size, local_size, offset, arrays, shared_sizes, by_region)
-        for observer in self._observers:
-            observer.supply(launch)
+        """Gives the contents of the memories that were added. Afterwards it prints, and raises what was found.
+
+        If hosted, `defined` has for some buffers a 1 for each byte that was ever written, else 0, which stores update.
+        Writes to a read-only array are then findings, and so are reads of the buffers in `write_only`.
+        """
+        first_reached = len(self._layout.regions) + 1
+        by_region = {region: array for region, array in enumerate(reached, first_reached) if array.size}
+        uniforms = {each: bytes(frame[at : at + (each.size or 0)]) for each, at in self._layout.uniforms.items()}
+        launch = Launch(size, local_size, offset, uniforms, arrays, shared_sizes, by_region, defined or {}, write_only)
+        try:
+            for observer in self._observers:
+                observer.supply(launch)
+        except MemoryError:
+            given = sum(array.nbytes for array in (*arrays.values(), *reached))
+            raise BindingError(
+                f"there is not enough memory to check a launch on {given:,} bytes of arrays; check a smaller one"
+            ) from None
         try:
             yield launch.contents
         finally:
             for observer in self._observers:
                 observer.collect(launch)
-        if findings := self._reports.findings(launch):
-            raise CheckError(findings)
+        findings = self._reports.findings(launch)
+        if remaining := self._ignoring.remaining(findings):
+            raise CheckError(remaining, ignored=len(findings) - len(remaining))
 
 
-def _checks(rewriter: Rewriter, memories: Memories, reports: Reports) -> list[Observer]:
-    shadows, clock = Shadows(rewriter, memories), Clock(rewriter)
-    publication = Publication(rewriter, clock)
-    return [
-        shadows,
-        Unset(reports, shadows),
-        Divisions(reports),
-        Bounds(reports),
-        Races(reports, shadows, clock, publication),
-        clock,
-        publication,
-        Barriers(reports, clock),
-    ]
+def _checks(reports: Reports, hosted: bool) -> list[Observer]:
+    races = Races(reports)
+    checks = [Unset(reports, hosted), Shuffles(reports), Divisions(reports), Bounds(reports), Lifetimes(reports)]
+    return [*checks, *([Permissions(reports)] if hosted else []), races, *races.companions]

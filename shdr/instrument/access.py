@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
+
 from shdr.instrument.code import Code, Term
-from shdr.instrument.memories import AccessStatement, Memories, Subject, alignment_of, is_bytewise, scalars
+from shdr.instrument.memories import AccessStatement, Memories, Subject, is_bytewise, is_memory, scalars
 from shdr.ir import nodes as n
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I64, U32, U64, UNSIGNED
 
 
 class Access:
-    """A load, store or atomic. Its terms are good up to the statement, and behind it if it assigns nothing."""
+    """A load, store or atomic. Its terms read the address's variables, which a load or atomic may itself assign."""
 
     def __init__(self, code: Code, memories: Memories, statement: AccessStatement) -> None:
         self.code, self.memories, self.statement, self.address = code, memories, statement, statement.address
@@ -18,8 +20,6 @@ class Access:
         self.size = self.type.size * self.count
         self.candidates = memories.candidates(self.address.memory)
         self.is_texel = self.candidates[0] in memories.texels
-        self.granule = self.size if self.is_texel else memories.granule(self.candidates[0])
-        self.granules = self.size // self.granule
         # Built-in functions test an image's coordinates themselves, and say so with `Require`.
         self.inside = code.constant(BOOL, True) if self.is_texel else self._is_inside().kept()
 
@@ -42,6 +42,15 @@ class Access:
         for subscript in self.address.subscripts:
             total += self.code(subscript.index).to(I64) * subscript.stride
         return total
+
+    def is_aligned(self, alignment: int) -> Term:
+        if math.gcd(self.address.offset, *(each.stride for each in self.address.subscripts)) % alignment == 0:
+            return self.code.constant(BOOL, True)
+        return (self.offset().to(U32) & (alignment - 1)).equals(0)
+
+    def reaches(self, memory: n.Memory) -> Term:
+        """Whether the access is to this one of its candidates."""
+        return is_memory(self.code, self.address.memory, memory)
 
     def subscript_tests(self) -> list[tuple[n.Subscript, Term]]:
         """For each subscript that has a length of its own, whether it is within it."""
@@ -66,19 +75,21 @@ class Access:
             reach = end + sum(((each.length or 1) - 1) * each.stride for each in address.subscripts)
             if known_size is not None and reach <= known_size:
                 return inside
-        if isinstance(self.statement, n.Atomic) and alignment_of(self.statement) % self.size + is_bytewise(address):
-            inside &= (self.offset() & (self.size - 1)).equals(0)
+        if isinstance(self.statement, n.Atomic):
+            inside &= self.is_aligned(self.size)
         match address.subscripts:
             case [only] if address.offset >= 0 and end <= only.stride:
                 return inside & self._is_below(only.index, (size + (only.stride - end)) // only.stride)
         return inside & (size >= self.size) & (self.offset().bits() <= size - self.size)
 
-    def shadow(self, memory: n.Memory | n.Expr, word_size: int, first: Term | None = None) -> n.Address:
-        """The address of the access's first word, in a memory that has a word for each granule from `first` on."""
-        address, granule = self.address, self.granule
-        start = () if first is None else (n.Subscript(first.node, word_size),)
+    def granules(self) -> tuple[Term, int]:
+        """The index of the first granule that the access touches, and how many it touches. A texel is one granule."""
+        if self.is_texel:
+            return self.offset().to(U32), 1
+        address, granule = self.address, self.memories.granule(self.candidates[0])
         if is_bytewise(address) and granule > 1:
-            index = self.offset() >> granule.bit_length() - 1
-            return n.Address(memory, 0, (*start, n.Subscript(index.node, word_size)))
-        scaled = (n.Subscript(each.index, each.stride // granule * word_size) for each in address.subscripts)
-        return n.Address(memory, address.offset // granule * word_size, (*start, *scaled))
+            return (self.offset() >> granule.bit_length() - 1).to(U32), self.size // granule
+        first = self.code.constant(U32, address.offset // granule)
+        for subscript in address.subscripts:
+            first += self.code(subscript.index).to(U32) * (subscript.stride // granule)
+        return first, self.size // granule

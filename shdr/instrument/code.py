@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from shdr.ir import nodes as n
+from shdr.ir import walk
 from shdr.ir.builder import Builder, const
 from shdr.ir.ops import Id, Op, SubgroupOp, Update
 from shdr.ir.types import BOOL, U64, UNSIGNED, Number, Scalar
@@ -62,6 +63,9 @@ class Term:
                     return known if known.node.value == decisive else rest
         return self.apply(op, other)
 
+    def __xor__(self, other: Operand) -> Term:
+        return self.apply(Op.XOR, other)
+
     def __invert__(self) -> Term:
         return self.apply(Op.NOT)
 
@@ -71,6 +75,9 @@ class Term:
     def __le__(self, other: Operand) -> Term:
         return self.apply(Op.LE, other)
 
+    def __gt__(self, other: Operand) -> Term:
+        return self.code(self.like(other)) < self
+
     def __ge__(self, other: Operand) -> Term:
         return self.code(self.like(other)) <= self
 
@@ -79,6 +86,10 @@ class Term:
 
     def differs(self, other: Operand) -> Term:
         return self.apply(Op.NE, other)
+
+    def has(self, bits: Operand) -> Term:
+        """Whether any of the bits is set."""
+        return (self & bits).differs(0)
 
     def choose(self, then: Term, otherwise: Operand) -> Term:
         return Term(self.code, self.code.builder.apply(Op.SELECT, self.node, then.node, then.like(otherwise)))
@@ -103,6 +114,8 @@ Operand = Term | Number
 
 
 class Code:
+    """Emits the added statements. Calling it makes a `Term` of an expression of the shader's."""
+
     def __init__(self) -> None:
         self.builder = Builder(fuse=False)
 
@@ -123,6 +136,10 @@ class Code:
     def invocation(self) -> Term:
         """The number that `Launch.invocation` turns back into an id."""
         return self.linear(Id.GLOBAL_ID, Id.GLOBAL_SIZE, U64)
+
+    def group_size(self) -> Term:
+        x, y, z = (self.id(Id.LOCAL_SIZE, axis) for axis in range(3))
+        return x * y * z
 
     def all(self, conditions: Iterable[Term]) -> Term:
         result = self.constant(BOOL, True)
@@ -159,10 +176,27 @@ class Code:
     def atomic(self, update: Update, address: n.Address, value: Term) -> Term:
         return self(self.builder.emit(n.Atomic(n.Var(value.node.type, fixed=True), update, address, value.node)).target)
 
+    def exchange(self, op: SubgroupOp, *args: Term, combine: Op | None = None, cluster: int | None = None) -> Term:
+        return self(self.builder.exchange(op, *(arg.node for arg in args), combine=combine, cluster=cluster))
+
     def across_subgroup(self, combine: Op, value: Term) -> Term:
-        return self(
-            self.builder.emit(n.Collective(n.Var(value.node.type), SubgroupOp.REDUCE, (value.node,), combine)).target
-        )
+        return self.exchange(SubgroupOp.REDUCE, value, combine=combine)
+
+    def call(self, function: n.Function, *args: Term) -> None:
+        self.builder.call(function, [arg.node for arg in args])
+
+    @contextmanager
+    def defining(self, function: n.Function) -> Iterator[list[Term]]:
+        """Builds the body of a function of the instrumentation's own, and gives its parameters."""
+        span, self.builder.span = self.builder.span, None
+        with self.builder.into(function.body):
+            yield [self(parameter) for parameter in function.parameters]
+        self.builder.span = span
+
+    @contextmanager
+    def counting(self, start: Term, stop: Term) -> Iterator[Term]:
+        with self.builder.counting(start.node, stop.kept().node) as index:
+            yield self(index)
 
     @contextmanager
     def when(self, condition: Term) -> Iterator[None]:
@@ -186,8 +220,17 @@ class Code:
                     yield from self.evaluated(operand, guards)
         yield node, guards
 
+    def operations(self, statement: n.Statement) -> Iterator[tuple[n.Apply, Guards]]:
+        for operand in walk.operands(statement):
+            yield from ((node, guards) for node, guards in self.evaluated(operand) if isinstance(node, n.Apply))
+
     def holds(self, guards: Guards) -> Term:
         return self.all(self(condition) if wanted else ~self(condition) for condition, wanted in guards)
+
+
+def out_of_line(name: str, *types: Scalar) -> n.Function:
+    """A function for `Code.defining` that stays a call. It may use buffers, but not shared memory or varying ids."""
+    return n.Function(name, tuple(map(n.Var, types)), (), cold=True)
 
 
 Guards = tuple[tuple[n.Expr, bool], ...]  # conditions, each with the value that it must have

@@ -12,7 +12,7 @@ from shdr.instrument.rewriter import Frame
 from shdr.ir.program import Size
 from shdr.support.errors import excerpt, place, printable
 
-Kind = Literal["bounds", "race", "uninitialised", "barrier", "division", "assert", "nan"]
+Kind = Literal["bounds", "race", "uninitialised", "barrier", "division", "assert", "nan", "alignment", "copy"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Caller:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """All faults of one kind on one line, or one pair of lines. The details are the lowest invocation's."""
+    """All errors of one kind on one line, or one pair of lines. The details are the lowest invocation's."""
 
     kind: Kind
     file: str
@@ -46,16 +46,16 @@ class Finding:
 
 
 class Other(NamedTuple):
-    """The second party to a fault."""
+    """The other invocation in a race or at a barrier, or an earlier step that led to the error."""
 
-    invocation: Size
+    invocation: Size | None
     frames: Sequence[Frame] = ()
-    verb: str = ""
+    note: str = ""  # what happened at that place
 
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    """One fault in the shader's terms. The message goes on from the words 'invocation (x, y, z)'."""
+    """One error in the shader's terms. The message goes on from the words 'invocation (x, y, z)'."""
 
     message: str
     resource: str | None = None
@@ -75,7 +75,7 @@ def finding(kind: Kind, frames: Sequence[Frame], invocation: Size, count: int, a
     lines = [f"{place(span)}: {kind}: {printable(message)}{times}", *_trail(frames)]
     there = other.frames[0].span if other and other.frames else None
     if other and there:
-        lines += [f"{place(there)}: note: invocation {other.invocation} {other.verb} it here", *_trail(other.frames)]
+        lines += [f"{place(there)}: note: {other.note}", *_trail(other.frames)]
     return Finding(
         kind,
         span.file.name,

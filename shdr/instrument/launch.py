@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,9 @@ from shdr.ir.program import Size
 
 Contents = dict[Memory, np.ndarray]
 
+MANY_INVOCATIONS = 1 << 15
+_MANY_BYTES = 2 << 20
+
 
 def _point(number: int, size: Size) -> Size:
     return number % size[0], number // size[0] % size[1], number // size[0] // size[1]
@@ -20,12 +23,17 @@ def _point(number: int, size: Size) -> Size:
 
 @dataclass(slots=True)
 class Launch:
+    """Observers read the launch's shape and arrays here, and add the contents of their own memories."""
+
     size: Size
     local_size: Size
     offset: Size
+    uniforms: Mapping[Memory, bytes]
     arrays: Mapping[Memory, np.ndarray]
-    shared_sizes: Mapping[Memory, int]
+    shared_sizes: dict[Memory, int]  # of the shared memories that the launch sizes; observers add their own
     reached: Mapping[int, np.ndarray]  # arrays that are reached by address, by region
+    defined: Mapping[Memory, np.ndarray]  # for some buffers, a 1 for each byte that was ever written, else 0
+    write_only: Collection[Memory]
     contents: Contents = field(default_factory=dict)  # of the memories that instrumentation added
 
     @property
@@ -37,6 +45,12 @@ class Launch:
     def slots(self) -> int:
         """The number of invocations, were all workgroups whole."""
         return math.prod(self.groups) * math.prod(self.local_size)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether running takes long enough for faster checks to repay the time that they take to compile."""
+        arrays = (*self.arrays.values(), *self.reached.values())
+        return self.slots >= MANY_INVOCATIONS or sum(array.nbytes for array in arrays) >= _MANY_BYTES
 
     def invocation(self, number: int) -> Size:
         """The global id of an invocation, counted across the launch with x fastest."""

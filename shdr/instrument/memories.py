@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from enum import IntFlag
 from typing import NamedTuple
 
 from shdr.instrument.code import Code, Term
@@ -22,27 +21,12 @@ Index = int | tuple[int, ...] | None
 REACHED = n.Memory("an array reached by address", n.Space.BUFFER)  # stands for all of them
 
 
-class Use(IntFlag):
-    READ = 1
-    WRITTEN = 2
-    ATOMIC = 4
-    SHARED = 8
-    WATCHED = 16  # read atomically
-
-
 def scalars(statement: AccessStatement) -> tuple[n.Expr, ...]:
     return statement.values if isinstance(statement, n.Store) else walk.targets(statement)
 
 
-def use_of(statement: AccessStatement) -> Use:
-    if isinstance(statement, n.Atomic):
-        return Use.WATCHED if statement.update is Update.LOAD else Use.ATOMIC
-    return Use.READ if isinstance(statement, n.Load) else Use.WRITTEN
-
-
-def overlap(index: int, size: int, other_size: int) -> slice:
-    """The pieces of `other_size` bytes that the nth piece of `size` bytes overlaps."""
-    return slice(index * size // other_size, ((index + 1) * size - 1) // other_size + 1)
+def writes(statement: AccessStatement) -> bool:
+    return isinstance(statement, n.Store) or (isinstance(statement, n.Atomic) and statement.update is not Update.LOAD)
 
 
 def is_bytewise(address: n.Address) -> bool:
@@ -50,7 +34,8 @@ def is_bytewise(address: n.Address) -> bool:
     return any(abs(subscript.stride) == 1 for subscript in address.subscripts)
 
 
-def alignment_of(statement: AccessStatement) -> int:
+def _usual_alignment(statement: AccessStatement) -> int:
+    """What the access's offset and size are multiples of, unless a pointer is misaligned."""
     address, values = statement.address, scalars(statement)
     size = values[0].type.size * (1 if is_bytewise(address) else len(values))
     return math.gcd(size, address.offset, *(each.stride for each in address.subscripts if abs(each.stride) != 1))
@@ -69,12 +54,16 @@ class Subject(NamedTuple):
 
 
 class Memories:
-    """A memory's *granule* is the largest run of bytes that no access splits: checks are exact if they track those."""
+    """Numbers the memories of a program, so that a running shader can say which one it reached.
+
+    A memory's *granule* is the largest power of two of bytes that no access splits. Races are tracked by the granule.
+    """
 
     def __init__(self, program: Program, code: Mapping[n.Function, Sequence[n.Statement]]) -> None:
         self._pointers = PointsTo(program, code)
-        self.uses: dict[n.Memory, Use] = defaultdict(lambda: Use(0))
-        self.texels: set[n.Memory] = set()  # their granule is the texel, whatever its size
+        self.accessed: dict[n.Memory, bool] = {}  # and whether each is written
+        self.texels: dict[n.Memory, n.Memory] = {}  # each with its image's sizes; their granule is the texel
+        self.outputs: set[n.Memory] = set()  # of a fragment shader, in which each invocation has a texel of its own
         self.strides: dict[n.Memory, tuple[int, ...]] = {}  # of a memory that is an array, outermost first
         self.shapes: dict[n.Memory, shapes.Shape | None] = {}  # of those that the host gives
         self._granules: dict[n.Memory, int] = defaultdict(int)
@@ -85,7 +74,7 @@ class Memories:
             if isinstance(statement, AccessStatement):
                 self._note_access(statement)
         buffers = [memory for port in program.ports for row in port.memories for memory in row]
-        known = dict.fromkeys([*buffers, *self.uses])
+        known = dict.fromkeys([*buffers, *self.accessed])
         known.pop(REACHED, None)
         self.listed = [*known, REACHED]
         self.numbers = {memory: number for number, memory in enumerate(self.listed)}
@@ -95,7 +84,8 @@ class Memories:
         for port in program.ports:
             for row in port.memories:
                 if port.kind in ("image", "texture", "input", "output"):
-                    self.texels.update(row)
+                    self.texels.update(dict.fromkeys(row, row[1]))
+                    self.outputs.update(row if port.kind == "output" else ())
                     continue
                 parts = [port.shape]
                 if port.kind == "buffer" and isinstance(port.shape, shapes.Struct):
@@ -110,8 +100,8 @@ class Memories:
     def _note_access(self, statement: AccessStatement) -> None:
         candidates = self.candidates(statement.address.memory)
         for memory in candidates:
-            self.uses[memory] |= use_of(statement) | (Use.SHARED if memory.space is n.Space.SHARED else 0)
-        self._unite(candidates, alignment_of(statement))
+            self.accessed[memory] = self.is_written(memory) or writes(statement)
+        self._unite(candidates, _usual_alignment(statement))
 
     def _leader(self, memory: n.Memory) -> n.Memory:
         while memory in self._leaders:
@@ -125,7 +115,11 @@ class Memories:
         self._leaders.update(dict.fromkeys(rest, first))
 
     def granule(self, memory: n.Memory) -> int:
-        return self._granules.get(self._leader(memory)) or 1
+        size = self._granules.get(self._leader(memory)) or 1
+        return size & -size
+
+    def is_written(self, memory: n.Memory) -> bool:
+        return self.accessed.get(memory, False)
 
     def candidates(self, place: n.Memory | n.Expr) -> list[n.Memory]:
         """In an order that is the same on every run."""

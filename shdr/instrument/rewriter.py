@@ -13,13 +13,16 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from shdr.instrument.access import Access
+from shdr.instrument.analysis.divergence import divergent_statements
+from shdr.instrument.analysis.transfers import Holder
 from shdr.instrument.code import Code, Term
 from shdr.instrument.launch import Launch
 from shdr.instrument.memories import Memories
-from shdr.ir import images, walk
 from shdr.ir import nodes as n
+from shdr.ir import walk
 from shdr.ir.program import Program
-from shdr.ir.types import U32, Scalar
+from shdr.ir.stages import FragmentProgram
+from shdr.ir.types import BOOL, U32, Scalar
 from shdr.support import limits
 from shdr.support.errors import ShdrError
 from shdr.support.lazy import cached_property
@@ -29,7 +32,7 @@ S = TypeVar("S", bound=n.Statement)
 
 
 class Observer:
-    """Its first methods emit code through `rewriter.code`, and the last two run on the host around each launch."""
+    """A check or a probe. `supply` and `collect` run on the host around each launch; the other methods emit code."""
 
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter, self.code = rewriter, rewriter.code
@@ -39,6 +42,9 @@ class Observer:
 
     def enter(self, function: n.Function) -> None:
         """At the start of a function."""
+
+    def leave(self, function: n.Function) -> None:
+        """Wherever a function returns."""
 
     def arm(self, branch: n.If, taken: bool) -> None:
         """At the start of one arm of a branch."""
@@ -63,7 +69,7 @@ class Frame(NamedTuple):
 
 @dataclass(slots=True)
 class _Sites:
-    """Those of one function, in runs: a place of its own, or a call with all the callee's."""
+    """The sites of one function, as ranges of numbers: one for a place of its own, or all a callee's for a call."""
 
     function: str
     count: int = 0
@@ -79,6 +85,8 @@ class _Sites:
 
 
 class Rewriter:
+    """Walks a program once, callees first. Observers ask it where they are, and for variables and memories."""
+
     def __init__(self, program: Program) -> None:
         assert program.entry is not None
         self.source, self.entry, self.code = program, program.entry, Code()
@@ -93,15 +101,26 @@ class Rewriter:
         self._first_site = self.code.constant(U32, 0)
         self._observers: Sequence[Observer] = ()
         self._access: Access | None = None
-        self.site_total = self.new_global(U32)  # `site_count`, for code that is emitted before that is known
+        self._site_count = n.Memory("sites", n.Space.CONSTANT, 4)  # filled in last
 
     @cached_property
     def memories(self) -> Memories:
         return Memories(self.source, self.statements)
 
+    @cached_property
+    def divergent(self) -> set[n.Statement]:
+        """The statements that only part of a workgroup may reach."""
+        return divergent_statements(self.source, self.memories)
+
+    @cached_property
+    def _crossing_calls(self) -> set[n.Var]:
+        return {*self.source.globals, *(each for function in self.statements for each in function.parameters)}
+
     def is_real(self) -> Term:
         """False in a fragment shader's helper invocations, which run only for their neighbours' derivatives."""
-        return self.code.all(~self.code(each) for each in self.source.globals if each.name == images.HELPER)
+        if isinstance(self.source, FragmentProgram) and self.source.helper in self.source.globals:
+            return ~self.code(self.source.helper)
+        return self.code.constant(BOOL, True)
 
     def every(self, kind: type[S]) -> list[S]:
         return [each for statements in self.statements.values() for each in statements if isinstance(each, kind)]
@@ -110,13 +129,19 @@ class Rewriter:
         return bool(self.every(kind))
 
     def new_memory(self, name: str, space: n.Space, size: int | None = None, *, static: bool = False) -> n.Memory:
-        """A buffer or uniform, whose content an observer supplies."""
+        """A buffer or uniform whose content an observer supplies, or shared memory whose size it does."""
         self._internal.append(n.Memory(name, space, size, static=static))
         return self._internal[-1]
 
     def new_global(self, type: Scalar) -> Term:
         self._globals.append(n.Var(type))
         return self.code(self._globals[-1])
+
+    def new_companion(self, holder: Holder, type: Scalar) -> Term:
+        """A variable that goes with one of the shader's. It crosses calls as a global, so no signature changes."""
+        if isinstance(holder, n.Var) and holder not in self._crossing_calls:
+            return self.code(n.Var(type))
+        return self.new_global(type)
 
     def is_library(self, function: n.Function | None = None) -> bool:
         """Of the function being copied, unless one of its callees is given."""
@@ -142,6 +167,10 @@ class Rewriter:
     def site_count(self) -> int:
         return max(self._sites[self.entry].count, 1)
 
+    def site_total(self) -> Term:
+        """`site_count`, for code that is emitted before that is known."""
+        return self.code.load(U32, n.Address(self._site_count))[0]
+
     def frames(self, site: int) -> list[Frame]:
         """The place of a site, followed by each call that led there."""
         frames = []
@@ -160,10 +189,10 @@ class Rewriter:
             self._copy_function(function)
         if self.site_count > limits.INLINED_OPERATIONS:
             raise ShdrError(f"'{self.source.name}' has over {limits.INLINED_OPERATIONS:,} operations once inlined")
+        self._site_count.data = self.site_count.to_bytes(4, "little")
         entry = self._copies[self.entry]
         self.code.builder.span = None
         with self.code.builder.into([]) as prologue:
-            self.code.assign(self.site_total, self.site_count)
             for observer in observers:
                 observer.start()
         entry.body[:0] = prologue
@@ -185,7 +214,13 @@ class Rewriter:
             for observer in self._observers:
                 observer.enter(function)
             self._copy_body(function.body)
+            if not (function.body and isinstance(function.body[-1], n.Return)):
+                self._leave()
         self._copies[function] = replace(function, parameters=function.parameters + site, body=body)
+
+    def _leave(self) -> None:
+        for observer in self._observers:
+            observer.leave(self.function)
 
     def _copy_body(self, body: n.Body) -> None:
         line = None
@@ -195,6 +230,8 @@ class Rewriter:
             self.code.builder.span, self._access = span, None
             for observer in self._observers:
                 observer.before(statement)
+            if isinstance(statement, n.Return):
+                self._leave()
             if not isinstance(statement, n.Annotation):
                 self.code.builder.body.append(self._copy(statement))
             self.span = self.code.builder.span = span
@@ -218,14 +255,10 @@ class Rewriter:
         match statement:
             case n.If():
                 return replace(statement, then=self._arm(statement, True), otherwise=self._arm(statement, False))
-            case n.Loop():
-                return replace(statement, body=self._nested(statement.body), step=self._nested(statement.step))
-            case n.Block() | n.Serial():
-                return replace(statement, body=self._nested(statement.body))
             case n.Call(function=callee):
                 if self.is_library(callee):
                     site = self.site()
                 else:
                     site = self._first_site + self._sites[self.function].add(statement.span, self._sites[callee])
                 return replace(statement, function=self._copies[callee], args=(*statement.args, site.node))
-        return statement
+        return walk.with_bodies(statement, self._nested)

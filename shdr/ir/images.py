@@ -154,8 +154,6 @@ FORMATS = {
     "r11f_g11f_b10f": Format(Storage.R11F_G11F_B10F, 3),
 }
 
-HELPER = "gl_HelperInvocation"  # the name of the global that is true in a helper invocation
-
 
 def memories(name: str, kind: PortKind) -> tuple[Memory, Memory, Memory]:
     """One row of a port's memories. A separate sampler has no texels, but the same row."""

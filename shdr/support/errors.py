@@ -172,11 +172,13 @@ class BindingError(ShdrError):
 
 
 class CheckError(ShdrError):
-    """The checker found faults: `findings` has one for each kind and line."""
+    """The checker found errors: `findings` has one for each kind and line, and `ignored` counts those left out."""
 
-    def __init__(self, findings: Iterable[Any]) -> None:
-        self.findings = list(findings)
-        super().__init__("\n".join(map(str, self.findings)))
+    ignored = 0
+
+    def __init__(self, findings: Iterable[Any], ignored: int = 0) -> None:
+        self.findings, self.ignored = list(findings), ignored
+        super().__init__("\n".join([*map(str, self.findings), *[f"and {ignored:,} ignored"] * bool(ignored)]))
 
 
 class Timeout(ShdrError):

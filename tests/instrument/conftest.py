@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr.instrument import launch as launches
 
 HEAD = """#version 450
 #extension GL_KHR_shader_subgroup_basic : enable
@@ -11,6 +12,13 @@ layout(std430, binding = 0) coherent buffer Data { int data[]; };
 #define ME int(gl_LocalInvocationID.x)
 #line 1
 """
+
+
+@pytest.fixture(params=["small", "large"])
+def any_size(request, monkeypatch):
+    """Runs a test again with the inline race test, which only large launches get."""
+    if request.param == "large":
+        monkeypatch.setattr(launches, "MANY_INVOCATIONS", 0)
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ import pytest
 
 import shdr
 
+pytestmark = pytest.mark.usefixtures("any_size")
+
 
 def pairs(findings):
     assert {each.kind for each in findings} <= {"race"}

@@ -1,4 +1,4 @@
-"""Accesses outside an array, a buffer or an image, and the shader's own assertions."""
+"""Accesses outside an array, a buffer or an image, misaligned accesses, and the shader's own assertions."""
 
 from __future__ import annotations
 
@@ -22,25 +22,38 @@ class Assertions(Check):
 
 
 class Bounds(Check):
+    """Tests each access's subscripts, extent and alignment in one branch, and works out which failed inside it."""
+
     def before(self, statement: n.Statement) -> None:
         if isinstance(statement, n.Require) and statement.kind == "bounds":
             self._test_requirement(statement)
-        elif (access := self.rewriter.access(statement)) and not access.inside.is_always(True):
+        elif access := self.rewriter.access(statement):
             memory = access.address.memory
-            if not (self.rewriter.is_library() and isinstance(memory, n.Memory) and memory.size is not None):
-                with self.code.when(~access.inside):
-                    self._report_access(access)
+            is_own_table = self.rewriter.is_library() and isinstance(memory, n.Memory) and memory.size is not None
+            is_aligned = access.is_aligned(access.address.alignment)
+            if not (is_own_table or (access.inside & is_aligned).is_always(True)):
+                with self.code.when(~(access.inside & is_aligned)):
+                    self._report_access(access, may_be_misaligned=not is_aligned.is_always(True))
 
-    def _report_access(self, access: Access) -> None:
-        """Blames the first subscript that is outside its own array, or else the end of the memory."""
+    def _report_access(self, access: Access, *, may_be_misaligned: bool) -> None:
+        """Blames the first subscript that is outside its own array, or else the end of the memory, or the alignment."""
         verb, address = VERBS[type(access.statement)], access.address
         check = self.reports.check("bounds", partial(self._explain_overrun, verb, access.subject(), access.size))
+        if may_be_misaligned:
+            explain = partial(self._explain_alignment, verb, access.subject(), address.alignment)
+            check = access.inside.choose(self.reports.check("alignment", explain), check)
         where = access.offset()
         for subscript, within in reversed(access.subscript_tests()):
             explain = partial(self._explain_subscript, verb, address.name, subscript.length or 0)
             check = within.choose(check, self.reports.check("bounds", explain))
             where = within.choose(where, self.code(subscript.index).to(I64))
-        self.reports.report("bounds", check, [access.number(), where])
+        self.reports.report(check, [access.number(), where])
+
+    def _explain_alignment(
+        self, verb: str, subject: Subject, alignment: int, launch: Launch, number: int, offset: int, *_: int
+    ) -> Account:
+        name, index = self.rewriter.memories.named(subject, number, offset)
+        return Account(f"{verb} {name} at byte {offset:,}, but its type needs a multiple of {alignment}", name, index)
 
     def _explain_subscript(
         self, verb: str, name: str, length: int, launch: Launch, number: int, index: int, *_: int

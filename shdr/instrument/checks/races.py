@@ -1,190 +1,217 @@
 """Races in shared memory and buffers.
 
-Each granule remembers the stamps of two accesses of each kind. Two are enough: whoever comes next can be only one of
-them. The lanes of a gang store their stamps at once, and each reads back whether another won.
+There are three levels of effort. An access that nothing can conflict with gets no code. Any other calls the full
+search. In a large launch an inline test comes first, which handles a granule that no other invocation is using:
+
+    old = stamps[i]
+    if old is another's, and no barrier has ordered it:  search
+    else:                                                stamps[i] = mine;  if stamps[i] != mine: search
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
 from functools import partial
 
 from shdr.instrument.access import Access
-from shdr.instrument.checks.bounds import VERBS
-from shdr.instrument.checks.publication import Publication
+from shdr.instrument.analysis.intervals import barrier_intervals
+from shdr.instrument.analysis.kinds import WRITES, Kind, access_kinds
+from shdr.instrument.checks.agreement import Agreement
+from shdr.instrument.checks.barriers import Barriers
+from shdr.instrument.checks.copies import Copies, copying
+from shdr.instrument.checks.race_search import Query, RaceSearch
 from shdr.instrument.code import Term
-from shdr.instrument.findings import Account, element
+from shdr.instrument.findings import Account, Other, element
 from shdr.instrument.launch import Launch
-from shdr.instrument.memories import Subject, Use, overlap, use_of
+from shdr.instrument.memories import AccessStatement, Subject
 from shdr.instrument.reports import Check, Reports
-from shdr.instrument.shadow.clock import Clock
-from shdr.instrument.shadow.shadows import CHANGED, Plane, Shadows
+from shdr.instrument.rewriter import Observer
+from shdr.instrument.shadow.clock import COPYING, CROWDED, KIND_MASK, Clock, when_of, who_of
+from shdr.instrument.shadow.fences import Fences, acquiring
+from shdr.instrument.shadow.stamps import HOMES, Layout, Plane, Stamps
 from shdr.ir import nodes as n
+from shdr.ir import walk
 from shdr.ir.types import BOOL, U32, U64
+from shdr.support.lazy import cached_property
 
-_VERBS = {Use.READ: "reads", Use.WRITTEN: "writes", Use.ATOMIC: "atomically updates", Use.WATCHED: "reads"}
+_VERBS = {
+    Kind.READ: "reads",
+    Kind.WRITE: "writes",
+    Kind.UPDATE: "updates",
+    Kind.ATOMIC_READ: "reads",
+    Kind.ATOMIC_WRITE: "atomically updates",
+}
+_OPENCL_FLAGS = {n.Space.SHARED: "CLK_LOCAL_MEM_FENCE", n.Space.BUFFER: "CLK_GLOBAL_MEM_FENCE"}
 
 
 class Races(Check):
-    def __init__(self, reports: Reports, shadows: Shadows, clock: Clock, publication: Publication) -> None:
+    """Adds the tests of accesses. `companions` are the observers of what orders them, and must follow it."""
+
+    def __init__(self, reports: Reports) -> None:
         super().__init__(reports)
-        self.shadows, self.clock, self.publication = shadows, clock, publication
-        present = Use(0)
-        for memory, use in shadows.memories.uses.items():
-            present |= use if memory.space in (n.Space.BUFFER, n.Space.SHARED) else 0
-        self.planes = {
-            use: [shadows.new_plane(f"{use.name}.{index}".lower(), U64, use) for index in range(2)]
-            for use in _VERBS
-            if use & present and present & CHANGED
-        }
-        self._store: _Test | None = None
+        rewriter, statements = self.rewriter, self.rewriter.every(n.Statement)
+        bodies = [each.body for each in rewriter.statements] + [body for s in statements for body in walk.bodies(s)]
+        self._kinds = {statement: kind for statement, kind in access_kinds(bodies).items() if self._memories(statement)}
+        self._rivals = self._find_rivals(copying(statements))
+        acquirers, agreement = acquiring(rewriter, self._kinds), Agreement(reports)
+        self._stamps, self._clock = (
+            Stamps(rewriter, self._kinds_by_memory()),
+            Clock(rewriter, times_fences=bool(acquirers)),
+        )
+        self._fences = Fences(rewriter, self._clock, self._stamps, acquirers) if acquirers else None
+        self._copies = (
+            Copies(agreement, self._clock) if rewriter.has(n.BeginCopy) or rewriter.has(n.AwaitCopy) else None
+        )
+        companions = self._stamps, self._clock, agreement, Barriers(agreement, self._clock), self._fences, self._copies
+        self.companions: list[Observer] = [each for each in companions if each]
+        self._changed = self.code.constant(BOOL, False)  # by the current store
+
+    # Which accesses may conflict
+
+    def _memories(self, statement: n.Statement) -> list[n.Memory]:
+        """Those that an access may reach, and that invocations have in common."""
+        assert isinstance(statement, AccessStatement)
+        memories = self.rewriter.memories
+        return [
+            each
+            for each in memories.candidates(statement.address.memory)
+            if each.space in (n.Space.BUFFER, n.Space.SHARED) and not each.scratch and each not in memories.outputs
+        ]
+
+    def _find_rivals(self, in_copies: set[n.Statement]) -> dict[n.Statement, set[Kind]]:
+        """For each access, the kinds that it may race with. Of buffers that is known only at the launch."""
+        intervals = barrier_intervals(self.rewriter.statements)
+        intervals |= dict.fromkeys(in_copies, frozenset().union(*intervals.values()))  # a copy outlasts barriers
+        present: dict[tuple[n.Memory, n.Barrier | None], set[Kind]] = defaultdict(set)
+        places = {each: [(m, at) for m in self._memories(each) for at in intervals[each]] for each in self._kinds}
+        for statement, kind in self._kinds.items():
+            for place in places[statement]:
+                present[place].add(kind)
+        in_buffers = set().union(*(kinds for (memory, _), kinds in present.items() if memory.space is n.Space.BUFFER))
+        rivals = {}
+        for statement, kind in self._kinds.items():
+            beside = (in_buffers if at[0].space is n.Space.BUFFER else present[at] for at in places[statement])
+            rivals[statement] = set(filter(kind.conflicts_with, set().union(*beside)))
+        return rivals
+
+    def _kinds_by_memory(self) -> dict[n.Memory, set[Kind]]:
+        found: dict[n.Memory, set[Kind]] = {}
+        for statement, kind in self._kinds.items():
+            for memory in self._memories(statement):
+                found.setdefault(memory, set()).update([kind] if self._rivals[statement] else [])
+        return found
+
+    # The code around an access
 
     def before(self, statement: n.Statement) -> None:
-        access = self.rewriter.access(statement)
-        if not (
-            access and self.planes and any(each.space in (n.Space.BUFFER, n.Space.SHARED) for each in access.candidates)
-        ):
-            return
-        test = _Test(self, access)
-        with self.code.when(test.applies):
+        if self._rivals.get(statement) and (access := self.rewriter.access(statement)):
             if isinstance(statement, n.Store):
-                test.before_store()
-                self._store = test
+                self._changed = self._differs_from_memory(access)
             else:
-                test.read_or_update()
+                self._test(access)
 
     def after(self, statement: n.Statement) -> None:
-        if test := self._store:
-            self._store = None
-            with self.code.when(test.applies):
-                test.after_store()
-
-    def explain(
-        self, verb: str, subject: Subject, other_use: Use, launch: Launch, number: int, offset: int, stamp: int
-    ) -> Account:
-        has_met, number = divmod(number, 1 << 32)
-        name, index = self.rewriter.memories.named(subject, number, offset)
-        other = self.clock.decode(launch, stamp, _VERBS[other_use])
-        memories = self.rewriter.memories
-        what = f"texel {index} of {name}" if memories.numbered(number) in memories.texels else element(name, index)
-        message = f"{verb} {what}, which invocation {other.invocation} {other.verb}"
-        flag = "CLK_LOCAL_MEM_FENCE" if memories.numbered(number).space is n.Space.SHARED else "CLK_GLOBAL_MEM_FENCE"
-        reason = f"the barrier between the two lacks {flag}" if has_met else "nothing orders the two"
-        return Account(f"{message}, and {reason}", name, index, other)
-
-
-class _Test:
-    """The code around one access."""
-
-    def __init__(self, races: Races, access: Access) -> None:
-        self.races, self.access, self.code, self.clock = races, access, races.code, races.clock
-        self.use = races.shadows.use(access)
-        self.is_shared = self.has(Use.SHARED)
-        is_contended = self.has(CHANGED) & self.has(Use.READ | Use.WRITTEN)
-        self.applies = (is_contended & access.inside & races.rewriter.is_real()).kept()
-        self.start, self.stamp = races.shadows.start_of(access), self.clock.stamp().kept()
-        self.writer = _Rival(self)
-
-    def has(self, use: Use) -> Term:
-        return (self.use & int(use)).differs(0)
-
-    def load(self, plane: Plane) -> list[Term]:
-        return self.races.shadows.load(plane, self.access, self.start)
-
-    def store(self, plane: Plane, stamps: list[Term]) -> None:
-        self.races.shadows.store(plane, self.access, self.start, stamps)
-
-    def concurrent(self, stamps: Sequence[Term]) -> list[Term]:
-        return [self.clock.is_concurrent(stamp, self.is_shared) for stamp in stamps]
-
-    def look(self, rival: _Rival, use: Use) -> None:
-        """Looks for a concurrent access of one kind."""
-        if use in self.races.planes:
-            with self.code.when(self.has(use)):
-                # A second writer wrote what the last one did, so it matters only to that one's next write.
-                for plane in reversed(self.races.planes[use][: 1 if use is Use.WRITTEN else 2]):
-                    stamps = self.load(plane)
-                    rival.note(use, stamps, self.concurrent(stamps))
-
-    def read_or_update(self) -> None:
-        use = use_of(self.access.statement)
-        self.look(self.writer, Use.WRITTEN)
-        if use is not Use.WATCHED:
-            self.look(self.writer, Use.ATOMIC if use is Use.READ else Use.READ)
-        with self.code.when(self.has(Use.WRITTEN) if use is Use.WATCHED else self.code.constant(BOOL, True)):
-            self.remember(*self.races.planes[use])
-        self.writer.report()
-
-    def remember(self, first: Plane, second: Plane) -> None:
-        """A concurrent stamp keeps the first place, as does one from an earlier workgroup. Others take the second."""
-        code, stamps = self.code, self.load(first)
-        taken = self.concurrent(stamps)
-        lost = code.variable(BOOL, code.any(taken))
-        with code.when(~code.all(taken)):
-            self.store(first, [stays.choose(old, self.stamp) for stays, old in zip(taken, stamps, strict=True)])
-            code.assign(lost, code.any(each.differs(self.stamp) for each in self.load(first)))
-        with code.when(lost):
-            self.store(second, [self.stamp] * len(stamps))
-
-    def before_store(self) -> None:
-        reader = _Rival(self)
-        self.look(reader, Use.READ)
-        self.look(reader, Use.WATCHED)
-        reader.report()
-        self.look(self.writer, Use.ATOMIC)
-        last, second = self.races.planes[Use.WRITTEN]
-        code, stamps = self.code, [self.code.variable(U64, stamp) for stamp in self.load(last)]
-        with code.when(code.any(map(self.clock.is_own, stamps))):
-            for stamp, older in zip(stamps, self.load(second), strict=True):
-                code.assign(stamp, self.clock.is_own(stamp).choose(older, stamp))
-        self.note_other_values(stamps, self.concurrent(stamps), stamps)
-        self.store(last, [self.stamp] * len(stamps))
-
-    def after_store(self) -> None:
-        stamps = self.load(self.races.planes[Use.WRITTEN][0])
-        self.note_other_values(stamps, [stamp.differs(self.stamp) for stamp in stamps], [self.stamp] * len(stamps))
-        self.writer.report()
-
-    def note_other_values(self, stamps: list[Term], concurrent: list[Term], displaced: list[Term]) -> None:
-        """Concurrent writes race only if memory holds another value than this one's. If not, both are remembered."""
-        code, access, size = self.code, self.access, self.access.type.size
-        assert isinstance(access.statement, n.Store)
-        with code.when(code.any(concurrent)):
-            held = code.load(access.type, access.address, access.count)
-            pairs = zip(held, access.statement.values, strict=True)
-            differ = [old.bits().differs(code(new).bits()) for old, new in pairs]
-            changes = [code.any(differ[overlap(index, access.granule, size)]) for index in range(len(stamps))]
-            self.writer.note(Use.WRITTEN, stamps, [a & b for a, b in zip(concurrent, changes, strict=True)])
-            with code.when(~code.any(changes)):
-                self.store(self.races.planes[Use.WRITTEN][1], displaced)
-
-
-class _Rival:
-    """The access, if any, that one is reported to race with."""
-
-    def __init__(self, test: _Test) -> None:
-        self.test, self.code = test, test.code
-        self.stamp, self.use = self.code.variable(U64, 0), self.code.variable(U32, 0)
-        self.possible: set[Use] = set()
-
-    def note(self, use: Use, stamps: Sequence[Term], races: Sequence[Term]) -> None:
-        self.possible.add(use)
-        for stamp, racing in zip(stamps, races, strict=True):
-            self.code.assign(self.stamp, racing.choose(stamp, self.stamp))
-        self.code.assign(self.use, self.code.any(races).choose(self.code.constant(U32, int(use)), self.use))
-
-    def report(self) -> None:
-        if not self.possible:
-            return
-        code, access, races = self.code, self.test.access, self.test.races
-        explain = partial(races.explain, VERBS[type(access.statement)], access.subject())
-        with (
-            code.when(self.use.differs(0)),
-            code.when(races.publication.still_races(self.stamp, self.use.equals(int(Use.ATOMIC)))),
+        if (
+            isinstance(statement, n.Store)
+            and self._rivals.get(statement)
+            and (access := self.rewriter.access(statement))
         ):
-            check = code.constant(U32, 0)
-            for use in sorted(self.possible):
-                check = self.use.equals(int(use)).choose(races.reports.check("race", partial(explain, use)), check)
-            has_met = races.clock.met_since(self.stamp)
-            details = [has_met.to(U64) << 32 | access.number().to(U64), access.offset(), self.stamp]
-            races.reports.report_race((self.stamp.to(U32) % races.rewriter.site_total).kept(), check, details)
+            self._test(access)
+
+    def _differs_from_memory(self, access: Access) -> Term:
+        """Plain writes race only if their values differ."""
+        code, statement = self.code, access.statement
+        if not isinstance(statement, n.Store) or self._kinds[statement] is not Kind.WRITE:
+            return code.constant(BOOL, False)
+        pairs = zip(code.load(access.type, access.address, access.count), statement.values, strict=True)
+        return code.any(held.bits().differs(code(value).bits()) for held, value in pairs).kept()
+
+    @cached_property
+    def _search(self) -> n.Function:
+        return RaceSearch(self.reports, self._stamps, self._clock, self._fences, self._copies).function
+
+    def _test(self, access: Access) -> None:
+        code, kind, number = self.code, self._kinds[access.statement], access.number().kept()
+        copy_time = self._copies and self._copies.time
+        explain = partial(self._explain, kind, bool(copy_time), access.subject())
+        layout = self._stamps.layout(number)
+        with code.when(layout.has([kind]) & access.inside & self.rewriter.is_real()):
+            query = Query(
+                self._clock.stamp(copy_time or self._clock.now, kind | (COPYING if copy_time else 0)).kept(),
+                number,
+                access.offset().bits(),
+                code.constant(U32, 1 if access.is_texel else access.size),
+                code.variable(BOOL, self._changed if kind is Kind.WRITE else False),
+                self._differs_from_memory(access),
+                self.reports.check("race", explain),
+                code.invocation(),
+            )
+            needs_search = code.variable(BOOL, True)
+            if not copy_time:
+                with code.when(layout.is_inline):
+                    code.assign(needs_search, self._test_inline(access, layout, query))
+            with code.when(needs_search):
+                code.call(self._search, *query)
+                with code.when(layout.is_inline):
+                    code.builder.emit(n.Fence())  # the search may have changed stamps that were just loaded
+
+    def _test_inline(self, access: Access, layout: Layout, query: Query) -> Term:
+        """Stores the stamp where that is all there is to do. Gives whether the search is needed."""
+        code, stamps, kind = self.code, self._stamps, self._kinds[access.statement]
+        first, count = access.granules()
+        start, length = stamps.start_of(query.number) + first, stamps.plane_length(query.number)
+
+        def address(plane: Plane) -> n.Address:
+            return stamps.at((start + layout.position(code.constant(U32, plane)) * length).kept())
+
+        suspect, rivals = code.variable(BOOL, False), self._rivals[access.statement]
+        for plane in sorted({HOMES[each] for each in rivals} - {HOMES[kind]}):
+            with code.when(layout.has(each for each in rivals if HOMES[each] is plane)):
+                others = code.load(U64, address(plane), count)
+                code.assign(suspect, suspect | code.any(self._is_suspect(each, layout) for each in others))
+        home = address(HOMES[kind])
+        olds = code.load(U64, home, count)
+        taken = [self._is_suspect(old, layout).kept() for old in olds]
+        for old, is_taken in zip(olds, taken, strict=True):
+            code.assign(suspect, suspect | (is_taken & ~self._adds_nothing(old, kind, query)))
+
+        stays = [(suspect | is_taken).kept() for is_taken in taken]
+        code.store(home, [old_stays.choose(old, query.stamp) for old_stays, old in zip(stays, olds, strict=True)])
+        winners = zip(stays, code.load(U64, home, count), strict=True)
+        has_lost = code.any(
+            ~old_stays & who_of(winner).differs(self._clock.who) for old_stays, winner in winners
+        ).kept()
+        code.assign(query.changed, has_lost.choose(query.overwritten, query.changed))
+        return suspect | has_lost
+
+    def _is_suspect(self, stamp: Term, layout: Layout) -> Term:
+        """False only if neither this stamp nor one that it crowded out can be concurrent."""
+        clock, who, when = self._clock, who_of(stamp), when_of(stamp)
+        suspect = clock.is_live(stamp, layout.is_shared) & (who.differs(clock.who) | when.has(CROWDED))
+        return suspect | (when.has(COPYING) & clock.is_in_group(who)) if self._copies else suspect
+
+    def _adds_nothing(self, old: Term, kind: Kind, query: Query) -> Term:
+        """Whether two accesses like this one are remembered already, and it races with neither."""
+        if kind is Kind.UPDATE or self._fences or self._clock.has_subgroups:  # those may order the two, but not a third
+            return self.code.constant(BOOL, False)
+        is_full = (when_of(old) & (KIND_MASK | CROWDED | COPYING)).equals(kind | CROWDED)
+        return is_full & ~query.changed & ~query.overwritten
+
+    # The host's side
+
+    def _explain(
+        self, kind: Kind, copies: bool, subject: Subject, launch: Launch, number: int, offset: int, stamp: int
+    ) -> Account:
+        memories, (has_met, number) = self.rewriter.memories, divmod(number, 1 << 32)
+        memory, (name, index) = memories.numbered(number), memories.named(subject, number, offset)
+        what = f"texel {index} of {name}" if memory in memories.texels else element(name, index)
+        action = f"starts a copy {'to' if kind & WRITES else 'from'}" if copies else _VERBS[kind]
+        (invocation, frames), verb = self._clock.decode(launch, stamp), _VERBS[Kind(stamp & KIND_MASK)]
+        rival = "an asynchronous copy" if stamp & COPYING else f"invocation {invocation}"
+        reason = "nothing orders the two"
+        if has_met and self.rewriter.source.language == "opencl":
+            reason = f"the barrier between the two lacks {_OPENCL_FLAGS[memory.space]}"
+        elif has_met:
+            reason = f"the barrier between the two does not order {memory.space.value} memory"
+        other = Other(invocation, frames, f"{rival} {verb} it here")
+        return Account(f"{action} {what}, which {rival} {verb}, and {reason}", name, index, other)

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 
 from shdr.instrument.launch import Launch
-from shdr.instrument.log import Log, decoded
 from shdr.instrument.probes.formats import Argument, formatted
+from shdr.instrument.probes.log import Log, decoded
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir import walk

@@ -12,9 +12,9 @@ import numpy as np
 from shdr.instrument.code import Term
 from shdr.instrument.findings import element
 from shdr.instrument.launch import Launch
-from shdr.instrument.log import Log, decoded
 from shdr.instrument.memories import REACHED, Subject
-from shdr.instrument.parts import part_name
+from shdr.instrument.probes.log import Log, decoded
+from shdr.instrument.probes.parts import part_name
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir import walk

@@ -1,1 +1,1 @@
-"""Shadow memory: what the checks remember of each byte."""
+"""Shadow state: what the checks remember of memory, and of the order in which invocations reached it."""

@@ -1,113 +1,176 @@
-"""Which earlier accesses are ordered before an invocation's own.
+"""Logical time, and which earlier accesses a barrier orders before an invocation's own.
 
-An access is remembered as a 64-bit *stamp*: who made it, and when. Time passes at barriers and fences, in ticks as long
-as there are sites, so the remainder of a time is the site. Workgroups run one after another, so an access from another
-workgroup has a different `who`, and only `publication` can order it.
+An access is remembered as a 64-bit *stamp*:
+
+    bits 32 to 63   who: the invocation, counted from 1, workgroup by workgroup
+    bits 5 to 31    when: the workgroup's time, plus the site
+    bits 0 to 4     the access's `Kind`, and the flags below
+
+Time passes at barriers and fences, in ticks that are as long as there are sites, so the site can be had back as a
+remainder. Workgroups run one after another. No barrier orders two of them; only `fences` can.
 """
 
 from __future__ import annotations
 
 from shdr.instrument.code import Term
-from shdr.instrument.findings import Other
 from shdr.instrument.launch import Launch
-from shdr.instrument.rewriter import Observer, Rewriter
+from shdr.instrument.rewriter import Frame, Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir.ops import Id, Op, Update
-from shdr.ir.types import BOOL, U32, U64
+from shdr.ir.program import Size
+from shdr.ir.types import U32, U64
 from shdr.support.errors import BindingError
 
+KIND_MASK = 0b111
+CROWDED = 0b1000  # a concurrent access to the same place is remembered in the spare plane
+COPYING = 0b10000  # made by an asynchronous copy; its time stands for the copy's event
+_FLAG_BITS = 5
 _END_OF_TIME = 0xF0000000  # after this, races within a workgroup go unseen rather than being made up
+
+SPACES = (n.Space.SHARED, n.Space.BUFFER)
+Times = dict[n.Space, Term]
+
+
+def who_of(stamp: Term) -> Term:
+    return (stamp >> 32).to(U32)
+
+
+def when_of(stamp: Term) -> Term:
+    """With the site and the flags, which are less than a tick and so do not upset a comparison of times."""
+    return stamp.to(U32)
+
+
+def in_space(times: Times, is_shared: Term) -> Term:
+    return is_shared.choose(times[n.Space.SHARED], times[n.Space.BUFFER])
 
 
 class Clock(Observer):
-    def __init__(self, rewriter: Rewriter) -> None:
+    """Keeps each invocation's time, and for each space the times before which barriers have ordered its accesses."""
+
+    def __init__(self, rewriter: Rewriter, *, times_fences: bool) -> None:
+        """Without `times_fences`, fences are timed only if a barrier that omits some space may rely on them."""
         super().__init__(rewriter)
-        self.who, self._first_in_group, self._now = (rewriter.new_global(U32) for _ in range(3))
-        self.group_met, self._subgroup_met = rewriter.new_global(U32), rewriter.new_global(U32)  # when they last did
-        omitted = {space for each in rewriter.every(n.Barrier) for space in each.omits}
-        # When the workgroup last met at a barrier that orders each space.
-        self._ordered = {
-            space: rewriter.new_global(U32) if space in omitted else self.group_met
-            for space in (n.Space.SHARED, n.Space.BUFFER)
-        }
-        self._has_subgroups = any(each.scope == "subgroup" for each in rewriter.every(n.Barrier))
-        self._latest = n.Memory("clock", n.Space.SHARED, 4)  # the workgroup's time
+        self.who, self.first_in_group, self.now, self.group_met = (rewriter.new_global(U32) for _ in range(4))
+        barriers = rewriter.every(n.Barrier)
+        omitted = {space for each in barriers for space in each.omits}
+        self.ordered = {space: rewriter.new_global(U32) if space in omitted else self.group_met for space in SPACES}
+        self.has_subgroups = any(each.scope == "subgroup" for each in barriers)
+        self._ordered_in_subgroup = self._new_times()
+        self.fenced, self._fenced_for_subgroup = self._new_times(), self._new_times()  # each at its latest fence
+        self._fences = {each for each in rewriter.every(n.Fence) if each.releases and (times_fences or omitted)}
+        # If all invocations of a workgroup tick together, they need not exchange their times at a barrier.
+        self.in_step = not barriers or rewriter.divergent.isdisjoint([*barriers, *self._fences])
+        self._latest = n.Memory("clock", n.Space.SHARED, 4 * (1 + len(SPACES)))  # of `now`, and of `fenced`
+
+    def _new_times(self) -> Times:
+        return {space: self.rewriter.new_global(U32) for space in SPACES}
 
     def supply(self, launch: Launch) -> None:
         if launch.slots >= U32.highest:
             raise BindingError(f"the checker takes fewer than {U32.highest:,} invocations, not {launch.slots:,}")
 
-    def _group_size(self) -> Term:
-        x, y, z = (self.code.id(Id.LOCAL_SIZE, axis) for axis in range(3))
-        return x * y * z
+    def start(self) -> None:
+        code = self.code
+        code.assign(self.first_in_group, self.group() * code.group_size() + 1)
+        code.assign(self.who, self.first_in_group + code.id(Id.LOCAL_INDEX))
 
     def group(self) -> Term:
         return self.code.linear(Id.GROUP_ID, Id.GROUP_COUNT, U32)
 
-    def group_of(self, who: Term) -> Term:
-        return (who - 1) // self._group_size()
-
     def is_in_group(self, who: Term) -> Term:
-        return who - self._first_in_group < self._group_size()
+        return who - self.first_in_group < self.code.group_size()
 
-    def is_own(self, stamp: Term) -> Term:
-        return (stamp >> 32).to(U32).equals(self.who)
+    # Stamps
 
-    def start(self) -> None:
-        code = self.code
-        code.assign(self._first_in_group, self.group() * self._group_size() + 1)
-        code.assign(self.who, self._first_in_group + code.id(Id.LOCAL_INDEX))
+    def stamp(self, time: Term, flags: int) -> Term:
+        """Of an access at the current site."""
+        return self.who.to(U64) << 32 | (time + (self.rewriter.site() << _FLAG_BITS) + flags).to(U64)
 
-    def moment(self) -> Term:
-        return self._now + self.rewriter.site()
+    def site_of(self, stamp: Term) -> Term:
+        return (when_of(stamp) >> _FLAG_BITS) % self.rewriter.site_total()
 
-    def stamp(self) -> Term:
-        return self.who.to(U64) << 32 | self.moment().to(U64)
-
-    def decode(self, launch: Launch, stamp: int, verb: str) -> Other:
+    def decode(self, launch: Launch, stamp: int) -> tuple[Size, list[Frame]]:
         who, when = divmod(stamp, 1 << 32)
-        return Other(launch.slot(who - 1), self.rewriter.frames(when % self.rewriter.site_count), verb)
+        return launch.slot(who - 1), self.rewriter.frames((when >> _FLAG_BITS) % self.rewriter.site_count)
+
+    def is_live(self, stamp: Term, is_shared: Term) -> Term:
+        """Whether a stamp is of this memory's lifetime, and no workgroup barrier has ordered it since."""
+        who = who_of(stamp)
+        return self.is_in_group(who).choose(
+            when_of(stamp) >= in_space(self.ordered, is_shared), who.differs(0) & ~is_shared
+        )
 
     def is_concurrent(self, stamp: Term, is_shared: Term) -> Term:
-        """Whether no barrier lies between another invocation's access and now."""
-        code, who, when = self.code, (stamp >> 32).to(U32).kept(), stamp.to(U32)
-        index = (who - self._first_in_group).kept()
-        met = is_shared.choose(self._ordered[n.Space.SHARED], self._ordered[n.Space.BUFFER])
-        unmet = who.differs(self.who) & (when >= met)
-        if self._has_subgroups:
-            apart = (index // code.id(Id.SUBGROUP_SIZE)).differs(code.id(Id.SUBGROUP_ID))
-            unmet &= apart | (when >= self._subgroup_met)
-        return (index < self._group_size()).choose(unmet, who.differs(0) & ~is_shared).kept()
+        """Whether it is another invocation's, and no barrier of any scope lies between it and now."""
+        who = who_of(stamp)
+        concurrent = self.is_live(stamp, is_shared) & who.differs(self.who)
+        if not self.has_subgroups:
+            return concurrent
+        theirs, own = ((each - self.first_in_group) // self.code.id(Id.SUBGROUP_SIZE) for each in (who, self.who))
+        is_recent = when_of(stamp) >= in_space(self._ordered_in_subgroup, is_shared)
+        return concurrent & (~self.is_in_group(who) | theirs.differs(own) | is_recent)
 
-    def met_since(self, stamp: Term) -> Term:
+    def has_met(self, stamp: Term) -> Term:
         """Whether any workgroup barrier lies between an access and now, whatever it orders."""
-        if all(each is self.group_met for each in self._ordered.values()):
-            return self.code.constant(BOOL, False)
-        return self.is_in_group((stamp >> 32).to(U32)) & (stamp.to(U32) < self.group_met)
+        return self.is_in_group(who_of(stamp)) & (when_of(stamp) < self.group_met)
+
+    # The passing of time
+
+    def tick_length(self) -> Term:
+        return self.rewriter.site_total() << _FLAG_BITS
+
+    def last_tick(self) -> Term:
+        return self.code.constant(U32, _END_OF_TIME) // self.tick_length()
+
+    def _tick(self, latest: Term) -> Term:
+        """Moves on from `latest`. Gives a time that all accesses so far lie before."""
+        self.code.assign(self.now, (latest + self.tick_length()).apply(Op.MIN, _END_OF_TIME))
+        return (self.now < _END_OF_TIME).choose(self.now, U32.highest).kept()
 
     def after(self, statement: n.Statement) -> None:
-        if isinstance(statement, n.Barrier) and statement.scope == "subgroup":
-            self._meet(self.code.across_subgroup(Op.MAX, self._now), self._subgroup_met)
+        if isinstance(statement, n.Fence) and statement in self._fences:
+            now = self._tick(self.now)
+            for space in SPACES:
+                if space not in statement.omits:
+                    self.code.assign(self._fenced_for_subgroup[space], now)
+                    if statement.scope != "subgroup":
+                        self.code.assign(self.fenced[space], now)
+        elif isinstance(statement, n.Barrier) and statement.scope == "subgroup":
+            met = self._tick(self._latest_in_subgroup(self.now))
+            for space in SPACES:
+                ordered = (
+                    self._latest_in_subgroup(self._fenced_for_subgroup[space]) if space in statement.omits else met
+                )
+                self._advance(self._ordered_in_subgroup[space], ordered)
 
-    def tick(self) -> Term:
-        """At a fence. Gives a time that every earlier access of the invocation's lies before."""
-        return self._meet(self._now, self.code.variable(U32, 0))
+    def _latest_in_subgroup(self, time: Term) -> Term:
+        return time if self.in_step else self.code.across_subgroup(Op.MAX, time)
 
-    def _meet(self, latest: Term, met: Term) -> Term:
-        code = self.code
-        code.assign(self._now, (latest + self.rewriter.site_total).apply(Op.MIN, _END_OF_TIME))
-        code.assign(met, (self._now < _END_OF_TIME).choose(self._now, U32.highest))
-        return met
+    def _advance(self, time: Term, to: Term) -> None:
+        self.code.assign(time, time.apply(Op.MAX, to))
 
-    def arrive(self) -> None:
-        """Ahead of a barrier. Times differ after a fence, or a barrier that some did not reach."""
-        address = n.Address(self._latest)
-        with self.code.when(self.code.load(U32, address)[0] < self._now):
-            self.code.atomic(Update.MAX, address, self._now)
+    def _exchanged(self, barrier: n.Barrier) -> dict[int, Term]:
+        """The times that a barrier needs the workgroup's latest of, by their places in shared memory."""
+        spaces = [space for space in barrier.omits if self._fences]
+        return {0: self.now} | {4 + 4 * SPACES.index(space): self.fenced[space] for space in spaces}
+
+    def arrive(self, barrier: n.Barrier) -> None:
+        """Ahead of a workgroup barrier."""
+        for offset, time in () if self.in_step else self._exchanged(barrier).items():
+            address = n.Address(self._latest, offset)
+            with self.code.when(self.code.load(U32, address)[0] < time):
+                self.code.atomic(Update.MAX, address, time)
 
     def depart(self, barrier: n.Barrier) -> None:
-        """Behind a barrier, and ahead of a second one."""
-        self._meet(self.code.load(U32, n.Address(self._latest))[0], self.group_met)
-        for space, met in self._ordered.items():
-            if met is not self.group_met and space not in barrier.omits:
-                self.code.assign(met, self.group_met)
+        """Behind it. Unless `in_step`, a second barrier must follow, so that none arrives again before all read."""
+        code = self.code
+        latest = {
+            offset: time if self.in_step else code.load(U32, n.Address(self._latest, offset))[0]
+            for offset, time in self._exchanged(barrier).items()
+        }
+        code.assign(self.group_met, self._tick(latest[0]))
+        for position, space in enumerate(SPACES):
+            if space not in barrier.omits:
+                code.assign(self.ordered[space], self.group_met)
+            elif fenced := latest.get(4 + 4 * position):
+                self._advance(self.ordered[space], fenced)

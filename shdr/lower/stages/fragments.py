@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from shdr.ir import images
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Expr, Function, Var
 from shdr.ir.program import Program, Role
@@ -24,7 +23,6 @@ def fragment(shader: Program, interface: StageInterface, interpolator: Interpola
     assert shader.entry
     builder, touched = Builder(), varyings.Touched(shader.entry)
     (helper,) = interface.builtins.get(Builtin.HELPER) or (Var(BOOL),)
-    helper.name = images.HELPER
     quads = Quads(shader.entry, helper)
     copies = quads.guarded()
 

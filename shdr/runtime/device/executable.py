@@ -109,7 +109,7 @@ class Executable:
             return
         grid, arrays = dispatch.grid, dict(dispatch.arrays)
         with self.instrumented.watch(
-            grid.size, grid.local_size, grid.offset, arrays, dispatch.shared_sizes, dispatch.reached
+            grid.size, grid.local_size, grid.offset, dispatch.frame, arrays, dispatch.shared_sizes, dispatch.reached
         ) as contents:
             for memory, content in contents.items():
                 frame.supply(memory, content)
