@@ -1,10 +1,19 @@
+import ctypes
 import functools
 import os
+import runpy
+import sys
+from pathlib import Path
 
 import pytest
 
 import shdr
 from shdr.lanes import switches
+
+if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
+    WINE = Path(__file__).with_name("wine")
+    runpy.run_path(str(WINE / "sitecustomize.py"))
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(WINE), os.environ.get("PYTHONPATH", "")])  # for subprocesses
 
 
 @pytest.fixture(scope="session", autouse=True)
