@@ -47,7 +47,7 @@ class HostKernel(Executable):
 
     def __init__(self, program: Program, source: Callable[[], Source]) -> None:
         self._session = session.current()
-        checking = {"check": True, "ignore": self._session.ignore} if self._session.check else {}
+        checking = {"check": True} if self._session.check else {}
         super().__init__(program, Options().changed(checking))
         self._source = source
         self._reported: set[Hashable] = set()

@@ -54,9 +54,13 @@ class Usage:
     def shared(self) -> bool:
         return any(memory.space is n.Space.SHARED for memory in self.read | self.written)
 
+    def bytes_in(self, space: n.Space) -> int:
+        """Of the memories that have a fixed size."""
+        return sum(memory.size or 0 for memory in self.read | self.written if memory.space is space)
+
     @property
     def private_bytes(self) -> int:
-        return sum(memory.size or 0 for memory in self.read | self.written if memory.space is n.Space.PRIVATE)
+        return self.bytes_in(n.Space.PRIVATE)
 
     @property
     def beyond_x(self) -> bool:

@@ -32,6 +32,8 @@ DEFAULT_SUBGROUP_SIZE = 32
 class Executable:
     """Launches one program on frames of `variants.layout`. All that is slow to make is made at first use."""
 
+    hosted = False  # whether its frames say which bytes are unset, and which buffers may not be read
+
     def __init__(
         self,
         program: Program,
@@ -59,7 +61,7 @@ class Executable:
             from shdr.instrument import instrument
 
         with limits.deep_recursion():
-            return instrument(self.program, options.check, self._probes)
+            return instrument(self.program, options.check, self._probes, hosted=self.hosted)
 
     @cached_property
     def variants(self) -> Variants:
@@ -108,9 +110,8 @@ class Executable:
             self._launch(dispatch, stop)
             return
         grid, arrays = dispatch.grid, dict(dispatch.arrays)
-        with self.instrumented.watch(
-            grid.size, grid.local_size, grid.offset, dispatch.frame, arrays, dispatch.shared_sizes, dispatch.reached
-        ) as contents:
+        memory_given = dispatch.frame, arrays, dispatch.shared_sizes, dispatch.reached, frame.defined, frame.write_only
+        with self.instrumented.watch(grid.size, grid.local_size, grid.offset, *memory_given) as contents:
             for memory, content in contents.items():
                 frame.supply(memory, content)
             dispatch.huge = frame.huge

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
 
 import numpy as np
 
@@ -45,6 +47,10 @@ class Frame:
     """A launch's uniforms and its table of buffers, with the arrays that the table points into."""
 
     __slots__ = ("arrays", "frame", "huge", "layout", "reached", "shared_sizes")
+
+    # What the checker may be told of buffers, as `Instrumented.watch` has it.
+    defined: Mapping[Memory, np.ndarray] = MappingProxyType({})
+    write_only: Collection[Memory] = ()
 
     def __init__(self, layout: FrameLayout, template: bytes | bytearray) -> None:
         self.layout = layout

@@ -177,6 +177,11 @@ class _Listener:
             notify(f"that launch of {capture.kernel} is saved as {path}")
 
     def conclude(self) -> None:
+        if self._session.ignore:
+            from shdr.instrument.ignoring import summary
+
+            for line in summary([{text: set() for text in self._session.ignore}, *self._ignored]):
+                notify(line)
         if self._captures:
             notify(f"{counted(self._saved, 'golden test')} saved in {self._captures}")
         if self.found:

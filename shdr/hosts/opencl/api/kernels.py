@@ -80,9 +80,7 @@ class Kernel(Object):
             if memory.space is Space.BUFFER and memory.size:
                 start = np.frombuffer(memory.data.ljust(memory.size, b"\0"), np.uint8)
                 self._arguments.attach(memory, program.variables.setdefault(memory, start.copy()))
-        self._fixed_local_bytes = sum(
-            each.size or 0 for each in executable.usage.read | executable.usage.written if each.space is Space.SHARED
-        )
+        self._fixed_local_bytes = executable.usage.bytes_in(Space.SHARED)
         program.kernels.add(self)
 
     @property
