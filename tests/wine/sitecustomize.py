@@ -1,4 +1,4 @@
-"""Wine aborts on the WMI query behind `platform.machine()`, which `numpy.testing` calls. Python can do without it."""
+"""Wine aborts on the WMI query of `platform.machine()`, which Numba and `numpy.testing` call. Python can do without."""
 
 import platform
 
