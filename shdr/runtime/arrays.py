@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import mmap
 import operator
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from shdr.runtime import pickles
+from shdr.runtime import pickles, tensors
 from shdr.runtime.device.pointers import address_of
 from shdr.support import limits
 from shdr.support.errors import BindingError
 
 _UNTYPED = (bytes, bytearray, mmap.mmap)
+_DLPACK_CPU = 1
 _NEVER_ARRAYS = (int, float, str, list, tuple, dict, np.generic)
 
 
@@ -65,17 +67,21 @@ def is_raw(value: object) -> bool:
     return isinstance(value, (Raw, *_UNTYPED))
 
 
-def as_array(value: Any, name: str) -> np.ndarray:
-    """A view of the value's own memory, where its library allows one."""
+def as_array(value: Any, name: str, *, raw: bool = False) -> np.ndarray:
+    """A view of the value's own memory, where its library allows one. With `raw`, the view's dtype may be any."""
     if isinstance(value, np.ndarray):
         return value
     if isinstance(value, Raw):
-        return as_array(value.array, name)
+        return as_array(value.array, name, raw=True)
     if isinstance(value, np.void):  # one record, which may lie in an array
         return np.asarray(value)
     if not isinstance(value, _NEVER_ARRAYS):
         _refuse_misleading(value, name)
         try:
+            if tensors.is_tensor(value):
+                return tensors.view(value, name, _through_dlpack, raw=raw)
+            if raw and _has_narrow_floats(value) and value.__dlpack_device__()[0] == _DLPACK_CPU:
+                return np.asarray(value)  # JAX gives a view, with a dtype of ml_dtypes'
             if (buffer := _buffer_of(value)) is not None:
                 return np.asarray(buffer)
             if hasattr(value, "__dlpack__"):
@@ -83,6 +89,9 @@ def as_array(value: Any, name: str) -> np.ndarray:
             if _has_array_interface(value):
                 return np.asarray(value)
         except (BufferError, RuntimeError, TypeError, ValueError, NotImplementedError) as error:
+            if not raw and _has_narrow_floats(value):
+                advice = "pass shdr.Raw of it for its bytes"
+                raise BindingError(f"'{name}' has the dtype {value.dtype}, which no shader has; {advice}") from error
             raise BindingError(f"'{name}' is {describe(value)} whose memory the CPU cannot share: {error}") from error
     raise BindingError(f"'{name}' takes an array, but was given {describe(value)}")
 
@@ -94,6 +103,11 @@ def _refuse_misleading(value: Any, name: str) -> None:
         raise BindingError(f"'{name}' was given a picture with a palette; {advice}")
     if hasattr(value, "resolve_neg") and value.is_neg():
         raise BindingError(f"'{name}' was given a tensor whose memory has the opposite sign; pass its .resolve_neg()")
+
+
+def _has_narrow_floats(value: Any) -> bool:
+    """Whether another library's array has bfloat16 or 8-bit floats, which NumPy cannot take through DLPack."""
+    return hasattr(value, "__dlpack_device__") and bool(re.search("bfloat16|float8", str(getattr(value, "dtype", ""))))
 
 
 def _through_dlpack(value: Any) -> np.ndarray:
@@ -123,6 +137,8 @@ def contiguous(array: np.ndarray, name: str, written: bool) -> np.ndarray:
     if written and not flags.writeable:
         raise BindingError(f"the shader writes '{name}', but was given a read-only array; pass a copy of it")
     if flags.c_contiguous:
+        if written and (lender := tensors.lender_of(array)):
+            lender.is_written = True
         return array
     if written:
         raise BindingError(

@@ -9,7 +9,7 @@ from shdr.engines.dispatch import Dispatch, Grid
 from shdr.engines.stopping import Stop
 from shdr.ir.module import Module
 from shdr.ir.program import Program
-from shdr.runtime import grids, interface
+from shdr.runtime import grids, interface, tensors
 from shdr.runtime.addresses import addressed
 from shdr.runtime.binding.binder import Binder
 from shdr.runtime.binding.names import Names
@@ -57,6 +57,8 @@ class Runner(Executable):
             for region, array in addressed():
                 binding.reach(array, region)
             self.checked(dispatch).huge = binding.huge
+        if binding.written_tensors:
+            tensors.count_writes(binding.written_tensors)
         if (fragment := self.binder.fragment) and fragment.raster:
             dispatch = fragment.after_vertices(binding, dispatch.grid, lambda launch: self.run(binding, launch, stop))
         self.run(binding, dispatch, stop)

@@ -12,7 +12,7 @@ from shdr.engines.dispatch import Grid, Repeat, leaves, unrolled
 from shdr.engines.stopping import Stop, deadline
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
-from shdr.runtime import addresses, pickles
+from shdr.runtime import addresses, pickles, tensors
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding.state import Binding, Slot
 from shdr.runtime.runner import Loaded, Runner
@@ -93,9 +93,12 @@ class _Plan:
         self._timeout = min(filter(None, (runner.options.timeout for runner in runners)), default=None)
         self._name = runners[0].program.name if len(set(runners)) == 1 else "the pipeline"
         self._follows_addresses = any(runner.usage.followed for runner in runners)
+        self._written_tensors = [tensor for bound in leaves(tree) for tensor in bound.binding.written_tensors]
         self._run: Run | None = None
 
     def run(self, stop: Stop) -> None:
+        if self._written_tensors:
+            tensors.count_writes(self._written_tensors)
         if self._follows_addresses and addresses.in_use():
             self._run, self._follows_addresses = _joined(self._tree, by_address=True), False
         elif self._run is None:

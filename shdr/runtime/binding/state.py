@@ -15,6 +15,7 @@ from shdr.ir.usage import Usage
 from shdr.runtime.arrays import Copy, describe
 from shdr.runtime.binding.names import Names, Target
 from shdr.runtime.device.frame import Frame
+from shdr.runtime.tensors import lender_of
 from shdr.support.errors import BindingError
 
 
@@ -83,6 +84,7 @@ class Binding(Frame):
         "values",
         "volatile",
         "write_backs",
+        "written_tensors",
     )
 
     def __init__(self, layout: FrameLayout, template: bytes) -> None:
@@ -93,6 +95,7 @@ class Binding(Frame):
         self.blocks: dict[tuple[Port, int], np.ndarray] = {}  # the bytes of blocks that were given whole
         self.staged: dict[Memory, Staged] = {}
         self.write_backs: list[Callable[[Binding], None]] = []  # each copies a result out to the caller's array
+        self.written_tensors: tuple[Any, ...] = ()  # PyTorch's
         self.picture_lists: dict[Port, list[object]] = {}  # what each element of an array of pictures was given
         self.rows: dict[Port, list[Any]] = {}  # each an `images.ports.Row`
         self.volatile = False  # some of the caller's memory was copied, and may have changed by the next run
@@ -110,6 +113,11 @@ class Binding(Frame):
         Frame._fill_row(self, region, array)
         if isinstance(array, Copy):
             self.volatile = True
+        self.note_tensor(array)
+
+    def note_tensor(self, array: np.ndarray) -> None:
+        if (lender := lender_of(array)) and lender.is_written:
+            self.written_tensors += (lender.tensor,)
 
 
 def span_mask(offset: int, size: int) -> int:

@@ -66,7 +66,7 @@ class BlockSlot(Slot):
             lattice = lattice_of(self.shape.fields[0].shape)
             if lattice and array.dtype.names is None and array.dtype != lattice.leaf.scalar.value:
                 raise self.refuse(array, f"an array of dtype {lattice.leaf.scalar.value}")
-            self.only.put(binding, array)
+            self.only.put(binding, value)
 
     def _put_bytes(self, binding: Binding, value: object, memory: np.ndarray) -> None:
         if memory.size < extent(self.shape):

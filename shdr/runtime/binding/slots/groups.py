@@ -7,6 +7,7 @@ from typing import Any
 
 from shdr.runtime.arrays import Local, as_array, describe, is_array
 from shdr.runtime.binding.state import Binding, Slot
+from shdr.runtime.tensors import is_tensor
 from shdr.support.errors import BindingError
 
 
@@ -16,7 +17,7 @@ class ListSlot(Slot):
     def put(self, binding: Binding, value: Any) -> None:
         length = self.target.port.array[len(self.target.indices)]
         if self.target.port.kind == "atomic_counter" and is_array(value):
-            counters = as_array(value, self.name)
+            counters = value if is_tensor(value) else as_array(value, self.name)
             value = [counters[index, ...] for index in range(length)] if counters.shape[:1] == (length,) else value
         if isinstance(value, Mapping):
             self.put_members(binding, value)

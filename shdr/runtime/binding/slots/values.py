@@ -197,6 +197,7 @@ class PartSlot(ValueSlot):
             binding.volatile = True
             if self.binder.writes(self.target.port, self.memory):
                 array = contiguous(as_array(value, self.name), self.name, True)
+                binding.note_tensor(array)
                 binding.write_backs.append(functools.partial(self._write_back, array))
 
     def _write_back(self, array: np.ndarray, binding: Binding) -> None:
