@@ -1,5 +1,6 @@
 """Rounding, signs, limits, blends and the parts of a float."""
 
+from shdr.ir.nodes import Domain
 from shdr.ir.ops import Op
 from shdr.library.table import (
     BOOLS,
@@ -51,7 +52,11 @@ _LIMITS = [
         Builtin(f"T min(T x, {limit} y)", T=types, needs=needs, op=Op.MIN),
         Builtin(f"T max(T x, {limit} y)", T=types, needs=needs, op=Op.MAX),
         Builtin(
-            f"T clamp(T x, {limit} low, {limit} high)", T=types, needs=needs, body="return min(max(x, low), high);"
+            f"T clamp(T x, {limit} low, {limit} high)",
+            T=types,
+            needs=needs,
+            domain=Domain.CLAMP,
+            body="return min(max(x, low), high);",
         ),
     )
 ]
@@ -75,7 +80,9 @@ _BLENDS = [
         for row in (
             Builtin(f"T mix(T x, T y, {weight} a)", T=FLOATS, body="return x * (T(1) - a) + y * a;"),
             Builtin(f"T step({weight} edge, T x)", T=FLOATS, body="return x < edge ? T(0) : T(1);"),
-            Builtin(f"T smoothstep({weight} edge0, {weight} edge1, T x)", T=FLOATS, body=_SMOOTHSTEP),
+            Builtin(
+                f"T smoothstep({weight} edge0, {weight} edge1, T x)", T=FLOATS, domain=Domain.EDGES, body=_SMOOTHSTEP
+            ),
         )
     ),
     Builtin("T mix(T x, T y, B a)", T=FLOATS, needs=GLSL_130, body="return a ? y : x;"),

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from shdr.ir.nodes import Domain
 from shdr.ir.ops import Op
 from shdr.ir.types import I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, UNSIGNED, Scalar
 from shdr.library.table import INTEGERS, SIGNED_INTEGERS, UNSIGNED_INTEGERS, VECTORS, Builtin, extension, type_name
@@ -24,12 +25,14 @@ _BITS = [
         "T bitfieldExtract(T x, int offset, int bits)",
         T=_WIDE,
         needs=BIT_FIELDS,
+        domain=Domain.BIT_FIELD,
         body="return bits == 0 ? T(0) : (x << (BITS - offset - bits)) >> (BITS - bits);",
     ),
     Builtin(
         "T bitfieldInsert(T base, T insert, int offset, int bits)",
         T=_WIDE,
         needs=BIT_FIELDS,
+        domain=Domain.BIT_FIELD,
         body="""
         T mask = bits == 0 ? T(0) : T(~TU(0) >> (BITS - bits)) << offset;
         return (base & ~mask) | ((insert << offset) & mask);""",

@@ -20,7 +20,7 @@ from functools import cache
 from typing import NamedTuple
 
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Expr
+from shdr.ir.nodes import Domain, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, UNSIGNED, Scalar
 from shdr.support.lazy import cached_property
@@ -98,6 +98,7 @@ class Builtin:
     constants: Mapping[Scalar, Mapping[str, str]] | None = None  # further words, for each type
     rows: int | None = None  # of M, where it is not square
     cold: bool = False  # a pure function for unusual arguments, to be kept out of its callers' way
+    domain: Domain | None = None  # where the language leaves some arguments undefined
 
     @property
     def name(self) -> str:
@@ -168,12 +169,12 @@ def type_name(type: Scalar, size: int = 1) -> str:
     return scalar if size == 1 else f"{prefix}vec{size}"
 
 
-def through_float(signature: str, needs: Needs = EVERYWHERE) -> Builtin:
+def through_float(signature: str, needs: Needs = EVERYWHERE, domain: Domain | None = None) -> Builtin:
     """The float16 form of a scalar or component-wise function, computed by its float form."""
     result, parameters = _parse(signature)
     args = ", ".join(f"float({p.name})" if p.type in ("T", "S") else p.name for p in parameters)
     name = Builtin(signature).name
-    return Builtin(signature, T=HALF, needs=needs, body=f"return {result}({name}({args}));")
+    return Builtin(signature, T=HALF, needs=needs, domain=domain, body=f"return {result}({name}({args}));")
 
 
 def _matrix_name(type: Scalar, columns: int, rows: int) -> str:

@@ -2,6 +2,7 @@
 
 import math
 
+from shdr.ir.nodes import Domain
 from shdr.ir.ops import Op
 from shdr.ir.types import F16, F32, F64
 from shdr.library.table import EVERYWHERE, FLOATS, Builtin, through_float
@@ -22,13 +23,14 @@ _POWERS = [
     # Where y is a constant or a uniform, as it nearly always is, choosing the way costs nothing.
     Builtin(
         "T pow(T x, T y)",
+        domain=Domain.POWER,
         body="""
         float twice = y + y, power;
         if (twice == trunc(twice) && y >= 0.0 && y < 128.0) power = _powerByProducts(x, int(twice));
         else power = _c_quickPow(x, y);
         return power;""",
     ),
-    through_float("T pow(T x, T y)"),
+    through_float("T pow(T x, T y)", domain=Domain.POWER),
     # Exact wherever the result can be: pow(10.0, 3.0), pow(-3.0, 2.0), pow(9.0, 0.5).
     Builtin(
         "float _powerByProducts(float x, int halves)",
@@ -50,7 +52,7 @@ _ANGLES = [
     Builtin("T degrees(T x)", body=f"return x * {180 / math.pi};"),
     through_float("T radians(T x)"),
     through_float("T degrees(T x)"),
-    Builtin("T atan(T y, T x)", T=(F32, F16), body="return _c_atan2(y, x);"),
+    Builtin("T atan(T y, T x)", T=(F32, F16), domain=Domain.ANGLE, body="return _c_atan2(y, x);"),
 ]
 
 BUILTINS = [*_FROM_C, *_POWERS, *_ANGLES]

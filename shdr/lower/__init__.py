@@ -10,5 +10,6 @@ A front end parses, checks types and reports errors in its language's words. It 
     jumps               `goto` and `switch` as structured control flow
     functions           passing composite arguments and results; `host_calls` calls a function from Python
     resources           ports for blocks, uniforms and images, and specialization constants
+    synchronisation     fences and barriers, from scopes and memory semantics
     builtins, textures  calls into `shdr.library`, and what an invocation knows of its launch
 """

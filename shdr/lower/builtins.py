@@ -69,7 +69,9 @@ def _invoke_whole(builder: Builder, overload: Overload, given: Sequence[Parts]) 
 @cache
 def body_of(overload: Overload) -> Function:
     """Compiled when first used, and shared by all programs."""
-    return compile_body(overload)  # noqa: F821
+    function = compile_body(overload)  # noqa: F821
+    function.domain = overload.row.domain
+    return function
 
 
 @cache

@@ -18,9 +18,9 @@ from shdr.front.opencl.scope import Routine, Scope, Symbol
 from shdr.front.opencl.types import is_integer
 from shdr.ir import walk
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Apply, Body, Const, Expr, Function, Memory, Region, Statement
+from shdr.ir.nodes import Apply, Body, Const, Expr, Function, Memory, Region, Statement, Var
 from shdr.ir.ops import Op
-from shdr.ir.types import Scalar
+from shdr.ir.types import U32, Scalar
 from shdr.lower.jumps import Mark, Switch
 from shdr.lower.lowering import Lowering
 from shdr.lower.types import Type
@@ -47,6 +47,7 @@ class Unit:
     # What each image is read or written as: by its texels' memory, or by the parameter that holds their region.
     texel_types: dict[Memory | Expr, set[Scalar]] = field(default_factory=dict)
     space_of: Function = field(default_factory=spaces.declare)
+    events: Var = field(default_factory=lambda: Var(U32))  # counts the asynchronous copies that a work-item has begun
     depth: int = 0
 
     def texel_types_of(self, region: Expr) -> set[Scalar]:

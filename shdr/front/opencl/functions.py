@@ -19,7 +19,10 @@ from shdr.front.opencl.parsing.survey import Survey
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.statements import execute
 from shdr.front.opencl.types import Numeric, Parameter, Pointer, common, identical, is_scalar, same
+from shdr.ir import walk
+from shdr.ir.nodes import Body, Memory, Region, Space
 from shdr.lower import functions, jumps
+from shdr.lower.storage import Stored
 from shdr.lower.types import VOID, Type
 from shdr.lower.values import Operand, Value
 from shdr.support.errors import CompileError, did_you_mean
@@ -81,9 +84,17 @@ def translated(unit: Unit, routine: Routine) -> functions.Routine:
         return places[position]
 
     cx = build(unit, routine, bind)
-    lowered.function.body = cx.body
+    lowered.function.body, lowered.function.memories = cx.body, _pointed_into(unit, cx.body)
     routine.deferred, routine.finished = cx.deferred, True
     return lowered
+
+
+def _pointed_into(unit: Unit, body: Body) -> tuple[Memory, ...]:
+    """A function's own variables and arrays whose addresses it takes."""
+    outside = {each.memory for each in unit.scope.names.values() if isinstance(each, Stored)}
+    nodes = (node for statement in walk.statements(body) for node in walk.subexpressions(*walk.operands(statement)))
+    memories = dict.fromkeys(node.memory for node in nodes if isinstance(node, Region))
+    return tuple(each for each in memories if each.space is Space.PRIVATE and each not in outside)
 
 
 def invoke(cx: Context, routine: Routine, args: list[Value]) -> Value:

@@ -139,6 +139,7 @@ class Translation(Module):
             program.entry.body.insert(0, Call((), Function("<constants>", (), (), unit.prologue), (), span=span))
         spaces.define(unit.space_of, program.entry)
         program.internal += unit.buffers
+        program.globals.append(unit.events)
         return program
 
 

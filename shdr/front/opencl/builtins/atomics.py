@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from functools import partial
 
-from shdr.front.opencl.builtins import support
+from shdr.front.opencl.builtins import support, work_items
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.errors import error_at
 from shdr.front.opencl.evaluating import places, values
 from shdr.front.opencl.evaluating.conversions import nonzero
 from shdr.front.opencl.evaluating.values import number
-from shdr.front.opencl.predefined import CONSTANTS
 from shdr.front.opencl.types import Numeric
 from shdr.ir.builder import const
-from shdr.ir.nodes import Const, Expr, Fence, Memory, Space, Var
+from shdr.ir.nodes import Expr, Memory, Space, Var
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import UNSIGNED
 from shdr.lower import storage
+from shdr.lower import synchronisation as sync
 from shdr.lower.storage import Stored
 from shdr.lower.values import NOTHING, Value
 
@@ -28,6 +28,7 @@ _UPDATES = {
     **{name: Update[name.upper()] for name in ("min", "max", "and", "or", "xor", "load")},
 }
 _IMPLIED = {"inc": 1, "dec": -1, "load": 0, "flag_test_and_set": 1, "flag_clear": 0}  # operands that are not written
+_ONE_WAY = {"load": sync.ACQUIRE, "store": sync.RELEASE, "flag_clear": sync.RELEASE}  # the most that these can do
 _BITWISE = (Update.AND, Update.OR, Update.XOR)
 
 
@@ -60,14 +61,13 @@ def _c11(cx: Context, name: str, args: list[Value], *, action: str, explicit: bo
     count = _operands(action)
     orders = (2 if count == 3 else 1) * explicit
     support.expect(cx, name, args, *range(count + orders, count + orders + explicit + 1))  # a scope may follow
-    order = args[count].parts[0] if explicit and args[count].parts else None
-    is_relaxed = isinstance(order, Const) and order.value == CONSTANTS["memory_order_relaxed"]
-    fenced = not is_relaxed and places.space_of(support.target(cx, name, args[0])) != "local"
-    if fenced and action != "load":
-        cx.emit(Fence())
-    result = _compare_exchange(cx, name, action, args) if count == 3 else _update(cx, name, action, args[:count])[1]
-    if fenced and action not in ("store", "flag_clear"):
-        cx.emit(Fence())
+    order, scope = work_items.order_of(args[count:]), work_items.scope_of(args[count + orders :])
+    if order == sync.SEQUENTIAL and action in _ONE_WAY:
+        order = _ONE_WAY[action]
+    if scope == sync.DEVICE and places.space_of(support.target(cx, name, args[0])) == "local":
+        scope = sync.WORKGROUP
+    with sync.ordering(cx, scope, order | sync.SHARED_MEMORY | sync.BUFFER_MEMORY):
+        result = _compare_exchange(cx, name, action, args) if count == 3 else _update(cx, name, action, args[:count])[1]
     if action in ("store", "flag_clear"):
         return NOTHING
     return number(nonzero(cx, result) if action == "flag_test_and_set" else result)

@@ -28,6 +28,7 @@ _COMBINERS = {name: Op[name.upper()] for name in ("add", "mul", "min", "max", "a
 _SHARES = {"reduce": SubgroupOp.REDUCE, "scan_inclusive": SubgroupOp.SCAN, "scan_exclusive": SubgroupOp.EXCLUSIVE_SCAN}
 _BLOCK_SCALARS = {"": U32, "_ui": U32, "_us": U16, "_uc": U8, "_ul": U64}
 _MOST_SUBGROUPS = limits.WORKGROUP_INVOCATIONS // 4
+_NO_FENCE = (Space.SHARED, Space.BUFFER)  # a work-group function orders none of the kernel's own accesses
 
 _LANE, _SIZE = LaunchId(Id.SUBGROUP_LANE), LaunchId(Id.SUBGROUP_SIZE)
 
@@ -48,7 +49,7 @@ def _in_workgroup(b: Builder, share: SubgroupOp, op: Op, x: Expr) -> Expr:
     if x.type is BOOL:  # which memory cannot hold
         return b.convert(_in_workgroup(b, share, op, b.convert(x, U8)), BOOL)
     x, identity, count = b.keep(x), _identity(op, x.type), b.keep(subgroup_count(b))
-    totals = Address(Memory("<totals>", Space.SHARED, _MOST_SUBGROUPS * x.type.size, span=b.span))
+    totals = Address(Memory("<totals>", Space.SHARED, _MOST_SUBGROUPS * x.type.size, span=b.span, scratch=True))
 
     def slot(index: Expr) -> Address:
         return pointers.indexed(b, totals, index, x.type.size)
@@ -56,14 +57,14 @@ def _in_workgroup(b: Builder, share: SubgroupOp, op: Op, x: Expr) -> Expr:
     with b.when(work_items.is_uneven(b)):  # some subgroups may then have no work-items
         with b.counting(work_items.local_index(b), count, work_items.group_size(b)) as index:
             b.emit(Store(slot(index), (identity,)))
-        b.emit(Barrier())
+        b.emit(Barrier(omits=_NO_FENCE))
     b.emit(Store(slot(LaunchId(Id.SUBGROUP_ID)), (_in_subgroup(b, SubgroupOp.REDUCE, op, x),)))
-    b.emit(Barrier())
+    b.emit(Barrier(omits=_NO_FENCE))
     total = Var(x.type)
     b.assign(total, identity)
     with b.counting(Const(U32, 0), count if share is SubgroupOp.REDUCE else LaunchId(Id.SUBGROUP_ID)) as index:
         b.assign(total, b.apply(op, total, *b.load(x.type, slot(index))))
-    b.emit(Barrier())
+    b.emit(Barrier(omits=_NO_FENCE))
     return b.keep(total if share is SubgroupOp.REDUCE else b.apply(op, total, _in_subgroup(b, share, op, x)))
 
 
@@ -92,14 +93,15 @@ def _cluster(cx: Context, value: Value) -> int:
 def _work_group_broadcast(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 2, 3, 4)
     type = numeric_type(cx, args[0], f"'{name}'")
-    slot = values.stored(type, Address(values.allocate(cx, "<broadcast>", type, Space.SHARED)))
+    memory = Memory("the value to broadcast", Space.SHARED, type.size, span=cx.span, scratch=True)
+    slot = values.stored(type, Address(memory))
     ids = [support.scalar(cx, id, UINT) for id in args[1:]]
     is_source = all_of(cx, (cx.apply(Op.EQ, LaunchId(Id.LOCAL_ID, axis), id) for axis, id in enumerate(ids)))
     with cx.when(is_source):
         values.store(cx, slot, args[0])
-    cx.emit(Barrier())
+    cx.emit(Barrier(omits=_NO_FENCE))
     result = places.read(cx, slot)
-    cx.emit(Barrier())
+    cx.emit(Barrier(omits=_NO_FENCE))
     return result
 
 

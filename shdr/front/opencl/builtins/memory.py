@@ -12,10 +12,10 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.evaluating import places, values
 from shdr.front.opencl.evaluating.conversions import convert
 from shdr.front.opencl.evaluating.values import number
-from shdr.front.opencl.types import ULONG, VECTOR_SIZES, Numeric, Pointer, is_integer, numeric
-from shdr.ir.nodes import Barrier, Const
+from shdr.front.opencl.types import INT, UINT, ULONG, VECTOR_SIZES, Numeric, Pointer, is_integer, numeric
+from shdr.ir.nodes import AwaitCopy, Barrier, BeginCopy, Const, EndCopy, Expr
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL, F16, F32, I64, U32, U64
+from shdr.ir.types import BOOL, F16, F32, I32, I64, U32, U64
 from shdr.lower import pointers
 from shdr.lower.conversions import convert_rounding
 from shdr.lower.storage import Stored
@@ -63,6 +63,9 @@ def _async_copy(cx: Context, name: str, args: list[Value]) -> Value:
         raise support.mismatch(cx, name, args, "it copies between local and global memory of one type")
     count = cx.keep(support.scalar(cx, args[2], ULONG))
     stride = cx.keep(support.scalar(cx, args[3], ULONG)) if is_strided else None
+    event = _event(cx, support.scalar(cx, args[-1], UINT))
+    ends = [pointers.pack(cx, place.address()) for place in (target, source)]
+    cx.emit(BeginCopy(event, (*ends, count, *([stride] if stride else []))))
     first, step = (cx.convert(each, U64) for each in (work_items.local_index(cx), work_items.group_size(cx)))
     with cx.counting(first, count, step) as index:
         spaced = cx.apply(Op.MUL, index, stride) if stride else index
@@ -73,11 +76,23 @@ def _async_copy(cx: Context, name: str, args: list[Value]) -> Value:
             for place, local in zip((target, source), is_local, strict=True)
         )
         values.store(cx, to, places.read(cx, origin))
-    return number(Const(U32, 1))
+    cx.emit(EndCopy())
+    return number(event)
+
+
+def _event(cx: Context, given: Expr) -> Expr:
+    """The event that a copy was given to share, or else the work-item's next one."""
+    given, count = cx.keep(given), cx.unit.events
+    is_new = cx.keep(cx.apply(Op.EQ, given, Const(U32, 0)))
+    cx.assign(count, cx.apply(Op.ADD, count, cx.convert(is_new, U32)))
+    return cx.keep(cx.apply(Op.SELECT, is_new, count, given))
 
 
 def _wait(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 2)
+    count, events = cx.keep(support.scalar(cx, args[0], INT)), support.target(cx, name, args[1])
+    with cx.counting(Const(I32, 0), count) as index:
+        cx.emit(AwaitCopy(*cx.load(U32, pointers.indexed(cx, events.address(), index, U32.size))))
     cx.emit(Barrier())
     return NOTHING
 

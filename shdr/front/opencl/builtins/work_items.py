@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from shdr.front.opencl.builtins import support
 from shdr.front.opencl.builtins.support import Handler
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.evaluating.values import number
+from shdr.front.opencl.predefined import CONSTANTS
 from shdr.front.opencl.types import UINT
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Barrier, Const, Expr, Fence, LaunchId, Space
+from shdr.ir.nodes import Const, Expr, LaunchId
 from shdr.ir.ops import Id, Op
 from shdr.ir.types import U32, U64
+from shdr.lower import synchronisation as sync
 from shdr.lower.builtins import subgroup_count
 from shdr.lower.values import NOTHING, Value
 
@@ -21,6 +23,12 @@ PerAxis = Callable[[Builder, int], Expr]
 
 _AXES = (0, 1, 2)
 _LOCAL_FENCE = 1  # CLK_LOCAL_MEM_FENCE
+_ORDERS = {"memory_order_relaxed": 0, "memory_order_acquire": sync.ACQUIRE, "memory_order_release": sync.RELEASE}
+_SCOPES = {
+    "memory_scope_work_item": sync.INVOCATION,
+    "memory_scope_sub_group": sync.SUBGROUP,
+    "memory_scope_work_group": sync.WORKGROUP,
+}
 
 
 def _plain(id: Id) -> PerAxis:
@@ -124,24 +132,39 @@ def _whole(cx: Context, name: str, args: list[Value]) -> Value:
     return number(_WHOLE[name](cx))
 
 
-def _omitted(cx: Context, flags: Value) -> tuple[Space, ...]:
-    """The spaces that some CLK_*_MEM_FENCE flags are known to leave out. Images count as global memory."""
-    bits = support.scalar(cx, flags, UINT)
-    masks = {Space.SHARED: _LOCAL_FENCE, Space.BUFFER: ~_LOCAL_FENCE}
-    return tuple(space for space, mask in masks.items() if isinstance(bits, Const) and not int(bits.value) & mask)
+def _memory(cx: Context, flags: Value) -> int:
+    """The memory that some CLK_*_MEM_FENCE flags name, as semantics. Flags that are not constant may name any."""
+    given = support.scalar(cx, flags, UINT)
+    bits = int(given.value) if isinstance(given, Const) else -1
+    return (sync.SHARED_MEMORY if bits & _LOCAL_FENCE else 0) | (sync.BUFFER_MEMORY if bits & ~_LOCAL_FENCE else 0)
+
+
+def _meaning(values: Sequence[Value], names: dict[str, int], otherwise: int) -> int:
+    """Of an optional argument that should be one of some predefined constants."""
+    given = [part.value for value in values[:1] for part in value.parts if isinstance(part, Const)]
+    return next((meaning for name, meaning in names.items() if given == [CONSTANTS[name]]), otherwise)
+
+
+def order_of(values: Sequence[Value]) -> int:
+    return _meaning(values, _ORDERS, sync.SEQUENTIAL)
+
+
+def scope_of(values: Sequence[Value]) -> int:
+    return _meaning(values, _SCOPES, sync.DEVICE)
 
 
 def _barrier(cx: Context, name: str, args: list[Value]) -> Value:
+    """With no scope given, kernels count on a global barrier to be a fence for other work-groups too, and it is."""
     support.expect(cx, name, args, *((1,) if name == "barrier" else (1, 2)))
-    omits = _omitted(cx, args[0])
-    cx.emit(Barrier("subgroup" if name.startswith("sub_group") else "workgroup", Space.BUFFER not in omits, omits))
+    execution = sync.SUBGROUP if name.startswith("sub_group") else sync.WORKGROUP
+    sync.barrier(cx, execution, scope_of(args[1:]), _memory(cx, args[0]))
     return NOTHING
 
 
 def _fence(cx: Context, name: str, args: list[Value]) -> Value:
     support.expect(cx, name, args, 3 if name.startswith("atomic") else 1)
-    if Space.BUFFER not in _omitted(cx, args[0]):  # local memory needs none, as one thread runs a whole work-group
-        cx.emit(Fence())
+    if order := sync.ACQUIRE if name == "read_mem_fence" else order_of(args[1:]):
+        sync.fence(cx, scope_of(args[2:]), order | _memory(cx, args[0]))
     return NOTHING
 
 
