@@ -12,6 +12,7 @@ __all__ = ["InvalidArgument", "Needs", "Overload", "Parameter", "overloads", "pu
 # The modules to search for a name, by its prefix. None is imported until a name with its prefix is looked up.
 _FAMILIES: dict[str, tuple[str, ...]] = {
     "_cl_": ("opencl",),
+    "_wgsl_": ("wgsl",),
     "_tex": ("images.access", "images.sampling"),
     "image": ("images.storage",),
     **dict.fromkeys(("texture", "texel", "shadow", "subpass"), ("images.textures",)),

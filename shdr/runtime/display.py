@@ -67,4 +67,7 @@ def _row(resource: Resource) -> tuple[str, ...]:
 
 
 def _constants(runner: Runner) -> list[str]:
-    return [f"constant {each.name} = {each.value} (id {each.id})" for each in runner.program.constants]
+    return [
+        f"constant {each.name} = {each.value}" + ("" if each.id is None else f" (id {each.id})")
+        for each in runner.program.constants
+    ]

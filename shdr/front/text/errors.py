@@ -5,11 +5,15 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from shdr.front.text.lexer import PLACEHOLDER
 from shdr.front.text.tokens import STRAY, Token
 from shdr.support import limits
 from shdr.support.errors import CompileError
+
+if TYPE_CHECKING:
+    from shdr.front.text.parsing import Word
 
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
@@ -37,7 +41,7 @@ def check_strays(tokens: Sequence[Token]) -> None:
         raise CompileError.of([stray_error(token) for token in first.values()])
 
 
-def check_nesting(tokens: Sequence[Token]) -> None:
+def check_nesting(tokens: Sequence[Token | Word]) -> None:
     depth = 0
     for token in tokens:
         if token.text in _NESTING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,9 @@ STRING = "string"  # with its quotes and escapes
 CHARACTER = "character"  # likewise
 PUNCTUATOR = "punctuator"  # the longest match; `^^` only in GLSL, `->` and `...` in both
 STRAY = "stray"  # belongs to no token; an error once it reaches the output
+
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)")
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 
 
 class Token(NamedTuple):
@@ -53,3 +57,15 @@ class Preprocessed:
     def enabled(self, extension: str) -> bool:
         directive = self.extensions.get(extension) or self.extensions.get("all")
         return directive is not None and directive.behaviour != "disable"
+
+
+def string_text(literal: str) -> str:
+    """What a STRING stands for."""
+    return _ESCAPE.sub(_unescaped, literal[1:-1])
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    code = match[1]
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, code)

@@ -38,7 +38,9 @@ def _description(kernel: Kernel) -> str:
     program = kernel.program
     title = f"{kernel.path}: {_what(program)}"
     rows = [row for port in program.ports for row in _port_rows(kernel, port)]
-    rows += [(each.name, "constant", each.type.value, f"id {each.id}", f"= {each.value}") for each in program.constants]
+    for each in program.constants:
+        id = "" if each.id is None else f"id {each.id}"
+        rows.append((each.name, "constant", each.type.value, id, f"= {each.value}"))
     return f"{title}\n\n{aligned([('NAME', 'KIND', 'TYPE', 'PLACE', 'USE'), *rows])}" if rows else title
 
 

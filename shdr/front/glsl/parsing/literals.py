@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from shdr.front.glsl.parsing import syntax
+from shdr.front.text.tokens import string_text
 from shdr.ir.builder import const
 from shdr.ir.nodes import Const
 from shdr.ir.types import BOOL, F16, F32, F64, I16, I32, I64, U16, U32, U64
@@ -15,8 +16,6 @@ _FLOAT = re.compile(r"((?:[0-9]+\.[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|[0-9]+e[-+]?
 _INTEGER_SUFFIXES = {"": I32, "u": U32, "l": I64, "ul": U64, "s": I16, "us": U16}
 _FLOAT_SUFFIXES = {"": F32, "f": F32, "lf": F64, "hf": F16}
 _MOST_DIGITS = 100  # far past 64 bits, and short of where Python's `int` refuses
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)")
-_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 
 
 def constant(node: syntax.Literal) -> Const:
@@ -36,11 +35,4 @@ def constant(node: syntax.Literal) -> Const:
 
 
 def string(node: syntax.String) -> str:
-    return "".join(_ESCAPE.sub(_unescaped, piece[1:-1]) for piece in node.pieces)
-
-
-def _unescaped(match: re.Match[str]) -> str:
-    code = match[1]
-    if code[0] in "01234567":
-        return chr(int(code, 8))
-    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, code)
+    return "".join(map(string_text, node.pieces))

@@ -1,0 +1,1 @@
+"""Turns the typed tree into IR. Only limits on sizes can still fail here."""

@@ -1,0 +1,139 @@
+"""Makes the program of an entry point: gives it its inputs, calls it, and hands its outputs to the stage."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from shdr.front.wgsl import typed as t
+from shdr.front.wgsl.lowering.module import ModuleLowering
+from shdr.front.wgsl.types import spelled
+from shdr.ir import shapes
+from shdr.ir.builder import Builder
+from shdr.ir.nodes import Const, Expr, Function, Stop, Var
+from shdr.ir.ops import Id, Op
+from shdr.ir.program import Program, Role
+from shdr.ir.stages import Api, Builtin, Interpolation, StageInterface, Varying
+from shdr.ir.types import F32, U32
+from shdr.lower import builtins, stages, storage
+from shdr.lower.types import ArrayType
+from shdr.lower.values import Access, Parts, split
+
+_LAUNCH_IDS = {
+    "local_invocation_id": Id.LOCAL_ID,
+    "local_invocation_index": Id.LOCAL_INDEX,
+    "workgroup_id": Id.GROUP_ID,
+    "num_workgroups": Id.GROUP_COUNT,
+    "subgroup_invocation_id": Id.SUBGROUP_LANE,
+    "subgroup_size": Id.SUBGROUP_SIZE,
+    "subgroup_id": Id.SUBGROUP_ID,
+}
+_FROM_THE_STAGE = {
+    "position": Builtin.FRAG_COORD,
+    "front_facing": Builtin.FRONT_FACING,
+    "primitive_index": Builtin.PRIMITIVE_INDEX,
+    "vertex_index": Builtin.VERTEX_INDEX,
+}
+_FIXED = {"instance_index": 0, "sample_index": 0, "sample_mask": 1}  # there is one instance, and a pixel has one sample
+_ROLES = {"frag_depth": Role.DEPTH, "clip_distances": Role.CLIP_DISTANCES}
+_INTERPOLATIONS: dict[str | None, Interpolation] = {"flat": "flat", "linear": "noperspective"}
+_UNNAMED_OUTPUT = "color"
+
+
+def complete(lowering: ModuleLowering, program: Program, function: t.Function, builder: Builder) -> Program:
+    """`program` has the entry point's resources, and `builder` the initialisers of its variables."""
+    entry = function.entry
+    assert entry
+    builder.span = function.span
+    wiring = _Wiring(program, builder)
+    inputs = [part for slot in entry.inputs for part in wiring.input(slot)]
+    arguments = split([each.type for each in function.parameters], inputs)
+    (result,) = lowering.routine(function).call(builder, arguments)
+    for slot, value in zip(
+        entry.outputs, split([each.type for each in entry.outputs], result.read(builder)), strict=True
+    ):
+        wiring.output(slot, value.parts)
+    program.entry = Function("start", (), (), builder.body, function.span)
+    if entry.stage == "compute":
+        return program
+    interface = StageInterface(wiring.varyings, wiring.builtins, Api.WEBGPU)
+    if entry.stage == "vertex":
+        return stages.vertex(program, interface)
+    return replace(stages.fragment(program, interface), top_row_first=True)
+
+
+class _Wiring:
+    """Collects the variables through which an entry point's inputs and outputs pass."""
+
+    def __init__(self, program: Program, builder: Builder) -> None:
+        self._program, self._builder = program, builder
+        self.varyings: list[Varying] = []
+        self.builtins: dict[Builtin, tuple[Var, ...]] = {}
+
+    def input(self, slot: t.Slot) -> Parts:
+        builder, name = self._builder, slot.builtin
+        if name is None:
+            return self._varying(slot, "input")
+        if name in _FROM_THE_STAGE:
+            return self.builtins.setdefault(_FROM_THE_STAGE[name], self._variables(slot))
+        if name in _FIXED:
+            return (Const(U32, _FIXED[name]),)
+        if name in _LAUNCH_IDS:
+            return builtins.launch_id(_LAUNCH_IDS[name]).parts
+        if name == "global_invocation_id":
+            return builtins.global_id(builder).parts
+        if name == "num_subgroups":
+            return (builtins.subgroup_count(builder),)
+        return (self._linear_index(is_global=name == "global_invocation_index"),)
+
+    def _linear_index(self, *, is_global: bool) -> Expr:
+        builder = self._builder
+        position = builtins.global_id(builder) if is_global else builtins.launch_id(Id.GROUP_ID)
+        counts, sizes = builtins.launch_id(Id.GROUP_COUNT).parts, builtins.launch_id(Id.LOCAL_SIZE).parts
+        index = position.parts[2]
+        for axis in 1, 0:
+            length = builder.apply(Op.MUL, counts[axis], sizes[axis]) if is_global else counts[axis]
+            index = builder.apply(Op.ADD, builder.apply(Op.MUL, index, length), position.parts[axis])
+        return index
+
+    def output(self, slot: t.Slot, parts: Parts) -> None:
+        builder = self._builder
+        if slot.builtin == "sample_mask":
+            with builder.when(builder.apply(Op.EQ, builder.apply(Op.AND, parts[0], Const(U32, 1)), Const(U32, 0))):
+                builder.emit(Stop(demotes=True))
+            return
+        if slot.builtin == "position":
+            place = self.builtins[Builtin.POSITION] = self._variables(slot)
+        else:
+            place = self._varying(slot, "output")
+        for variable, part in zip(place, parts, strict=True):
+            builder.assign(variable, part)
+
+    def _variables(self, slot: t.Slot) -> tuple[Var, ...]:
+        """They have no names, since the shader's own are the parameters and the result."""
+        place = storage.in_variables(slot.type, Access()).parts
+        self._program.globals += place
+        return place
+
+    def _varying(self, slot: t.Slot, kind: Literal["input", "output"]) -> tuple[Var, ...]:
+        name = slot.name or slot.builtin or _UNNAMED_OUTPUT
+        taken = {each.name for each in (*self._program.ports, *(varying.port for varying in self.varyings))}
+        while name in taken:
+            name += "_"
+        is_array, place = isinstance(slot.type, ArrayType), self._variables(slot)
+        attribute = f"@builtin({slot.builtin})" if slot.builtin else f"@location({slot.location})"
+        varying = stages.varying(
+            name,
+            kind,
+            shapes.Vector(F32) if is_array else shapes.Vector(slot.type.scalars[0], slot.type.count),
+            place,
+            array=(slot.type.count,) if is_array else (),
+            location=slot.location,
+            index=slot.blend_source or 0,
+            interpolation=_INTERPOLATIONS.get(slot.interpolation, "smooth"),
+            role=_ROLES.get(slot.builtin or ""),
+            declaration=f"{attribute} {name}: {spelled(slot.type)}",
+            span=slot.span,
+        )
+        self.varyings.append(varying)
+        return place

@@ -1,0 +1,1 @@
+"""From WGSL's text to its syntax tree."""
