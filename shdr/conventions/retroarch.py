@@ -26,10 +26,10 @@ _PRAGMA = re.compile(r"\s*#pragma\s+(stage|parameter|name|format)\s+(\w+)(.*)")
 _INITIAL_VALUE = re.compile(r'\s*"[^"]*"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)')
 _INCLUDE = re.compile(r'\s*#(include|pragma include_optional)\s*"([^"]+)"')
 
-SOURCES = ("Source", "Texture")  # the picture that a pass filters, in `.slang` and in `.glsl`
+_SOURCES = ("Source", "Texture")  # the picture that a pass filters, in `.slang` and in `.glsl`
 _CORNERS = ((0, 0, 0, 1), (1, 0, 0, 1), (0, 1, 0, 1), (1, 1, 0, 1))  # both positions and texture coordinates
 _PROJECTION = ((2, 0, 0, 0), (0, 2, 0, 0), (0, 0, -1, 0), (-1, -1, 0, 1))
-_CONSTANTS: dict[str, Any] = {
+CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(("MVP", "MVPMatrix"), _PROJECTION),
     **dict.fromkeys(("FrameCount", "Rotation"), 0),
     **dict.fromkeys(("FrameDirection", "TotalSubFrames", "CurrentSubFrame"), 1),
@@ -37,7 +37,7 @@ _CONSTANTS: dict[str, Any] = {
     "FrameTimeDelta": 1_000_000 // 60,  # microseconds
 }
 _VIEWPORT_SIZES = ("OutputSize", "FinalViewportSize")
-_ASPECTS = ("OriginalAspect", "OriginalAspectRotated")
+ASPECTS = ("OriginalAspect", "OriginalAspectRotated")
 _SIZE = re.compile(r"(\w*?)(?:Texture|Input)?Size(\d*)")
 
 
@@ -129,13 +129,18 @@ def _opens_comment(line: str) -> bool:
 
 
 def _with_defaults(program: FragmentProgram, parameters: Mapping[str, float]) -> FragmentProgram:
-    ports = [_with_corners(port) if port.role is Role.VERTEX_INPUT else port for port in program.ports]
+    from shdr.lower.stages import Touched
+
+    ports = list(map(_as_hosted, program.ports))
     defaults = [
         Default(port, value, each.shape, each.offset)
         for port, each in uniforms(program)
         if (value := _usual_value(each.name, parameters))
     ]
-    colours = [port for port in ports if port.kind == "output" and port.role is not Role.DEPTH]
+    # Many declare an output of their own, and then write gl_FragColor.
+    touched = Touched(*program.shader.functions)
+    written = {each.port.name for each in program.interface.outputs if touched.writes(each.place)}
+    colours = [port for port in ports if port.role is Role.OPAQUE_COLOUR and port.name in written]
     aliases = {"FragColor": colours[0]} if len(colours) == 1 else {}
     return replace(program, ports=ports, defaults=defaults, aliases=aliases, top_row_first=True)
 
@@ -149,6 +154,12 @@ def uniforms(program: FragmentProgram) -> Iterator[tuple[Port, Field]]:
             yield from ((port, each) for each in port.shape.fields)
 
 
+def _as_hosted(port: Port) -> Port:
+    if port.kind == "output" and port.role is None:
+        return replace(port, role=Role.OPAQUE_COLOUR)
+    return _with_corners(port) if port.role is Role.VERTEX_INPUT else port
+
+
 def _with_corners(port: Port) -> Port:
     """In `.slang` the position and the coordinates are at locations 0 and 1, and in `.glsl` they go by name."""
     is_corner = port.location in (0, 1) or port.name.endswith(("VertexCoord", "TexCoord"))
@@ -159,21 +170,26 @@ def _with_corners(port: Port) -> Port:
 
 
 def _usual_value(name: str, parameters: Mapping[str, float]) -> Callable[[Sizes], Any] | None:
-    if name in parameters or name in _CONSTANTS:
-        return lambda sizes: parameters[name] if name in parameters else _CONSTANTS[name]
+    if name in parameters or name in CONSTANTS:
+        return lambda sizes: parameters[name] if name in parameters else CONSTANTS[name]
     if name in _VIEWPORT_SIZES:
         return lambda sizes: size_vector(*sizes.viewport)
-    if name in _ASPECTS:
+    if name in ASPECTS:
         return lambda sizes: np.divide(*_size_of(["Original", "OrigTexture"], sizes))
-    if match := _SIZE.fullmatch(name):  # OrigInputSize is that of OrigTexture, and PassOutputSize2 of PassOutput2
-        textures = [match[1] + match[2], match[1] + "Texture"]
-        return lambda sizes: size_vector(*_size_of(textures, sizes))
+    if (stem := measured_by(name)) is not None:
+        return lambda sizes: size_vector(*_size_of([stem, stem + "Texture"], sizes))
     return None
+
+
+def measured_by(uniform: str) -> str | None:
+    """The picture whose size a uniform holds: `Orig` for `OrigInputSize`, and `PassOutput2` for `PassOutputSize2`."""
+    match = _SIZE.fullmatch(uniform)
+    return match and match[1] + match[2]
 
 
 def _size_of(textures: list[str], sizes: Sizes) -> tuple[int, int]:
     """With one pass, a texture that is not given is the source. That may go by any name, if it is the first."""
-    candidates = [name for name in (*textures, *SOURCES, *sizes.textures) if name in sizes.textures]
+    candidates = [name for name in (*textures, *_SOURCES, *sizes.textures) if name in sizes.textures]
     return sizes.textures[candidates[0]][:2] if candidates else sizes.viewport
 
 

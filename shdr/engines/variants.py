@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Collection, Hashable
 
 from shdr.engines.dispatch import Dispatch
@@ -10,6 +11,8 @@ from shdr.ir import images
 from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Program
+from shdr.ir.stages import QUAD, FragmentProgram, Phase
+from shdr.ir.types import I32, I64, U32, U64
 
 _NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
 _TYPICAL_SHARED_SIZE = 4096
@@ -65,10 +68,15 @@ def typical_variant(program: Program, subgroup_size: int) -> Variant:
     statics = {memory: bytes(memory.size or 0) for memory in layout.uniforms if memory.static}
     for port in program.ports:
         if image := port.image:
-            is_float = image.scalar.is_float
-            format = images.FORMATS[image.format or ("rgba8" if is_float else "rgba32i")]
-            words = images.WORDS.pack(format.word, images.LINEAR if is_float else 0)
+            usual = {I32: "rgba32i", U32: "rgba32ui", I64: "r64i", U64: "r64ui"}.get(image.scalar, "rgba8")
+            words = images.WORDS.pack(images.FORMATS[image.format or usual].word, images.LINEAR)
             statics.update({memory: words for row in port.memories for memory in row if memory.static})
+    if isinstance(program, FragmentProgram):
+        settings = {
+            program.quads: program.local_size == QUAD,
+            program.raster and program.raster.phase: Phase.WHOLE_VIEWPORT,
+        }
+        statics.update({memory: struct.pack("=I", word) for memory, word in settings.items() if memory})
     known = tuple((layout.uniforms[memory], content) for memory, content in statics.items())
     shared_sizes = (_TYPICAL_SHARED_SIZE,) * len(layout.launch_sized)
     return Variant(program.local_size or (1, 1, 1), subgroup_size, known=known, shared_sizes=shared_sizes)

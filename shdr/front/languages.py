@@ -25,6 +25,7 @@ SUFFIXES: dict[str, Language] = {
 }
 ALL_SUFFIXES = tuple(dict.fromkeys((*loading.SUFFIXES, *SUFFIXES)))
 _ALWAYS_WHOLE = (".comp", ".frag", ".cl", ".spv")
+_SECTION_SIGN = r"#\[fragment\]|#[ \t]*(el)?if.*\bFRAGMENT\b"
 _ENTRY_SIGN = (
     r'(?i)@(compute|fragment)\b|\[\s*numthreads\s*\(|\[\s*shader\s*\(\s*"(compute|fragment|pixel)|:\s*SV_Target'
 )
@@ -91,7 +92,11 @@ def is_whole_shader(path: str) -> bool:
         file = source_from_bytes(path, read(path))
     except CompileError:  # a binary, so loading it says what it is
         return True
-    return loading.holds_an_entry_point(file) or re.search(_ENTRY_SIGN, without_comments(file.text)) is not None
+    code = without_comments(file.text)
+    if suffix == ".slang" and re.search(_GLSL_SIGN, code, re.MULTILINE):  # RetroArch's entry points may be included
+        return code.lstrip().startswith("#version")
+    has_both_stages = re.search(_SECTION_SIGN, code) and loading.entry_point_in(file)
+    return bool(has_both_stages or loading.holds_an_entry_point(file) or re.search(_ENTRY_SIGN, code))
 
 
 def _of_text(name: str, text: str) -> Language | None:

@@ -160,5 +160,5 @@ class FragmentProgram(Program):
     quads: Memory | None  # static; a uint32, not zero if the launch is in whole quads. None if it never is
     raster: Raster | None = None  # None without a vertex stage
     defaults: Sequence[Default] = ()
-    aliases: Mapping[str, Port] = field(default_factory=dict)  # further names for some ports
+    aliases: Mapping[str, Port] = field(default_factory=dict)  # further names for some ports; they come first
     top_row_first: bool = False  # its host shows row 0 at the top, as a picture file does

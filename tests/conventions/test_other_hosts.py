@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr.cli import main
 from tests.images.test_fragment_stage import canvas
 
 GODOT_COMPUTE = """#[versions]
@@ -113,3 +114,22 @@ def test_shaders_are_found_in_javascript(engine, tmp_path):
     path.write_text(JAVASCRIPT.replace("twice(x)", "thrice(x)"))
     with pytest.raises(shdr.CompileError, match=r"a\.js:8:39"):
         shdr.load(path, entry="fragmentShader", defines={"options_gain": 7})
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        (
+            "/* two\nlines */\n#ifdef FRAGMENT\nvoid main() { no }\n#endif",
+            1,
+            "a.frag:4:1: error: a condition skips all",
+        ),
+        ("#if 0\nfloat half(;\n#endif", 1, "a condition skips all"),
+        ("float one() { return 1.0; }\n#ifdef TEST\nvoid main() {}\n#endif", 0, "a.frag:3: a condition skips this"),
+        ("#define ONE \\\n 1.0\n", 0, ""),
+    ],
+)
+def test_check_says_what_a_condition_hid_from_it(tmp_path, capsys, text, status, message):
+    (tmp_path / "a.frag").write_text(text)
+    assert main(["check", str(tmp_path / "a.frag")]) == status
+    assert message in capsys.readouterr().err

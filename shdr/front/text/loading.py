@@ -66,7 +66,15 @@ def holds_an_entry_point(file: SourceFile) -> bool:
     """Whether a file is a compute or fragment shader or a kernel, rather than another stage or a part of a shader."""
     text = without_comments(file.text)
     other_stage = not _OTHER_STAGES.keys().isdisjoint(os.path.basename(file.name).lower().split(".")[1:])
-    return not other_stage and re.search(_ENTRY_POINT, text) is not None and _kind_of(text) is not None
+    return not other_stage and entry_point_in(file) is not None and _kind_of(text) is not None
+
+
+def entry_point_in(file: SourceFile) -> Span | None:
+    """Where the text has an entry point, whatever conditions stand around it."""
+    text = without_comments(file.text)
+    if match := re.search(_ENTRY_POINT, text):
+        return Span(file, text.count("\n", 0, match.start()) + 1, 1)
+    return None
 
 
 def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: bool) -> tuple[SourceFile, Kind]:

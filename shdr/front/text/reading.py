@@ -48,8 +48,8 @@ def source_from_text(name: str, text: str) -> SourceFile:
 
 
 def without_comments(text: str) -> str:
-    """Good enough for guessing what a text is; it takes no notice of strings."""
-    return _COMMENT.sub(" ", text)
+    """Good enough for guessing what a text is; it takes no notice of strings. Lines keep their numbers."""
+    return _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
 
 
 def _check_size(name: str, size: int) -> None:

@@ -143,7 +143,7 @@ class Names:
         for port in filter(is_block, program.ports):
             self._add_block(port)
         for alias, port in program.aliases.items() if isinstance(program, FragmentProgram) else ():
-            self._roots.setdefault(alias, self.ports[port])
+            self._roots[alias] = self.ports[port]
         self._dotted = [name for name in self._roots if "." in name]
         for name in self._dotted:
             if self._roots[name].port.kind == "input":

@@ -31,7 +31,7 @@ from shdr.tools.jobs.job import (
 
 ENGINES = ("numba", "python", "gpu")
 LANGUAGES = ("glsl", "opencl", "spirv", "wgsl", "hlsl", "slang")
-SHADER_HELP = "a shader, a pipeline's .toml file, or a test's NAME.test.toml[::CASE]"
+SHADER_HELP = "a shader, a pipeline's .toml file, a RetroArch preset, or a test's NAME.test.toml[::CASE]"
 STANDARD_OUTPUT = Path("-")
 
 _PLAIN_OPTIONS = ("language", "kind", "entry", "local_size", "subgroup_size", "unset", "engine", "threads", "timeout")

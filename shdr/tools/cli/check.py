@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -12,9 +13,14 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
+from shdr.front.glsl import Translation
 from shdr.front.languages import ALL_SUFFIXES, is_whole_shader
+from shdr.front.text.loading import entry_point_in
+from shdr.front.text.reading import read_source, without_comments
+from shdr.runtime.kernel import Kernel
 from shdr.support.errors import CheckError, CompileError, ShdrError
 from shdr.support.files import files_under
+from shdr.support.span import Span
 from shdr.tools.cli.arguments import (
     add_frame_arguments,
     add_launch_arguments,
@@ -90,12 +96,32 @@ def _error(arguments: Namespace, shader: Path) -> ShdrError | None:
             with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # printf must not spoil the JSON
                 run_and_save(files, prepared, every_frame=bool(arguments.frames))
         else:
-            load_kernels(launch_from(arguments, shader))
+            for kernel in load_kernels(launch_from(arguments, shader)):
+                _check_not_skipped(kernel)
     except ShdrError as error:
         if not arguments.json:
             report(error)
         return error
     return None
+
+
+def _check_not_skipped(kernel: Kernel) -> None:
+    """Text under a false condition compiles whatever it says."""
+    if kernel.program.entry or not kernel.path or kernel.program.language not in ("glsl", "opencl"):
+        return
+    file, hint = read_source(kernel.path), "define the macro that it needs with -D"
+    entry = entry_point_in(file)
+    if kernel.program.functions:
+        if entry:
+            notify(f"{file.name}:{entry.line}: a condition skips this entry point, so it was not checked; {hint}")
+    elif entry or (isinstance(kernel.module, Translation) and not kernel.module.tree and _holds_code(file.text)):
+        raise CompileError(
+            entry or Span(file, 1, 1), "a condition skips all this file's code, so none was checked", hint
+        )
+
+
+def _holds_code(text: str) -> bool:
+    return re.search(r"^[ \t]*[^#\s]", without_comments(text).replace("\\\n", ""), re.MULTILINE) is not None
 
 
 def _record(shader: Path, error: ShdrError | None) -> dict[str, Any]:

@@ -17,11 +17,12 @@ FRAME_NAMES = ("iFrame", "frame", "u_frame", "uFrame", "FrameCount")
 _NUMBER = re.compile(r"%(0\d)?d")
 
 
-def clock(frame: int, rate: float, given: Mapping[str, Any]) -> dict[str, float]:
+def clock(frame: int, rate: float, given: Mapping[str, Any], period: int = 0) -> dict[str, float]:
     """The uniforms that move in an animation. Those that are `given` start from there, or stay if they are rates."""
     start = {name: value for name, value in given.items() if isinstance(value, int | float)}
     times = {name: start.get(name, 0) + frame / rate for name in TIME_NAMES}
     numbers = {name: start.get(name, 0) + frame for name in FRAME_NAMES}
+    numbers = {name: number % period for name, number in numbers.items()} if period else numbers
     return (
         times | numbers | {"iTimeDelta": start.get("iTimeDelta", 1 / rate), "iFrameRate": start.get("iFrameRate", rate)}
     )

@@ -84,7 +84,7 @@ _SAMPLER_KEYS = {
     **dict.fromkeys(("filter", "min_filter", "mag_filter", "mip_filter"), TEXT),
     "wrap": _TEXTS,
     "border": of_type("a list of numbers", list),
-    **dict.fromkeys(("mipmaps", "srgb"), of_type("true or false", bool)),
+    **dict.fromkeys(("mipmaps", "srgb", "normalised"), of_type("true or false", bool)),
 }
 _BIND_KEYS = {"buffer": TEXT, "format": one_of(*BUFFER_FORMATS), **_SAMPLER_KEYS}
 SOURCE_KEYS = {

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from shdr.conventions import retroarch_presets
 from shdr.support.errors import did_you_mean
 from shdr.tools.data import DataError
 from shdr.tools.data.files import is_picture, split_member
@@ -78,6 +79,7 @@ class Launch:
     bind: Mapping[str, str] = field(default_factory=dict)  # in a pipeline: the shader's name to a buffer's name
     samplers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # and how it samples some of those
     formats: Mapping[str, str] = field(default_factory=dict)  # and the formats of those that it writes
+    frame_period: int = 0  # in an animation, its frame numbers wrap here, unless this is zero
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +115,11 @@ def merged_options(described: Mapping[str, Any], given: Mapping[str, Any]) -> di
 
 
 def is_pipeline(path: Path) -> bool:
-    return path.suffix.lower() == ".toml"
+    return path.suffix.lower() == ".toml" or is_preset(path)
+
+
+def is_preset(path: Path) -> bool:
+    return path.suffix.lower() in retroarch_presets.SUFFIXES
 
 
 def extent(text: str) -> Extent:

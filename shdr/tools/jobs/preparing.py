@@ -24,7 +24,8 @@ from shdr.tools.jobs.animation import clock
 from shdr.tools.jobs.arrays import extent_of, given_array, is_reinterpreted, made_array
 from shdr.tools.jobs.description import read_pipeline
 from shdr.tools.jobs.formats import formatted
-from shdr.tools.jobs.job import Extent, Job, Repeat, Source, is_pipeline
+from shdr.tools.jobs.job import Extent, Job, Repeat, Source, is_pipeline, is_preset
+from shdr.tools.jobs.presets import preset_stages
 from shdr.tools.jobs.slots import Slot, numbers_taken
 from shdr.tools.jobs.stages import Adapter, Stage, load_kernel, only_stage, pipeline_stages, unchanged
 
@@ -71,13 +72,14 @@ class Prepared:
                     raise DataError(f"{current.file}: its size or depth is not that of {source.file}")
                 self.arrays[name][...] = array
         for stage, step in zip(self.stages, self.steps, strict=True):
-            step.update(**numbers_taken(step.kernel, clock(frame, self.job.rate, stage.launch.uniforms)))
+            now = clock(frame, self.job.rate, stage.launch.uniforms, stage.launch.frame_period)
+            step.update(**numbers_taken(step.kernel, now))
 
     def upright(self, array: np.ndarray) -> np.ndarray:
         return array[::-1] if self.upside_down else array
 
     def is_opaque(self, name: str) -> bool:
-        """Shadertoy takes no notice of alpha, so its shaders often leave it at zero."""
+        """Shadertoy and RetroArch show no alpha, so their shaders often leave it at zero."""
         return self.slots[name].port.role is Role.OPAQUE_COLOUR and self.arrays[name].shape[2:] == (4,)
 
     def as_picture(self, name: str, array: np.ndarray) -> np.ndarray:
@@ -87,7 +89,12 @@ class Prepared:
 def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Prepared:
     """`adapt` may replace each kernel once it is loaded."""
     aliases: dict[str, str] = {}
-    if is_pipeline(job.shader):
+    if is_preset(job.shader):
+        stages, buffers = preset_stages(job, adapt)
+        plan = Repeat(1, tuple(stage.launch for stage in stages))
+        sampled = {buffer for stage in stages for buffer in stage.bind.values()}  # a source may give only its size
+        job = replace(job, inputs={name: source for name, source in job.inputs.items() if name in sampled})
+    elif is_pipeline(job.shader):
         plan, buffers = read_pipeline(job.shader)
         stages = pipeline_stages(job, plan, buffers, adapt)
     else:

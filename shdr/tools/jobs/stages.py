@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 
+from shdr.conventions.retroarch_presets import Preset
 from shdr.ir.program import Port
 from shdr.runtime.kernel import Kernel, load
 from shdr.support.errors import BindingError, SeveralEntries, did_you_mean
 from shdr.tools.data import DataError
 from shdr.tools.data.files import about
 from shdr.tools.jobs.description import read_pipeline
-from shdr.tools.jobs.job import Extent, Job, Launch, Repeat, is_pipeline, merged_options
+from shdr.tools.jobs.job import Extent, Job, Launch, Repeat, is_pipeline, is_preset, merged_options
 from shdr.tools.jobs.slots import Slot, find_slot, slot_of, written_names
 
 Adapter = Callable[[Kernel], Kernel]
@@ -70,6 +71,10 @@ def load_kernel(launch: Launch) -> Kernel:
 
 def load_kernels(launch: Launch) -> list[Kernel]:
     """The shader, each of a pipeline's, or each of the entries of a file that has several."""
+    if is_preset(launch.shader):
+        with about(launch.shader):
+            shaders = dict.fromkeys(each.shader for each in Preset(launch.shader).passes)
+        return [load_kernel(replace(launch, shader=shader)) for shader in shaders]
     if is_pipeline(launch.shader):
         plan, _ = read_pipeline(launch.shader)
         return [stage.kernel for stage in pipeline_stages(Job(launch.shader, launch.options), plan, (), unchanged)]
