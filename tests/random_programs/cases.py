@@ -15,6 +15,7 @@ from .memory_kernels import MemoryStatements, MemoryWorld
 from .pictures import PictureStatements, PictureWorld
 from .settings import Settings
 from .statements import Statements
+from .twins import TwinStatements, TwinWorld, spelled
 from .world import World
 
 
@@ -30,6 +31,7 @@ FAMILIES = {
     "arrays": Family(ArrayWorld, ArrayStatements, ("glsl", "opencl"), 4),
     "memory": Family(MemoryWorld, MemoryStatements, ("glsl", "opencl", "opencl"), 11),
     "pictures": Family(PictureWorld, PictureStatements, ("glsl",), 2),
+    "twins": Family(TwinWorld, TwinStatements, ("wgsl",), 2),
 }
 
 
@@ -57,14 +59,18 @@ class Case:
         self.tree = FAMILIES[family].statements(self.world).shader()
 
     def __str__(self):
+        return self.text()
+
+    def text(self, is_reference=False):
+        """The reference of a WGSL shader is its twin in GLSL. Any other is its own."""
         shapes = {name: array.shape for name, array in self.buffers.items()}
         notes = [self.name, self.world.launch, self.settings, f"uniforms {self.uniforms}", f"shapes {shapes}"]
-        return "".join(f"// {note}\n" for note in notes) + str(self.tree)
+        return "".join(f"// {note}\n" for note in notes) + spelled(str(self.tree), "glsl" if is_reference else "wgsl")
 
-    def load(self, engine, **options):
+    def load(self, engine, is_reference=False, **options):
         world = self.world
         options |= {"kind": world.kind, "subgroup_size": world.launch.subgroup_size, "threads": self.settings.threads}
-        return shdr.compile(str(self), engine=engine, timeout=60, **options)
+        return shdr.compile(self.text(is_reference), engine=engine, timeout=60, **options)
 
     def run(self, engine, **options):
         """The buffers afterwards, and the checker's findings."""
@@ -83,7 +89,7 @@ class Case:
     def fault(self, engine="numba", check=False, cpus=("native",)):
         """None, or what is wrong. Under the checker the results must stay the same, and nothing be taken for a race."""
         try:
-            expected, _ = self.run("python")
+            expected, _ = self.run("python", is_reference=True)
             for cpu in cpus:
                 with self.settings.applied(cpu):
                     actual, findings = self.run(engine, check=check)

@@ -1,5 +1,6 @@
-"""How GLSL and OpenCL C spell the same things."""
+"""How GLSL, OpenCL C and WGSL spell the same things."""
 
+import re
 from typing import ClassVar
 
 from .tree import BOOL, FLOAT, INT, UINT, Type
@@ -9,7 +10,21 @@ def _per_axis(template, axes):
     return [template.format(axis) for axis in axes]
 
 
-class Glsl:
+class CLike:
+    def variable(self, type, name):
+        return f"{self.name(type)} {name}"
+
+    def array(self, type, name, lengths):
+        """A declaration, with a place for each element."""
+        row = "{" + ", ".join("$" * lengths[-1]) + "}"
+        values = row if len(lengths) == 1 else "{" + ", ".join([row] * lengths[0]) + "}"
+        return f"{self.name(type)} {name}{''.join(f'[{each}]' for each in lengths)} = {values};"
+
+    def function(self, result, name, parameters):
+        return f"{self.name(result)} {name}({parameters}) {{$}}"
+
+
+class Glsl(CLike):
     kind = "compute"
     barrier = "barrier();"
     fence = "memoryBarrierShared();"
@@ -83,7 +98,7 @@ class Glsl:
         return "\n".join([*lines, "$", "void main() {$}\n"])
 
 
-class OpenCL:
+class OpenCL(CLike):
     kind = "opencl"
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
     fence = "mem_fence(CLK_LOCAL_MEM_FENCE);"
@@ -157,5 +172,110 @@ class OpenCL:
         return "\n".join([*lines, "$", f"__kernel void run({parameters}) {{{arrays}$}}\n"])
 
 
-DIALECTS = {"glsl": Glsl(), "opencl": OpenCL()}
+def both(glsl, wgsl):
+    """Text that differs between the two shaders that a tree in `Twins` stands for."""
+    return f"«{glsl}¦{wgsl}»"
+
+
+class Twins(Glsl):
+    """WGSL, and beside it the GLSL that must give the same bits."""
+
+    barrier = both("barrier();", "workgroupBarrier();")
+    global_ids = _per_axis(both("gl_GlobalInvocationID", "ids.in_grid") + ".{}", "xyz")
+    local_ids = _per_axis(both("gl_LocalInvocationID", "ids.in_group") + ".{}", "xyz")
+    group_ids = _per_axis(both("gl_WorkGroupID", "ids.group") + ".{}", "xyz")
+    local_index = both("gl_LocalInvocationIndex", "ids.index")
+    lane = both("gl_SubgroupInvocationID", "lane")
+    atomics: ClassVar = {name: template.replace("(", "(" + both("", "&")) for name, template in Glsl.atomics.items()}
+    swaps = ()  # they go with plain accesses to the same elements, which WGSL forbids
+    functions: ClassVar = {
+        kind: tuple(each.replace("roundEven", both("roundEven", "round")) for each in templates)
+        for kind, templates in Glsl.functions.items()
+    }
+    bit_counts = tuple(
+        both(*names) + "($)"
+        for names in (
+            ("bitCount", "countOneBits"),
+            ("findMSB", "firstLeadingBit"),
+            ("findLSB", "firstTrailingBit"),
+            ("bitfieldReverse", "reverseBits"),
+        )
+    )
+    sums = tuple(each for each in Glsl.sums if "clusive" not in each or each.endswith(("Add($)", "Mul($)")))
+    more_sums = ("subgroupBroadcastFirst($)", both("subgroupQuad", "quad") + "SwapDiagonal($)")
+
+    def own_name(self, type):
+        scalar = "bool" if type.kind == "b" else f"{type.kind}{type.bits}"
+        return scalar if type.count == 1 else f"vec{type.count}<{scalar}>"
+
+    def name(self, type):
+        is_mask = type.kind == "b" and type.count > 1
+        return both(f"bvec{type.count}" if is_mask else Glsl().name(type), self.own_name(type))
+
+    def variable(self, type, name):
+        return both(f"{Glsl().name(type)} {name}", f"var {name}: {self.own_name(type)}")
+
+    def array(self, type, name, lengths):
+        opening, closing = both("{", "array("), both("}", ")")
+        row = opening + ", ".join("$" * lengths[-1]) + closing
+        values = row if len(lengths) == 1 else opening + ", ".join([row] * lengths[0]) + closing
+        return both(Glsl().array(type, name, lengths).partition(" =")[0], f"var {name}") + f" = {values};"
+
+    def function(self, result, name, parameters):
+        """A WGSL parameter cannot be assigned to, so each is copied."""
+        copies = "".join(f" var {each} = {each}_given;" for each in re.findall(r"(\w+)_given", parameters))
+        tail = both("{", f"-> {self.own_name(result)} {{{copies}")
+        return f"{both(Glsl().name(result), 'fn')} {name}({parameters}) {tail}$}}"
+
+    def parameter(self, type, name, by_reference):
+        glsl, _ = Glsl().parameter(type, name, by_reference)
+        if by_reference:
+            return both(glsl, f"{name}: ptr<function, {self.own_name(type)}>"), f"({both('', '*')}{name})"
+        return both(glsl, f"{name}_given: {self.own_name(type)}"), name
+
+    def reference(self, name):
+        return both("", "&") + name
+
+    def literal(self, type, value):
+        if type.kind == "b":
+            return str(bool(value)).lower()
+        return self.cast(type, f"{value}{'u' * (type.kind == 'u')}")
+
+    def bits_of_float(self, text):
+        return f"{both('floatBitsToUint', 'bitcast<u32>')}({text})"
+
+    def float_of_bits(self, text):
+        return f"{both('uintBitsToFloat', 'bitcast<f32>')}({text})"
+
+    def shader(self, launch, buffers, shared, uniforms):
+        def element(memory):
+            is_atomic = memory.name.startswith(("count", "tickets"))
+            return f"atomic<{self.own_name(memory.type)}>" if is_atomic else self.own_name(memory.type)
+
+        resources = [f"<storage, read_write> {each.name}: array<{element(each)}>" for each in buffers]
+        resources += [f"<uniform> {name}: {self.own_name(type)}" for name, type in uniforms.items()]
+        lines = ["enable f16, subgroups;"]
+        lines += [f"@group(0) @binding({number}) var{each};" for number, each in enumerate(resources)]
+        lines += [f"var<workgroup> {each.name}: array<{element(each)}, {each.length}>;" for each in shared]
+        lines.append(_WGSL_IDS)
+        glsl = Glsl().shader(launch, buffers, shared, uniforms).partition("$")[0]
+        entry = _WGSL_ENTRY.format(*launch.local_size)
+        return both(glsl, "\n".join(lines)) + "$\n" + both("void main() {", entry) + "$}\n"
+
+
+_WGSL_IDS = """struct Ids {
+    @builtin(global_invocation_id) in_grid: vec3u,
+    @builtin(local_invocation_id) in_group: vec3u,
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(local_invocation_index) index: u32,
+}
+var<private> ids: Ids;
+var<private> lane: u32;
+"""
+_WGSL_ENTRY = """@compute @workgroup_size({}, {}, {})
+fn main(given: Ids, @builtin(subgroup_invocation_id) given_lane: u32) {{
+    ids = given;
+    lane = given_lane;"""
+
+DIALECTS = {"glsl": Glsl(), "opencl": OpenCL(), "wgsl": Twins()}
 VECTORS = [Type(scalar.scalar, count) for scalar in (INT, UINT, FLOAT) for count in (2, 3, 4)]

@@ -60,6 +60,9 @@ class Expressions:
         promotes = self.dialect.kind == "opencl" and type.bits < 32 and type != BOOL
         return expression(type, self.dialect.cast(type, template) if promotes else f"({template})", *operands)
 
+    def choice(self, condition, yes, no):
+        return self.operation(yes.type, "$ ? $ : $", condition, yes, no)
+
     def any(self, type, scope, depth=3):
         if not scope.uniform and self.rng.random() < 0.1:  # values that the compiler can prove uniform
             scope = scope.narrowed()
@@ -76,7 +79,7 @@ class Expressions:
             (10, lambda: self.arithmetic(type, operand)),
             (2, lambda: self.function(type, operand)),
             (2, lambda: self.converted(type, operand(self.rng.choice([*self.world.types, BOOL])))),
-            (2, lambda: self.operation(type, "$ ? $ : $", operand(BOOL), operand(), operand())),
+            (2, lambda: self.choice(operand(BOOL), operand(), operand())),
             (5, lambda: self.converted(type, self.load(scope, depth - 1))),
             (6 * (not is_scalar), lambda: self.vector(type, lambda: operand(type.component))),
             (2 * (not is_scalar), lambda: self.swizzle(operand())),
@@ -208,9 +211,8 @@ class Expressions:
         }[memory.rule]
         if self.world.has("wild_indices") and self.rng.random() < 0.2:
             far = self.rng.choice((SLOTS * count, 1 << 30, 1 << 31, 2**32 - SLOTS * count))
-            return expression(
-                memory.type, f"{memory.name}[{index} + ($ ? {far}u : 0u)]", slot, self.condition(scope, 1)
-            )
+            jump = self.choice(self.condition(scope, 1), expression(UINT, f"{far}u"), expression(UINT, "0u"))
+            return expression(memory.type, f"{memory.name}[{index} + $]", slot, jump)
         return expression(memory.type, f"{memory.name}[{index}]", slot)
 
     def load(self, scope, depth):
@@ -238,6 +240,7 @@ class Expressions:
         if type.kind == "f":
             single = dialect.cast(FLOAT, value)
             rest = dialect.cast(FLOAT, f"{value} - {dialect.cast(type, single)}")
-            parts = [f"({each} != {each} ? 1u : {dialect.bits_of_float(each)})" for each in (single, rest)]
+            tested = [(f"{each} != {each}", "1u", dialect.bits_of_float(each)) for each in (single, rest)]
+            parts = [str(self.choice(*(expression(UINT, text) for text in texts))) for texts in tested]
             return expression(UINT, f"({' + '.join(parts[: 1 + (type.bits == 64)])})")
         return expression(UINT, dialect.cast(UINT, f"{value} + ({value} >> 32)" if type.bits == 64 else value))

@@ -75,7 +75,7 @@ class Statements(Expressions):
         self.budget, self.most_work = budget, 1
         hash = Variable("hash", UINT)
         body = self.body(replace(context, scope=context.scope.plus(hash)), budget, declarations=3)
-        body.children.insert(0, statement("uint hash = 1u;"))
+        body.children.insert(0, statement(f"{self.dialect.variable(UINT, 'hash')} = 1u;"))
         return body
 
     def definition(self):
@@ -95,7 +95,7 @@ class Statements(Expressions):
         body.children.append(statement(leave.template, self.any(result, context.scope)))
         self.functions.append(Function(name, result, parameters, together, self.most_work))
         declarations = ", ".join(declaration for declaration, _ in spelled + self.passed)
-        return statement(f"{dialect.name(result)} {name}({declarations}) {{$}}", body)
+        return statement(dialect.function(result, name, declarations), body)
 
     def fresh(self, stem):
         return f"{stem}_{next(self.numbers)}"
@@ -118,7 +118,9 @@ class Statements(Expressions):
     def observation(self, variable, scope):
         value = self.element(variable, scope, 0) if variable.lengths else expression(variable.type, variable.name)
         seen = self.digest(expression(variable.type, "seen"))
-        return statement(f"{{ {self.dialect.name(variable.type)} seen = $; hash = hash * 31u + {seen}; }}", value)
+        return statement(
+            f"{{ {self.dialect.variable(variable.type, 'seen')} = $; hash = hash * 31u + {seen}; }}", value
+        )
 
     def declaration(self, context):
         rng, scope, name = self.rng, context.scope, self.fresh("v")
@@ -127,15 +129,13 @@ class Statements(Expressions):
         type = rng.choice([*self.world.types, BOOL])
         if self.world.has("private_arrays") and type != BOOL and rng.random() < 0.35:
             lengths = rng.choice(((1,), (3,), (4,), (9,), (2, 3)))
-            row = "{" + ", ".join("$" * lengths[-1]) + "}"
-            values = row if len(lengths) == 1 else "{" + ", ".join([row] * lengths[0]) + "}"
-            template = f"{self.dialect.name(type)} {name}{''.join(f'[{each}]' for each in lengths)} = {values};"
+            template = self.dialect.array(type, name, lengths)
             return Variable(name, type, lengths), statement(
                 template, *(self.any(type, scope, 0) for _ in range(template.count("$")))
             )
         uniform = context.together and rng.random() < 0.3
         value = self.any(type, scope.narrowed() if uniform or rng.random() < 0.3 else scope, 2)
-        return Variable(name, type, uniform=uniform), statement(f"{self.dialect.name(type)} {name} = $;", value)
+        return Variable(name, type, uniform=uniform), statement(f"{self.dialect.variable(type, name)} = $;", value)
 
     def pointer(self, name, scope):
         """One of two memories, chosen at run time."""
@@ -221,27 +221,35 @@ class Statements(Expressions):
             context.inner(counter, together=together, rounds=4, **{"break": "break;", "continue": "continue;"})
         )
         number, test = self.any(UINT, scope, 2), self.condition(scope, 2)
+        new = self.dialect.variable(UINT, i)
+        test_first, test_last = self.loops_with_tests(i)
         template, *children = rng.choice(
             (
-                (f"for (uint {i} = 0u; {i} < {rng.randrange(1, 6)}u; {i}++) {{$}}", body),
-                (f"for (uint {i} = 0u; {i} < u0; {i}++) {{$}}", body),
-                (f"for (uint {i} = 0u; {i} < $ % 6u; ++{i}) {{$}}", number, body),
-                (f"for (uint {i} = $ % 8u; {i} <= 9u; {i} += 3u) {{$}}", number, body),
-                (f"for (uint {i} = $ % 32u; {i} > 0u; {i} >>= 1) {{$}}", number, body),
-                (f"{{ uint {i} = 0u; while ($ && {i}++ < 4u) {{$}} hash += {i}; }}", test, body),
-                (f"{{ uint {i} = 0u; do {{$}} while (++{i} < 4u && $); hash += {i}; }}", body, test),
-                (f"{{ uint {i} = 0u; for (;; {i}++) {{ if ({i} >= $ % 5u) break;$}} hash += {i}; }}", number, body),
+                (f"for ({new} = 0u; {i} < {rng.randrange(1, 6)}u; {i}++) {{$}}", body),
+                (f"for ({new} = 0u; {i} < u0; {i}++) {{$}}", body),
+                (f"for ({new} = 0u; {i} < $ % 6u; {i}++) {{$}}", number, body),
+                (f"for ({new} = $ % 8u; {i} <= 9u; {i} += 3u) {{$}}", number, body),
+                (f"for ({new} = $ % 32u; {i} > 0u; {i} >>= 1) {{$}}", number, body),
+                (f"{{ {new} = 0u; {test_first} hash += {i}; }}", test, body),
+                (f"{{ {new} = 0u; {test_last} hash += {i}; }}", body, test),
+                (f"{{ {new} = 0u; for (;; {i}++) {{ if ({i} >= $ % 5u) {{ break; }}$}} hash += {i}; }}", number, body),
             )
         )
         return statement(template, *children)
 
+    def loops_with_tests(self, i):
+        """Each has a place for a condition and one for a body, in the order in which they run."""
+        return f"while ($ && {i}++ < 4u) {{$}}", f"do {{$}} while (++{i} < 4u && $);"
+
     def switch(self, context):
         rng, (scope, uniform) = self.rng, self.steering(context)
         inner = context.inner(together=uniform, **{"break": "break;"})
-        labels = rng.sample([*(f"case {value}" for value in range(5)), "default"], rng.randrange(2, 5))
-        cases = "".join(f"\n{label}: {{$}}{' break;' * (rng.random() < 0.7)}" for label in labels)
+        cases = self.cases(rng.sample([*(f"case {value}" for value in range(5)), "default"], rng.randrange(2, 5)))
         selector = self.converted(INT, expression(UINT, "($ % 5u)", self.any(UINT, scope, 2)))
-        return statement(f"switch ($) {{{cases}\n}}", selector, *(self.body(inner, 2) for _ in labels))
+        return statement(f"switch ($) {{{cases}\n}}", selector, *(self.body(inner, 2) for _ in range(cases.count("$"))))
+
+    def cases(self, labels):
+        return "".join(f"\n{label}: {{$}}{' break;' * (self.rng.random() < 0.7)}" for label in labels)
 
     def labelled(self, context):
         """A block that `goto` leaves, or goes round again."""
@@ -263,11 +271,11 @@ class Statements(Expressions):
         ]
         lines, arguments, digests = [], [], [self.digest(expression(function.result, "returned"))]
         for name, (type, by_reference, _) in zip(names, function.parameters, strict=True):
-            lines.append(f"{self.dialect.name(type)} {name} = $;")
+            lines.append(f"{self.dialect.variable(type, name)} = $;")
             arguments.append(self.dialect.reference(name) if by_reference else name)
             digests += [self.digest(expression(type, name))] * by_reference
         arguments += [name for _, name in self.passed]
-        lines.append(f"{self.dialect.name(function.result)} returned = {function.name}({', '.join(arguments)});")
+        lines.append(f"{self.dialect.variable(function.result, 'returned')} = {function.name}({', '.join(arguments)});")
         lines += [f"hash = hash * 31u + {digest};" for digest in digests]
         return statement("{\n    " + "\n    ".join(lines) + "\n}", *values)
 
@@ -278,20 +286,23 @@ class Statements(Expressions):
         if choice < 0.5:
             template = dialect.atomics[counter.rule].replace("$", f"{counter.name}[$]", 1)
             return statement(f"{template};", self.index(8, scope, 1), self.any(counter.type, scope, 2))
-        if choice < 0.75:  # (old + n)² - old² adds up to the same in any order
+        if choice < 0.75 or not dialect.swaps:  # (old + n)² - old² adds up to the same in any order
             take = dialect.atomics["add"].replace("$", "tickets[$ % 4u]", 1).replace(", $", ", n")
             total = dialect.atomics["add"].replace("$", "tickets[4]", 1).replace("$", "n * (2u * old + n)")
-            return statement(
-                f"{{ uint n = $; uint old = {take}; {total}; }}", self.any(UINT, scope, 1), self.any(UINT, scope, 1)
-            )
+            n, old = dialect.variable(UINT, "n"), dialect.variable(UINT, "old")
+            template = f"{{ {n} = $; {old} = {take}; {total}; }}"
+            return statement(template, self.any(UINT, scope, 1), self.any(UINT, scope, 1))
         place = self.owned(rng.choice([each for each in self.world.owned if each.type == UINT]), scope, 1)
         template = rng.choice([*dialect.atomics.values(), *dialect.swaps])
         operands = [self.any(UINT, scope, 1) for _ in range(template.count("$") - 1)]
         return statement(f"hash = hash * 31u + {template.replace('$', place.template, 1)};", *place.children, *operands)
 
+    def plain_read(self, memory):
+        return f"{memory.name}[$]"
+
     def exchange(self, context):
         memory, barrier = self.rng.choice(self.world.shared), self.dialect.barrier
-        read = f"{self.dialect.name(memory.type)} seen = {memory.name}[$];"
+        read = f"{self.dialect.variable(memory.type, 'seen')} = {self.plain_read(memory)};"
         seen = self.digest(expression(memory.type, "seen"))
         index = self.index(memory.length, context.scope, 0)
         steps = statement(f"{{ {barrier} {read} {barrier} hash = hash * 31u + {seen}; }}", index)

@@ -16,6 +16,11 @@ def test_both_engines_give_the_same_bits(seed):
     assert Case(None, seed).fault(cpus=CPUS) is None
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_wgsl_gives_the_same_bits_as_its_twin_in_glsl(seed):
+    assert Case("wgsl", seed).fault("python", check=seed < 2) is None
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_code_compiled_as_if_it_were_huge_gives_the_same_bits(seed):
     case = Case(None, seed, "control")

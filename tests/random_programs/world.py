@@ -66,7 +66,7 @@ class World(BufferWorld):
         self.features = {feature for feature in FEATURES if rng.random() < 0.5}
         if dialect.kind != "opencl":
             self.features -= {"goto", "pointers"}
-        self.scalars = [INT, UINT, FLOAT, *rng.sample(RARER_TYPES, 3 * self.has("rare_types"))]
+        self.scalars = [INT, UINT, FLOAT, *self.rarer_types()]
         self.types = self.scalars * 2 + rng.sample(VECTORS, 3 * self.has("vectors"))
         self.launch = self._launch()
         self.invocations, self.group_size = math.prod(self.launch.size), math.prod(self.launch.local_size)
@@ -99,6 +99,9 @@ class World(BufferWorld):
 
     def has(self, feature):
         return feature in self.features
+
+    def rarer_types(self):
+        return self.rng.sample(RARER_TYPES, 3 * self.has("rare_types"))
 
     def _stored_type(self):
         return self.rng.choice([type for type in self.types if type.count != 3])
