@@ -20,7 +20,6 @@ from shdr.support.span import SourceFile
 Reader = Callable[[SourceFile, Settings, Stage | None], Module]
 
 _MOST_KEPT = 16
-_PACKAGES = {"hlsl": "slang"}  # the others are named after their languages
 
 _recent: dict[Hashable, tuple[Module, Settings]] = {}  # the least recently used first
 _lock = threading.RLock()
@@ -47,7 +46,7 @@ def read(
     with translating():
         found = _recent.pop(key, None)
         if found is None or not are_unchanged(found[1], pinned=settings.includes):
-            reader = reader or import_module(f"shdr.front.{_PACKAGES.get(language, language)}").read
+            reader = reader or import_module(f"shdr.front.{language}").read
             found = reader(file, own, stage), own
         _recent[key] = found
         if len(_recent) > _MOST_KEPT:

@@ -26,11 +26,11 @@ from shdr.lower.types import (
     numeric,
 )
 from shdr.lower.values import Access, Operand, Parts, Value
+from shdr.support import limits
 from shdr.support.errors import CompileError, did_you_mean
 from shdr.support.span import Span
 
 _SWIZZLE_SETS = ("xyzw", "rgba", "stpq")
-OPEN_RESOURCE_COUNT = 64  # the length of an unsized array of resources that is indexed by a variable
 
 
 @dataclass(slots=True)
@@ -80,7 +80,7 @@ def _of_unsized(unit: Unit, base: Unsized, index: Expr, span: Span) -> Operand:
     if not isinstance(index, Const):
         if not base.is_resource:
             raise CompileError(span, f"'{base.access.name}' has no declared length, so its subscripts must be constant")
-        base.grow(unit, OPEN_RESOURCE_COUNT)
+        base.grow(unit, limits.OPEN_RESOURCES)
         return base.array.element(unit.builder, index)
     position = int(index.value)
     if position < 0:

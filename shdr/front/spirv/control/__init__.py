@@ -1,0 +1,1 @@
+"""Functions, and their graphs of blocks as structured statements."""

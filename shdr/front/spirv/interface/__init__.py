@@ -1,0 +1,1 @@
+"""Global variables: resources, built-ins, inputs and outputs, and the entry point's modes."""

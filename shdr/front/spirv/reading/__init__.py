@@ -1,0 +1,1 @@
+"""From bytes to instructions, sorted into sections, with their names and lines."""
