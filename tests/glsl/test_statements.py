@@ -48,3 +48,26 @@ def test_generated_code_may_be_long(results):
     chain = " else ".join(f"if (x == {n}) y = {2 * n};" for n in range(500))
     statements = f"int x = one, y = 0; put({total}); x = 321 * one; {chain} else y = -1; put(y);"
     assert results(statements) == [2000, 642]
+
+
+def test_a_declaration_may_start_with_a_comma(results):
+    declarations = """const float, half_ = 0.5, two = 2.0;
+        struct S { int x; }, first = S(3);
+        float scaled(const float, float);
+        float scaled(const float x, float by) { return x * by; }"""
+    statements = """int\n, a = one\n, b[2] = {a + 1, 7}; S, second = S(4); vec2[1], v = {vec2(5)};
+        for (int, i = 0; i < 1; i++) put(scaled(half_, two));
+        a = 1, put(b[0] + first.x + second.x + v[0].y);"""
+    assert results(statements, declarations) == [1, 14]
+
+
+def test_a_private_variable_may_be_volatile(results):
+    assert results("volatile int x = one; g = x + 1; put(g);", "volatile int g;") == [2]
+
+
+def test_variables_whose_declarations_a_switch_skips_start_at_zero(results):
+    statements = """for (int i = 0; i < 2 + zero; i++) switch (i) {
+        case 0: int n = 5; int set[3] = int[](1, 2, 3); int later[3]; later[one] = 4; break;
+        default: put(n); put(set[one]); put(later[one]);
+    }"""
+    assert results(statements) == [0, 0, 0]

@@ -78,3 +78,13 @@ def test_gotos_go_where_they_should(engine, seeds):
         paths = coins.copy()
         shdr.compile(source, engine=engine)(paths)
         assert paths.tolist() == [program.path(int(each)) for each in coins], source
+
+
+@pytest.mark.parametrize("skip", ["if (skips) goto after; DECLARE after:", "switch (skips) case 0: { DECLARE case 1:"])
+@pytest.mark.parametrize("declare", ["int a[3]; a[i] = 7;", "int a[3] = {7, 7, 7};"])
+def test_an_array_whose_declaration_is_skipped_keeps_nothing_from_an_earlier_call(build, skip, declare):
+    body = f"{skip.replace('DECLARE', declare)} a[0]++; return a[i]; {'}' * skip.count('{')}"
+    out = np.ones(2, np.int32)
+    build(f"""int f(int skips, int i) {{ {body} }}
+        kernel void k(global int *out) {{ int i = out[0]; out[0] = f(i - 1, i); out[1] = f(i, i); }}""")[1](out)
+    assert out.tolist() == [7, 0]

@@ -80,6 +80,9 @@ class Scope:
     def find_here(self, name: str) -> Symbol | None:
         return self._frames[-1].get(name, (None,))[0]
 
+    def symbols_here(self) -> list[Symbol]:
+        return [symbol for symbol, _ in self._frames[-1].values()]
+
     def declare(self, name: str, symbol: Symbol, span: Span) -> None:
         if earlier := self._frames[-1].get(name):
             raise CompileError(span, f"'{name}' is already declared", notes=[(earlier[1], "it was declared here")])

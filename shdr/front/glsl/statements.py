@@ -13,7 +13,9 @@ from shdr.front.glsl.unit import Unit
 from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Var
 from shdr.ir.types import BOOL, I32
 from shdr.lower import jumps
+from shdr.lower.storage import Stored
 from shdr.lower.types import VOID, is_integer_scalar
+from shdr.lower.values import Variables
 from shdr.support.errors import CompileError
 
 _LONGEST_NESTED_CHAIN = 8  # a longer chain of `else if` is made flat
@@ -157,9 +159,12 @@ def _switch(unit: Unit, node: s.Switch) -> None:
                     _case(unit, each, switch, seen)
                 else:
                     statement(unit, each)
+            variables = [each for each in unit.scope.symbols_here() if isinstance(each, Stored | Variables)]
     finally:
         unit.frame.breaks.pop()
     unit.at(node.span)
+    for variable in variables:  # a later case sees it without passing its declaration
+        unit.leave_unset(variable)
     jumps.dispatch(builder, switch, body)
 
 

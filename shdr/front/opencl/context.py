@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,17 +12,19 @@ from shdr.front.opencl.declaring.copies import Copy
 from shdr.front.opencl.errors import Unsupported, error_at, unsupported
 from shdr.front.opencl.evaluating import places
 from shdr.front.opencl.evaluating.conversions import convert, truth
-from shdr.front.opencl.parsing.parser import Node, Parser, Range
+from shdr.front.opencl.parsing.parser import Parser
 from shdr.front.opencl.parsing.survey import Survey
+from shdr.front.opencl.parsing.syntax import Node, Range
 from shdr.front.opencl.scope import Routine, Scope, Symbol
 from shdr.front.opencl.types import is_integer
 from shdr.ir import walk
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Apply, Body, Const, Expr, Function, Memory, Region, Statement, Var
+from shdr.ir.nodes import Apply, Body, Const, Declare, Expr, Function, Memory, Region, Space, Statement, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import U32, Scalar
 from shdr.lower.jumps import Mark, Switch
 from shdr.lower.lowering import Lowering
+from shdr.lower.storage import Stored
 from shdr.lower.types import Type
 from shdr.lower.values import Operand, Value
 from shdr.support import limits
@@ -80,6 +82,7 @@ class Context(Builder):
         self.switch: Switch | None = None
         self.marks: dict[str, Mark] = {}  # the function's labels
         self.has_jumps = False
+        self.arrays: list[tuple[Scope, Memory]] = []  # the variables in memory so far
         self.addressing = False  # in the operand of `&`, which is not accessed
         self.copies: list[Copy] = []
         self.deferred: CompileError | None = None  # the first unsupported thing; an error only if a kernel reaches it
@@ -135,6 +138,12 @@ class Context(Builder):
         if name in self.scope.names and not isinstance(self.scope.names[name], CompileError):
             raise error_at(self, f"'{name}' is already declared in this scope")
         self.scope.names[name] = symbol
+        if isinstance(symbol, Stored) and isinstance(symbol.memory, Memory):
+            self.arrays.append((self.scope, symbol.memory))
+
+    def redeclarations(self, arrays: Iterable[tuple[Scope, Memory]]) -> Body:
+        """To go ahead of a jump over their declarations, or else they would keep what an earlier trip or call left."""
+        return [Declare(memory, span=memory.span) for _, memory in arrays if memory.space is Space.PRIVATE]
 
     @contextmanager
     def at(self, span: Span | None) -> Iterator[None]:

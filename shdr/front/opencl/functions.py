@@ -7,15 +7,16 @@ from collections.abc import Callable
 from pycparser import c_ast
 
 from shdr.front.opencl import builtins
+from shdr.front.opencl.builtins import support
 from shdr.front.opencl.context import Context, Rule, Unit
 from shdr.front.opencl.declaring import copies, declarations
 from shdr.front.opencl.errors import Unsupported, error_at
 from shdr.front.opencl.evaluating import values
 from shdr.front.opencl.evaluating.conversions import convert, is_null_constant
-from shdr.front.opencl.evaluating.expressions import offset_of
 from shdr.front.opencl.evaluating.places import access
-from shdr.front.opencl.parsing.parser import Node, hint_for_unknown, ungrouped
+from shdr.front.opencl.evaluating.special_forms import FORMS
 from shdr.front.opencl.parsing.survey import Survey
+from shdr.front.opencl.parsing.syntax import Node, hint_for_unknown, ungrouped
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.statements import execute
 from shdr.front.opencl.types import Numeric, Parameter, Pointer, common, identical, is_scalar, same
@@ -43,11 +44,13 @@ def build(unit: Unit, routine: Routine, bind: Binder) -> Context:
                 if parameter.declared.type.size is None:
                     raise error_at(cx, f"the size of this parameter's type, '{parameter.declared.type}', is not known")
                 cx.declare(parameter.name or f"<{position}>", bind(cx, position, parameter))
+        cx.arrays.clear()  # no jump skips a parameter
         for item in body.block_items or ():
             execute(cx, item)
         _check_labels(cx)
         copies.drop_unchanged(cx.body, cx.copies)
         if cx.has_jumps and not unit.errors and not cx.deferred:
+            cx.body[:0] = cx.redeclarations(cx.arrays)
             jumps.structure(cx.body)
     return cx
 
@@ -119,8 +122,10 @@ def _call(cx: Context, node: Node) -> Value:
     callee, nodes = ungrouped(node.name), node.args.exprs if node.args else []
     if not isinstance(callee, c_ast.ID):
         raise error_at(cx, "only a function can be called")
-    if callee.name == "__builtin_offsetof":
-        return offset_of(cx, *nodes)
+    if callee.name in FORMS:
+        count, evaluate = FORMS[callee.name]
+        support.expect(cx, callee.name, nodes, count)
+        return evaluate(cx, *nodes)
     name, overloads = callee.name, cx.scope.find(callee.name) or []
     if not isinstance(overloads, list):
         raise error_at(cx, f"'{name}' is not a function")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shdr.front.opencl.parsing.parser import Node
+from shdr.front.opencl.parsing.syntax import Node
 from shdr.front.opencl.types import Qualified, Signature
 from shdr.lower import functions
 from shdr.lower.types import Type

@@ -12,7 +12,7 @@ from shdr.front.opencl.declaring import declarations
 from shdr.front.opencl.errors import error_at
 from shdr.front.opencl.evaluating import operators, values
 from shdr.front.opencl.evaluating.expressions import discard
-from shdr.front.opencl.parsing.parser import Group, Node
+from shdr.front.opencl.parsing.syntax import Group, Node
 from shdr.front.opencl.scope import Scope
 from shdr.front.opencl.types import is_integer
 from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Return, Statement
@@ -114,8 +114,10 @@ def _switch(cx: Context, node: Node) -> None:
     if not is_integer(selector.type):
         raise error_at(cx, f"'switch' needs an integer, not '{selector.type}'")
     switch = jumps.Switch(cx.keep(operators.unary(cx, "+", selector).scalar))
+    earlier = len(cx.arrays)
     with cx.into([]) as body, cx.changing(leave=lambda: Break(switch.exit), switch=switch):
         execute(cx, node.stmt)
+    cx.body += cx.redeclarations(each for each in cx.arrays[earlier:] if each[0].outer is cx.scope)
     cx.has_jumps |= jumps.dispatch(cx, switch, body)
 
 

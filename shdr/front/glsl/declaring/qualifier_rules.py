@@ -102,10 +102,11 @@ def check_typed(qualifiers: Qualifiers, place: str, type: Type, span: Span) -> N
     is_image = isinstance(base, Opaque) and "image" in base.name
     is_memory = place.endswith(("storage block", "shared block", "shared variable"))
     has_precision = not (base is VOID or isinstance(base, StructType) or BOOL in base.scalars)
+    harmless = {"nonprivate", "volatile"} if place in ("a local variable", "a global variable") else {"nonprivate"}
     needs = [
         (qualifiers.words & PRECISION, has_precision),
         (
-            qualifiers.words & MEMORY - {"nonprivate"},
+            qualifiers.words & MEMORY - harmless,
             is_image or is_memory or isinstance(base, Reference) or place == "a parameter",
         ),
         (qualifiers.layout.keys() & FORMATS.keys(), is_image),

@@ -13,6 +13,8 @@ from shdr.front.glsl.parsing import spirv
 from shdr.front.glsl.qualifiers import AUXILIARY, INTERPOLATION, MEMORY, PRECISION
 from shdr.front.text.parsing import END, Word
 from shdr.front.text.tokens import NAME, NUMBER, STRING, Preprocessed, Token
+from shdr.lower.builtins import IMAGE_TYPES
+from shdr.lower.types import NAMED
 
 _LEVELS = ["||", "^^", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
 PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
@@ -53,6 +55,7 @@ _SOFT_QUALIFIERS = (
     | unsupported.QUALIFIERS.keys()
 )
 _SOFT = _SOFT_QUALIFIERS | {"layout", "precision", "case"}
+_BEFORE_A_TYPE = {*";{}():", "const", "in", "out", "uniform", *_SOFT_QUALIFIERS}
 _WITH_ARGUMENTS = {
     name for name in (*unsupported.QUALIFIERS, "spirv_type", spirv.EXECUTION_MODE) if name.startswith("spirv_")
 }
@@ -60,7 +63,10 @@ _WITH_ARGUMENTS = {
 
 def words(source: Preprocessed) -> Iterator[Word]:
     end = source.end
-    tokens = [*_simplified(source.tokens, knows_unsigned=source.enabled("GL_EXT_gpu_shader4")), Token(END, "", end)]
+    tokens = [
+        *_without_leading_commas(list(_simplified(source.tokens, knows_unsigned=source.enabled("GL_EXT_gpu_shader4")))),
+        Token(END, "", end),
+    ]
     taken: set[str] = set()  # soft keywords that the shader has made the name of a struct or a function
     previous = Word("", "", end)
     in_switch = False
@@ -107,6 +113,37 @@ def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[To
                 spirv.check_execution_mode(token, arguments)
                 continue
         yield token
+
+
+def _without_leading_commas(tokens: Sequence[Token]) -> Iterator[Token]:
+    """A type alone is a declaration, so `float, a, b;` declares two variables. The grammar would see an expression."""
+    types = {*NAMED, *IMAGE_TYPES}
+    openers: list[int] = []
+    starts: dict[int, int] = {}  # where each closing bracket was opened
+    for position, token in enumerate(tokens):
+        if token.text in ("(", "[", "{"):
+            openers.append(position)
+        elif token.text in (")", "]", "}") and openers:
+            starts[position] = openers.pop()
+        elif position and tokens[position - 1].text == "struct":
+            types.add(token.text)
+        elif token.text == "," and _follows_a_lone_type(tokens, position, types, starts):
+            opener = [each.text for each in tokens[max(openers[-1] - 1, 0) : openers[-1] + 1]] if openers else ["{"]
+            if opener[-1] == "{" or opener == ["for", "("]:
+                continue
+        yield token
+
+
+def _follows_a_lone_type(tokens: Sequence[Token], position: int, types: set[str], starts: dict[int, int]) -> bool:
+    def text(at: int) -> str:
+        return tokens[at].text if at >= 0 else ";"
+
+    last = position - 1
+    while text(last) == "]" and last in starts:
+        last = starts[last] - 1
+    if text(last) == "}" and last in starts:
+        return "struct" in (text(starts[last] - 1), text(starts[last] - 2))
+    return text(last) in types and text(last - 1) in _BEFORE_A_TYPE
 
 
 def _past_match(tokens: Sequence[Token], start: int, opening: str, closing: str) -> int | None:

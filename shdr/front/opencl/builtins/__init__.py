@@ -8,6 +8,7 @@ from functools import cache, partial
 from shdr.front.opencl.builtins import (
     atomics,
     casts,
+    clang,
     debugging,
     elementwise,
     groups,
@@ -22,7 +23,7 @@ from shdr.front.opencl.errors import unsupported
 
 _NAMED: dict[str, Handler] = {
     name: handler
-    for family in (atomics, debugging, elementwise, groups, images, memory, vectors, work_items)
+    for family in (atomics, clang, debugging, elementwise, groups, images, memory, vectors, work_items)
     for name, handler in family.NAMED.items()
 }
 _PATTERNS = {**casts.PATTERNS, **groups.PATTERNS, **memory.PATTERNS}

@@ -51,8 +51,12 @@ def _clamped(b: Builder, x: Expr, type: Scalar) -> Expr:
 
 def _as_type(cx: Context, name: str, args: list[Value], *, to: str) -> Value:
     support.expect(cx, name, args, 1)
-    value = cast(cx, args[0], ULONG) if isinstance(args[0].type, Pointer) else args[0]
-    source, type = numeric_type(cx, value, f"'{name}'"), _named(to)
+    return reinterpreted(cx, name, args[0], _named(to))
+
+
+def reinterpreted(cx: Context, name: str, value: Value, type: Numeric) -> Value:
+    value = cast(cx, value, ULONG) if isinstance(value.type, Pointer) else value
+    source = numeric_type(cx, value, f"'{name}'")
     if source.size != type.size or source.scalar is BOOL:
         raise error_at(cx, f"'{name}' needs a value of {type.size} bytes, and '{source}' has {source.size}")
     padding = [const(source.scalar, 0)] * (source.count == 3)

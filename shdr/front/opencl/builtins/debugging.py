@@ -1,4 +1,4 @@
-"""`printf`, `assert`, and the hints to a compiler that kernels borrow from GNU C."""
+"""`printf` and `assert`."""
 
 from __future__ import annotations
 
@@ -76,16 +76,7 @@ def _assert(cx: Context, name: str, args: list[Value]) -> Value:
     return NOTHING
 
 
-def _expect(cx: Context, name: str, args: list[Value]) -> Value:
-    support.expect(cx, name, args, 2)
-    return args[0]
-
-
 NAMED: dict[str, Handler] = {
     "printf": _printf,
     "assert": _assert,
-    "__builtin_expect": _expect,
-    **dict.fromkeys(
-        ("__builtin_assume", "__builtin_unreachable", "__builtin_prefetch"), lambda cx, name, args: NOTHING
-    ),
 }

@@ -9,7 +9,7 @@ from pycparser import c_ast
 from shdr.front.opencl.context import Context
 from shdr.front.opencl.errors import error_at, unsupported
 from shdr.front.opencl.evaluating.values import number
-from shdr.front.opencl.parsing.parser import PACK, Node
+from shdr.front.opencl.parsing.syntax import PACK, Node
 from shdr.front.opencl.predefined import TYPES, UNSUPPORTED_TYPES
 from shdr.front.opencl.types import (
     INT,

@@ -11,7 +11,7 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.errors import error_at, unsupported
 from shdr.front.opencl.evaluating import values
 from shdr.front.opencl.evaluating.conversions import convert, convert_scalar
-from shdr.front.opencl.parsing.parser import Literal, Node, ungrouped
+from shdr.front.opencl.parsing.syntax import Literal, Node, ungrouped
 from shdr.front.opencl.types import Array, Numeric, Record
 from shdr.ir.builder import const
 from shdr.ir.nodes import Address, Expr, Memory, Space

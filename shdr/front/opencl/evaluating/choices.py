@@ -6,7 +6,7 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.errors import error_at
 from shdr.front.opencl.evaluating import operators, values
 from shdr.front.opencl.evaluating.conversions import convert, from_truths, is_null_constant, top_bit, truth
-from shdr.front.opencl.parsing.parser import Node
+from shdr.front.opencl.parsing.syntax import Node
 from shdr.front.opencl.types import INT, Numeric, Pointer, is_vector
 from shdr.ir.nodes import Body
 from shdr.ir.ops import Op

@@ -13,7 +13,7 @@ from shdr.front.opencl.errors import error_at
 from shdr.front.opencl.evaluating import choices, operators, places, values
 from shdr.front.opencl.evaluating.conversions import cast, convert
 from shdr.front.opencl.evaluating.values import number
-from shdr.front.opencl.parsing.parser import Group, Literal, Node, hint_for_unknown, ungrouped
+from shdr.front.opencl.parsing.syntax import Group, Literal, Node, hint_for_unknown, ungrouped
 from shdr.front.opencl.types import CHAR, Array, Numeric, Pointer, Qualified, identical, is_integer, is_vector
 from shdr.ir.nodes import Address, Const, Memory, Space
 from shdr.ir.types import I32, U64

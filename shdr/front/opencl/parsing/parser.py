@@ -1,25 +1,31 @@
-"""pycparser's C parser, taught OpenCL C and better error messages. A node's `coord` is a `Span`."""
+"""pycparser's C parser, taught OpenCL C and better error messages. A node's `coord` is a `Span`.
+
+This is the only file that leans on pycparser's internals. Its public interface takes text and standard C alone, so it
+can keep neither the preprocessor's positions nor address spaces, attributes and vector literals. Those internals took
+their present form in 3.12. A later release may change them, so `Parser` first checks that they are all still there.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from types import FunctionType
 from typing import Any, NoReturn
 
+import pycparser
 from pycparser import c_ast, c_parser
 
 from shdr.front.opencl.errors import Unsupported
 from shdr.front.opencl.parsing import literals
 from shdr.front.opencl.parsing.packing import Packing
+from shdr.front.opencl.parsing.syntax import PACK, Group, Literal, Node, Range, hint_for_unknown
 from shdr.front.opencl.parsing.tokens import PUNCTUATORS, TokenStream
 from shdr.front.opencl.predefined import UNSUPPORTED_TYPES, types_for
 from shdr.front.text.tokens import Preprocessed
 from shdr.ir.nodes import Const
 from shdr.ir.types import I32
 from shdr.support import limits
-from shdr.support.errors import CompileError, did_you_mean
+from shdr.support.errors import CompileError
 from shdr.support.span import Span
-
-Node = Any  # pycparser's nodes have no annotations
 
 _EXPECTED = {"ID": "a name", "WHILE": "'while'", **{type: f"'{text}'" for text, type in PUNCTUATORS.items()}}
 _COMPLAINTS = {
@@ -38,58 +44,18 @@ _UNSUPPORTED_ATTRIBUTES = {
     "matrix_type",
     "scalar_storage_order",
 }  # ignoring one would change results
-PACK = "#pragma pack"  # the name of the attribute that it is turned into
 
 
-class Group(c_ast.Node):
-    """Parentheses, which tell `(float4)(a, b)` from a cast of a comma expression."""
-
-    __slots__ = ("coord", "expr")
-
-    def __init__(self, expr: Node, coord: Span) -> None:
-        self.expr, self.coord = expr, coord
-
-    def __iter__(self) -> Iterator[Node]:
-        yield self.expr
+_LAST_TRIED = "3.12"
+_TAKING_TYPES = {f"__builtin_{name}" for name in ("convertvector", "astype", "bit_cast", "types_compatible_p")}
 
 
-class Literal(c_ast.Node):
-    """A number, or the bytes of a string."""
-
-    __slots__ = ("coord", "value")
-
-    def __init__(self, value: Const | bytes, coord: Span) -> None:
-        self.value, self.coord = value, coord
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter(())
-
-
-class Range(c_ast.Node):
-    """`first ... last`, in a `case` or a designator."""
-
-    __slots__ = ("coord", "first", "last")
-
-    def __init__(self, first: Node, last: Node, coord: Span) -> None:
-        self.first, self.last, self.coord = first, last, coord
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter((self.first, self.last))
-
-
-def ungrouped(node: Node) -> Node:
-    while isinstance(node, Group):
-        node = node.expr
-    return node
-
-
-def hint_for_unknown(name: str, known: list[str]) -> str | None:
-    """What to suggest for a name that nothing declares."""
-    if name.isupper():
-        return (
-            did_you_mean(name, filter(str.isupper, known)) or f"if the host defines it, pass -D {name}=... or defines="
-        )
-    return did_you_mean(name, known)
+def missing_internals() -> list[str]:
+    """The private names that `Parser` overrides or uses, and pycparser does not have."""
+    methods = [each for each in vars(Parser).values() if isinstance(each, FunctionType)]
+    names = {name for method in methods for name in (method.__name__, *method.__code__.co_names)}
+    wanted = {name for name in names if re.fullmatch("_[a-z].*", name)}
+    return sorted(wanted - {*dir(c_parser.CParser()), "_replace"})
 
 
 class Parser(c_parser.CParser):
@@ -97,33 +63,36 @@ class Parser(c_parser.CParser):
 
     def __init__(self, source: Preprocessed) -> None:
         super().__init__()
+        if missing := missing_internals():
+            message = f"shdr cannot read OpenCL C with pycparser {pycparser.__version__}, which lacks {missing[0]}"
+            raise CompileError(source.end, message, f"install pycparser=={_LAST_TRIED}")
         self._tokens: Any = TokenStream(source.tokens)
         self._scope_stack = [dict.fromkeys([*types_for(source), *UNSUPPORTED_TYPES], True), {}]
-        self._end, self._packing = source.end, Packing(source.pragmas)
-        self._bodies: dict[Node, tuple[int, dict[str, bool]]] = {}
+        self.end, self.packing = source.end, Packing(source.pragmas)
+        self.bodies: dict[Node, tuple[int, dict[str, bool]]] = {}
 
     def declarations(self) -> list[Node]:
         try:
             return self._parse_translation_unit()
         except RecursionError:
-            self._fail("the code is nested too deeply")
+            self.fail("the code is nested too deeply")
 
     def body(self, definition: Node) -> Node:
-        start, parameters = self._bodies[definition.body]
+        start, parameters = self.bodies[definition.body]
         self._tokens.reset(start)
         self._scope_stack[2:] = [dict(parameters)]
         self._typedef_checked_token = None
         try:
             return super()._parse_compound_statement(new_scope=False)
         except RecursionError:
-            self._fail("the code is nested too deeply")
+            self.fail("the code is nested too deeply")
 
     def _parse_compound_statement(self, *, new_scope: bool = True) -> Node:
         start, brace = self._mark(), self._tokens.peek()
         if new_scope or not self._tokens.skip_brackets():
             return super()._parse_compound_statement(new_scope=new_scope)
         skipped = c_ast.Compound(None, brace.span)
-        self._bodies[skipped] = start, self._scope_stack[-1]
+        self.bodies[skipped] = start, self._scope_stack[-1]
         return skipped
 
     # Errors
@@ -131,10 +100,10 @@ class Parser(c_parser.CParser):
     def _tok_coord(self, tok: Any) -> Any:
         return tok.span
 
-    def _fail(self, message: str, hint: str | None = None) -> NoReturn:
+    def fail(self, message: str, hint: str | None = None) -> NoReturn:
         token = self._tokens.peek()
         if token is None:
-            raise CompileError(self._end, message, hint)
+            raise CompileError(self.end, message, hint)
         if token.type == "LPAREN" and self._peek_type(2) == "XOR":
             token = self._tokens.peek(2)
         if token.type in ("XOR", "ASM"):
@@ -146,28 +115,28 @@ class Parser(c_parser.CParser):
         message = _COMPLAINTS.get(msg, msg[0].lower() + msg[1:])
         if isinstance(coord, Span) and not message.startswith("expected"):
             raise CompileError(coord, message)
-        self._fail(message + self._before() * message.startswith("expected"))
+        self.fail(message + self.before() * message.startswith("expected"))
 
-    def _before(self) -> str:
+    def before(self) -> str:
         token = self._tokens.peek()
         return f" before '{token.value}'" if token else " at the end of the source"
 
     def _expect(self, token_type: str) -> Any:
         if token := self._accept(token_type):
             return token
-        message = f"expected {_EXPECTED.get(token_type, 'a name')}{self._before()}"
+        message = f"expected {_EXPECTED.get(token_type, 'a name')}{self.before()}"
         previous, following = self._tokens.peek(0), self._tokens.peek()
         if token_type == "SEMI" and previous and following and previous.span.line != following.span.line:
             end = previous.span.column + previous.span.length
             raise CompileError(previous.span._replace(column=end, length=1), message)
-        self._fail(message)
+        self.fail(message)
 
-    def _reject_unknown_type(self, *followers: str) -> None:
+    def reject_unknown_type(self, *followers: str) -> None:
         """Fails at a name that stands where only a type can."""
         if self._peek_type() == "ID" and self._peek_type(2) in ("ID", "TYPEID", "CONST", "VOLATILE", *followers):
             name = self._tokens.peek().value
             types = [known for scope in self._scope_stack for known, is_type in scope.items() if is_type]
-            self._fail(f"'{name}' is not a type", hint_for_unknown(name, [*types, "void", "kernel", "global"]))
+            self.fail(f"'{name}' is not a type", hint_for_unknown(name, [*types, "void", "kernel", "global"]))
 
     def _type_modify_decl(self, decl: Any, modifier: Any) -> Node:
         """Rejects a declarator of very many parts, which pycparser would take quadratic time over."""
@@ -177,21 +146,21 @@ class Parser(c_parser.CParser):
                 if part is None:
                     break
             else:
-                self._fail(f"this type is nested more than {limits.NESTING} deep")
+                self.fail(f"this type is nested more than {limits.NESTING} deep")
         return super()._type_modify_decl(decl, modifier)
 
     def _parse_external_declaration(self) -> list[Node]:
-        self._reject_unknown_type("TIMES", "VOID", "INT", "FLOAT", "INLINE")
+        self.reject_unknown_type("TIMES", "VOID", "INT", "FLOAT", "INLINE")
         return super()._parse_external_declaration()
 
     def _parse_identifier_list(self) -> Node:
-        self._reject_unknown_type("TIMES", "COMMA", "RPAREN", "INT", "FLOAT")
-        self._fail(f"expected a parameter's type{self._before()}")
+        self.reject_unknown_type("TIMES", "COMMA", "RPAREN", "INT", "FLOAT")
+        self.fail(f"expected a parameter's type{self.before()}")
 
     def _parse_expression_statement(self) -> Node:
         first, second = self._tokens.peek(), self._tokens.peek(2)
         if first and second and first.span.line == second.span.line:  # else a semicolon is the likelier lack
-            self._reject_unknown_type()
+            self.reject_unknown_type()
         return super()._parse_expression_statement()
 
     # Attributes: pycparser has places for C23's, and GNU's go in the same ones and a few more.
@@ -203,11 +172,11 @@ class Parser(c_parser.CParser):
             self._expect("LPAREN")
             while not self._accept("RPAREN"):
                 if not self._accept("COMMA"):
-                    attributes.append(self._parse_attribute())
+                    attributes.append(self.parse_attribute())
             self._expect("RPAREN")
         return attributes
 
-    def _parse_attribute(self) -> Node:
+    def parse_attribute(self) -> Node:
         token: Any = self._advance()
         name, arguments = token.value.strip("_"), []
         if name in _UNSUPPORTED_ATTRIBUTES:
@@ -234,7 +203,7 @@ class Parser(c_parser.CParser):
             if not spec or not spec["type_attributes"]:
                 break
         if not saw_type:
-            self._reject_unknown_type("TIMES", "INT", "FLOAT", "VOID")
+            self.reject_unknown_type("TIMES", "INT", "FLOAT", "VOID")
         if merged:
             merged["type_attributes"] += attributes
         return merged, saw_type, first
@@ -251,7 +220,7 @@ class Parser(c_parser.CParser):
         return super()._scan_declarator_name_info()
 
     def _parse_struct_or_union_specifier(self) -> Node:
-        limit = self._packing.limit_at(self._tokens.origin())
+        limit = self.packing.limit_at(self._tokens.origin())
         record: Node = super()._parse_struct_or_union_specifier()
         if record.decls is not None:
             pack = c_ast.Attribute(PACK, None, [Literal(Const(I32, limit), record.coord)], record.coord)
@@ -291,7 +260,19 @@ class Parser(c_parser.CParser):
     def _parse_primary_expression(self) -> Node:
         token = self._tokens.peek()
         expression = super()._parse_primary_expression()
+        if token.value in _TAKING_TYPES:
+            return c_ast.FuncCall(expression, c_ast.ExprList(self.types_or_expressions()), token.span)
         return Group(expression, token.span) if token.type == "LPAREN" else expression
+
+    def types_or_expressions(self) -> list[Node]:
+        self._expect("LPAREN")
+        operands: list[Node] = []
+        while not operands or self._accept("COMMA"):
+            operands.append(
+                self._parse_type_name() if self._starts_declaration() else self._parse_assignment_expression()
+            )
+        self._expect("RPAREN")
+        return operands
 
     def _parse_constant(self) -> Node:
         token: Any = self._advance()

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pycparser import c_ast
 
-from shdr.front.opencl.parsing.parser import Node, ungrouped
+from shdr.front.opencl.parsing.syntax import Node, ungrouped
 from shdr.front.opencl.types import Pointer
 from shdr.lower.types import Type
 
