@@ -48,6 +48,7 @@ class Varying:
     component: int = 0  # its first channel, within its location
     index: int = 0  # an output's, for dual-source blending
     alias: str = ""  # the name by which the other stage knows it, where that is not its port's
+    semantic: str = ""  # such as "TEXCOORD0"; between two HLSL shaders it counts instead of the location
 
     @property
     def link_name(self) -> str:

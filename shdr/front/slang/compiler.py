@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shdr.support.cache import cached
 from shdr.support.errors import CompileError
@@ -24,9 +24,14 @@ _LIBRARIES = ("libslang-compiler*.so*", "libslang-compiler*.dylib", "slang-compi
 _workers: dict[int, subprocess.Popen[str]] = {}  # by the process that started each: a forked child needs its own
 
 
+class Crash(CompileError):
+    """The worker died."""
+
+
 class Output(NamedTuple):
     code: bytes  # empty after an error
     diagnostics: str
+    reflection: dict[str, Any]  # empty after an error in the source itself
 
 
 def run(arguments: list[str], text: str, read: Reader, start: Span) -> Output:
@@ -40,7 +45,9 @@ def run(arguments: list[str], text: str, read: Reader, start: Span) -> Output:
         result = json.loads(cached(key, lambda: _compiled(library, arguments, read, start), ("front/slang",)))
         files = {path: read(path) for path in result["files"]}
         if files == result["files"]:
-            return Output(bytes.fromhex(result["code"]), result["diagnostics"])
+            return Output(
+                bytes.fromhex(result["code"]), result["diagnostics"], json.loads(result["reflection"] or "{}")
+            )
         key += (json.dumps(files),)  # which files matter is known only from a run
 
 
@@ -67,7 +74,7 @@ def _compiled(library: Path, arguments: list[str], read: Reader, start: Span) ->
                 return json.dumps(answer | {"files": files}).encode()
             message = files[answer["read"]] = read(answer["read"])
     except (OSError, json.JSONDecodeError):
-        raise CompileError(start, f"Slang's compiler crashed, with status {_stop()}") from None
+        raise Crash(start, f"Slang's compiler crashed, with status {_stop()}") from None
     except BaseException:  # such as Ctrl-C, which leaves it in the middle of a job
         _stop()
         raise

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import os
 import re
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-from shdr.front.slang import compiler, diagnostics, entries
+from shdr.front.slang import compiler, diagnostics, entries, reflection
+from shdr.front.slang.compiler import Output
 from shdr.front.slang.entries import Declared
-from shdr.front.spirv import SpirvModule
-from shdr.front.text.includes import preludes
-from shdr.front.text.reading import read_source
+from shdr.front.slang.files import Files
+from shdr.front.spirv import Provenance, SpirvModule, with_vertex_stage
 from shdr.front.text.settings import Settings
 from shdr.ir.module import EntryPoint, Module, choose
 from shdr.ir.program import Language, Program, Stage
 from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
 
-# Direct3D's layouts; names and lines; resources that are declared but not used; formats left to the host's arrays.
+# Direct3D's layouts; names, lines and resources' types; image formats left to the host's arrays.
 _OPTIONS = """
-    -target spirv -O0 -g1 -matrix-layout-column-major -fvk-use-dx-layout -fvk-use-entrypoint-name
-    -preserve-params -default-image-format-unknown -enable-machine-readable-diagnostics"""
+    -target spirv -O0 -g1 -matrix-layout-column-major -fvk-use-dx-layout -fvk-use-entrypoint-name -fspv-reflect
+    -default-image-format-unknown -enable-machine-readable-diagnostics"""
+_KEEPER = "shdr_keeps_resources"  # an entry point of our own
 
 
 def read(file: SourceFile, settings: Settings, stage: Stage | None) -> SlangModule:
@@ -32,9 +34,7 @@ class SlangModule(Module):
 
     def __init__(self, file: SourceFile, settings: Settings, stage: Stage | None, language: Language) -> None:
         self.language, self._file, self._settings, self._stage = language, file, settings, stage
-        self._start = Span(file, 1, 1)
-        self._path = os.path.normpath(file.name)
-        self._files: dict[str, SourceFile] = {self._path: file}
+        self._start, self._files = Span(file, 1, 1), Files(file, settings)
         self._whole: SpirvModule | None = None
         self._error: CompileError | None = None
         try:
@@ -44,31 +44,18 @@ class SlangModule(Module):
         code = entries.code_of(file.text)
         kernels = entries.unity_kernels(code)
         self._declared = kernels or entries.graphics_shaders(code)
-        found = {} if kernels or not self._whole else {each.name: each for each in self._whole.entry_points}
-        for name, each in self._declared.items():
-            found.setdefault(name, EntryPoint(name, each.stage, Span(file, each.line, 1)))
+        marked = self._whole.all_entry_points if self._whole else []
+        self._marked = {each.name: each for each in marked if each.name != _KEEPER}
+        own = {name: EntryPoint(name, each.stage, Span(file, each.line, 1)) for name, each in self._declared.items()}
+        self._all = list((own if kernels else self._marked | own | self._marked).values())
         stages = [stage] if stage else ["compute", "fragment"]
-        self.entry_points = [each for each in found.values() if each.stage in stages]
+        self.entry_points = [each for each in self._all if each.stage in stages]
 
     def program(self, entry: str | None = None) -> Program:
         if entry is None and self._error and not self._declared:
             raise self._error
-        name = entry or self._only_entry()
-        declared = self._declared.get(name)
-        if (
-            self._whole
-            and not (declared and declared.defines)
-            and name in (each.name for each in self._whole.entry_points)
-        ):
-            return self._whole.program(name)
-        if (
-            not any(re.search(rf"\b{re.escape(name)}\b", each.text) for each in self._files.values())
-            and not self._error
-        ):
-            choose(self.entry_points, name, self._start)
-        stage, _, defines = declared or Declared(self._stage or "compute", 1)
-        arguments = [f"-D{each}" for each in defines] + ["-entry", name, "-stage", stage]
-        return self._compiled(arguments).program()
+        vertex_shaders = [partial(self._alone, each.name) for each in self._all if each.stage == "vertex"]
+        return with_vertex_stage(self._alone(entry or self._only_entry()), vertex_shaders)
 
     def _only_entry(self) -> str:
         if chosen := choose(self.entry_points, None, self._start):
@@ -76,52 +63,45 @@ class SlangModule(Module):
         hint = "name it with entry=, and for a pixel shader give kind='fragment'"
         raise CompileError(self._start, f"no function is marked as a {self._stage or 'compute or pixel'} shader", hint)
 
+    def _alone(self, name: str) -> Program:
+        known = next((each for each in self._all if each.name == name), None)
+        if (known and known not in self.entry_points and known.stage != "vertex") or not (
+            known or self._error or self._files.mention(name)
+        ):
+            choose(self.entry_points, name, self._start)
+        stage, _, defines = self._declared.get(name) or Declared(known.stage if known else self._stage or "compute", 1)
+        module = self._whole if name in self._marked and not defines else None
+        module = module or self._compiled([*(f"-D{each}" for each in defines), "-entry", name, "-stage", stage])
+        return module.program_of(name, stage)
+
     def _compiled(self, more: list[str]) -> SpirvModule:
-        settings = self._settings
-        arguments = [*_OPTIONS.split(), *(f"-I{folder}" for folder in settings.include_dirs)]
+        output = self._with_unused_resources(more)
+        if not output.code:
+            raise diagnostics.error(output.diagnostics, self._files.source, self._start)
+        order, semantics = reflection.parameter_names(output.reflection), reflection.semantics(output.reflection)
+        provenance = Provenance(self.language, self._files.source, order, semantics)
+        return SpirvModule(replace(self._file, text="", binary=output.code), self._settings, None, provenance)
+
+    def _with_unused_resources(self, more: list[str]) -> Output:
+        """A call may give resources that the shader does not use, so Slang is asked to keep them.
+
+        It fails if one is a ByteAddressBuffer, which an entry point of our own then uses. If all else fails, they go.
+        """
+        with suppress(compiler.Crash):
+            output = self._run(["-preserve-params", *more])
+            if not output.code and (buffers := list(reflection.byte_address_buffers(output.reflection))):
+                uses = "".join(f'printf("%u", {each}.Load(0)); ' for each in buffers)
+                keeper = f'[shader("compute")] [numthreads(1, 1, 1)] void {_KEEPER}() {{ {uses}}}'
+                output = self._run(["-preserve-params", *more, *(["-entry", _KEEPER] if more else [])], keeper)
+            if output.code:
+                return output
+        return self._run(more)
+
+    def _run(self, more: list[str], appendix: str = "") -> Output:
+        settings, root = self._settings, self._files.root(appendix)
+        arguments = ["-lang", self.language, root.name, *_OPTIONS.split()]
+        arguments += [f"-I{folder}" for folder in settings.include_dirs]
         arguments += [f"-D{name}={text}" for name, text in settings.defines.items() if "(" not in name]
         if re.search(r"\bprecise\b", entries.code_of(self._file.text)):  # Slang heeds the word only with this option
             arguments += ["-fp-mode", "precise"]
-        root = self._root()
-        path = os.path.join(os.curdir, root.name)  # which then cannot be taken for an option
-        output = compiler.run(["-lang", self.language, path, *arguments, *more], root.text, self._read, self._start)
-        if not output.code:
-            raise diagnostics.error(output.diagnostics, self._source, self._start)
-        module = SourceFile(self._file.name, "", binary=output.code)
-        return SpirvModule(module, settings, self._stage, self.language, self._source)
-
-    def _root(self) -> SourceFile:
-        """The file that Slang starts from. One of our own if there are preludes, or macros that -D cannot define."""
-        lines = [f"#define {name} {text}" for name, text in self._settings.defines.items() if "(" in name]
-        paths = [os.path.abspath(each.name) for each in preludes(self._settings)]
-        if not lines and not paths:
-            return SourceFile(self._path, self._file.text)
-        self._files.update(zip(paths, preludes(self._settings), strict=True))
-        for path in (*paths, os.path.basename(self._path)):
-            if re.search(r'["\n]', path):
-                raise CompileError(self._start, f"Slang cannot include a file whose path is {path!r}")
-            lines.append('#include "{}"'.format(path.replace("\\", "/")))
-        name = f"{self._path}.root"
-        self._files[name] = SourceFile(name, "\n".join(lines))
-        return self._files[name]
-
-    def _source(self, name: str) -> SourceFile | None:
-        return self._files.get(_normalised(name))
-
-    def _read(self, name: str) -> str | None:
-        """Slang gets every file from here. So it sees any encoding as UTF-8, and a pickled kernel needs no files."""
-        path, includes = _normalised(name), self._settings.includes
-        if path not in self._files and path not in includes and os.path.isfile(path) and not path.endswith("-module"):
-            with suppress(OSError):
-                includes[path] = read_source(path).text
-        if path in includes:
-            self._files.setdefault(path, SourceFile(path, includes[path]))
-        if path not in self._files:
-            self._settings.absent.add(path)
-            return None
-        return self._files[path].text
-
-
-def _normalised(path: str) -> str:
-    """HLSL is mostly written on Windows."""
-    return os.path.normpath(path.replace("\\", "/"))
+        return compiler.run(arguments + more, root.text, self._files.read, self._start)

@@ -2,7 +2,7 @@
 
 This is a script that imports nothing of shdr's. It talks in lines of JSON on its standard streams. Sent a list of
 Slang's arguments, it asks for each file with {"read": path}, is sent the text or null, and ends with
-{"code": SPIR-V in hexadecimal, "diagnostics": text}.
+{"code": SPIR-V in hexadecimal, "diagnostics": text, "reflection": JSON, or nothing if the source has errors}.
 """
 
 from __future__ import annotations
@@ -25,9 +25,12 @@ _SIGNATURES = {  # the result, then the parameters
     "spGetDiagnosticOutput": (c_char_p, c_void_p),
     "spGetEntryPointCode": (c_void_p, c_void_p, c_int, c_void_p),
     "spGetCompileRequestCode": (c_void_p, c_void_p, c_void_p),
+    "spGetReflection": (c_void_p, c_void_p),
+    "spReflection_ToJson": (c_int, c_void_p, c_void_p, c_void_p),
     "spDestroyCompileRequest": (None, c_void_p),
     "slang_createBlob": (c_void_p, c_char_p, c_size_t),
 }
+_INTERNAL_ERROR = "E99997"
 _NO_INTERFACE, _NOT_FOUND = 0x80004002, 0x82000005
 
 
@@ -63,8 +66,20 @@ def compiled(slang: ctypes.CDLL, session: int, files: FileSystem, arguments: lis
         start = start or slang.spGetEntryPointCode(request, 0, ctypes.byref(size))
         code = ctypes.string_at(start, size.value) if start else b""
     diagnostics = (slang.spGetDiagnosticOutput(request) or b"").decode(errors="replace")
+    reflection = reflected(slang, request) if code or _INTERNAL_ERROR in diagnostics else ""  # else it would crash
     slang.spDestroyCompileRequest(request)
-    return {"code": code.hex(), "diagnostics": diagnostics}
+    return {"code": code.hex(), "diagnostics": diagnostics, "reflection": reflection}
+
+
+def reflected(slang: ctypes.CDLL, request: int) -> str:
+    layout, blob = slang.spGetReflection(request), c_void_p()
+    if not layout or slang.spReflection_ToJson(layout, request, ctypes.byref(blob)) < 0 or not blob:
+        return ""
+    methods = ctypes.cast(blob, POINTER(POINTER(c_void_p)))[0]
+    release, start, size = (CFUNCTYPE(c_size_t, c_void_p)(methods[number]) for number in (2, 3, 4))  # of ISlangBlob
+    text = ctypes.string_at(start(blob), size(blob)).decode(errors="replace").rstrip("\0")
+    release(blob)
+    return text
 
 
 def serve(library: str) -> None:

@@ -10,6 +10,7 @@
 Only what an entry point reaches is translated, so a module may hold anything else.
 """
 
-from shdr.front.spirv.module import SpirvModule, read
+from shdr.front.spirv.module import SpirvModule, read, with_vertex_stage
+from shdr.front.spirv.provenance import Provenance
 
-__all__ = ["SpirvModule", "read"]
+__all__ = ["Provenance", "SpirvModule", "read", "with_vertex_stage"]

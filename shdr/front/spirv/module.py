@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from shdr.front.spirv.control import functions
@@ -19,14 +21,16 @@ from shdr.front.spirv.instructions.constants import Specialization, constant
 from shdr.front.spirv.interface import resources, variables, workgroups
 from shdr.front.spirv.interface.varyings import Varyings
 from shdr.front.spirv.pointers import KnownPointer
+from shdr.front.spirv.provenance import Provenance
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported, name_of
-from shdr.front.spirv.reading.debug import Sources
 from shdr.front.spirv.reading.sections import Entry, Sections
 from shdr.front.spirv.translator import Handler, Translator
 from shdr.front.text.settings import Settings
 from shdr.ir.module import EntryPoint, Module, choose
-from shdr.ir.program import Language, Program, Stage
+from shdr.ir.program import Program, Stage
+from shdr.ir.stages import FragmentProgram, VertexProgram
 from shdr.ir.validate import InvalidProgram, validate
+from shdr.lower import stages
 from shdr.lower.resources import check_constants_known
 from shdr.lower.types import VOID
 from shdr.lower.values import Operand
@@ -54,39 +58,28 @@ _UNSUPPORTED_MODES = ("DenormFlushToZero", "RoundingModeRTZ")
 def read(file: SourceFile, settings: Settings, stage: Stage | None) -> SpirvModule:
     if settings.prelude:
         raise BindingError("a SPIR-V module is already compiled, so it takes no prelude")
-    return SpirvModule(file, settings, stage)
+    return SpirvModule(file, settings, stage, Provenance())
 
 
 class SpirvModule(Module):
-    """`language` and `source_of` are those of the source, where shdr itself had the module compiled."""
+    """Entry points of different stages may have one name. A vertex shader counts only if that stage is asked for."""
 
-    def __init__(
-        self,
-        file: SourceFile,
-        settings: Settings,
-        stage: Stage | None,
-        language: Language = "spirv",
-        source_of: Sources = lambda name: None,
-    ) -> None:
+    def __init__(self, file: SourceFile, settings: Settings, stage: Stage | None, provenance: Provenance) -> None:
         with limits.without_collection():
-            self._sections = sections = Sections(file, source_of)
-        self.language, self._name, self._settings = language, file.name, settings
-        self._start = Span(sections.listing, 1, 1)
-        self._entries = {each.name: each for each in reversed(self._of_stage(stage))}
-        self.entry_points = [
-            EntryPoint(name, _STAGES[each.model], self._span(each)) for name, each in reversed(self._entries.items())
-        ]
-
-    def _of_stage(self, stage: Stage | None) -> list[Entry]:
-        """A vertex shader runs only ahead of a fragment shader, so it counts only if it is asked for, or is alone."""
-        entries = self._sections.entries
-        for stages in [(stage,)] if stage else [("compute", "fragment"), ("vertex",)]:
-            if found := [each for each in entries if _STAGES.get(each.model) in stages]:
-                return found
-        if not entries:
-            raise CompileError(self._start, "this SPIR-V module has no entry point")
-        held = ", ".join(f"'{each.name}' ({each.model})" for each in entries[:8])
-        raise CompileError(self._span(entries[0]), f"there is no {stage or 'compute or fragment'} shader, only {held}")
+            self._sections = Sections(file, provenance.source_of)
+        self.language, self._name, self._settings, self._provenance = (
+            provenance.language,
+            file.name,
+            settings,
+            provenance,
+        )
+        self._stage = stage
+        self._entries = {
+            (each.name, _STAGES[each.model]): each for each in self._sections.entries if each.model in _STAGES
+        }
+        self.all_entry_points = [EntryPoint(*key, self._span(entry)) for key, entry in self._entries.items()]
+        wanted = [stage] if stage else ["compute", "fragment"]
+        self.entry_points = [each for each in self.all_entry_points if each.stage in wanted]
 
     def _span(self, entry: Entry) -> Span:
         function = self._sections.functions.get(entry.function)
@@ -94,11 +87,38 @@ class SpirvModule(Module):
         return next(filter(None, lines), None) or self._sections.span(entry.instruction)
 
     def program(self, entry: str | None = None) -> Program:
-        chosen = choose(self.entry_points, entry, self._start)
+        start, entries = Span(self._sections.listing, 1, 1), self._sections.entries
+        if not entries:
+            raise CompileError(start, "this SPIR-V module has no entry point")
+        if not self.entry_points:
+            held = ", ".join(f"'{each.name}' ({each.model})" for each in entries[:8])
+            hint = "give it as vertex= to a fragment shader" if entries[0].model == "Vertex" else None
+            raise CompileError(
+                self._span(entries[0]), f"there is no {self._stage or 'compute or fragment'} shader, only {held}", hint
+            )
+        chosen = choose(self.entry_points, entry, start)
         assert chosen
-        t = Translator(self._sections, self._entries[chosen.name], chosen.stage, self.language, HANDLERS)
+        vertex_shaders = [partial(self.program_of, *key) for key in self._entries if key[1] == "vertex"]
+        return with_vertex_stage(self.program_of(chosen.name, chosen.stage), vertex_shaders)
+
+    def program_of(self, name: str, stage: Stage) -> Program:
+        """The program of one entry point by itself."""
+        if (name, stage) not in self._entries:
+            raise CompileError(Span(self._sections.listing, 1, 1), f"there is no {stage} shader '{name}'")
+        t = Translator(self._sections, self._entries[name, stage], stage, self._provenance, HANDLERS)
         with limits.without_collection(), t.reading(t.entry.instruction):
             return _Translation(t, self._settings).program(self._name)
+
+
+def with_vertex_stage(program: Program, vertex_shaders: Sequence[Callable[[], Program]]) -> Program:
+    """Links a fragment shader to the one vertex shader of its source that gives it its inputs, if there is just one."""
+    linked = []
+    for make in vertex_shaders if isinstance(program, FragmentProgram) else ():
+        with suppress(CompileError):
+            first = make()
+            assert isinstance(first, VertexProgram) and isinstance(program, FragmentProgram)
+            linked.append(stages.link(first, program))
+    return linked[0] if len(linked) == 1 else program
 
 
 class _Translation:

@@ -8,12 +8,13 @@ from typing import Literal
 
 from shdr.front.spirv import pointers
 from shdr.front.spirv.control.survey import Survey
+from shdr.front.spirv.provenance import Provenance
 from shdr.front.spirv.reading import binary, naming
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
 from shdr.front.spirv.reading.sections import Entry, Sections
 from shdr.front.spirv.types import Types
 from shdr.ir.nodes import Const, Expr, Space, Var
-from shdr.ir.program import Language, Stage
+from shdr.ir.program import Stage
 from shdr.ir.stages import Builtin
 from shdr.ir.types import BOOL, SIGNED, UNSIGNED, Scalar
 from shdr.lower import operators, storage
@@ -40,10 +41,11 @@ class Translator(Lowering):
     survey: Survey  # once the types are known
 
     def __init__(
-        self, sections: Sections, entry: Entry, stage: Stage, language: Language, handlers: Mapping[str, Handler]
+        self, sections: Sections, entry: Entry, stage: Stage, provenance: Provenance, handlers: Mapping[str, Handler]
     ) -> None:
         super().__init__()
-        self.sections, self.entry, self.stage, self.language = sections, entry, stage, language
+        self.sections, self.entry, self.stage, self.language = sections, entry, stage, provenance.language
+        self.provenance = provenance
         self.modes = sections.modes.get(entry.function, {})
         self.problems: dict[int, Invalid] = {}  # of declarations, which matter only if they are used
         self.types = Types(sections, self.problems)

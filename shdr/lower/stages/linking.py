@@ -15,14 +15,16 @@ from shdr.support.errors import CompileError, did_you_mean
 
 
 def source_of(input: Varying, outputs: Sequence[Varying]) -> Varying:
-    """The vertex shader's output for a fragment shader's input: by location, or else by name."""
+    """The vertex shader's output for a fragment shader's input: by semantic, by location, or else by name."""
     port = input.port
     placed = [each for each in outputs if port.location is not None and each.port.location is not None]
     found = [each for each in placed if (each.port.location, each.component) == (port.location, input.component)]
     found += [each for each in outputs if each.link_name == input.link_name and each not in placed]
+    wanted = f"at location {port.location}" if placed else f"called '{port.name}'"
+    if input.semantic and any(each.semantic for each in outputs):
+        found, wanted = [each for each in outputs if each.semantic == input.semantic], f"for {input.semantic}"
     assert port.span
     if not found:
-        wanted = f"at location {port.location}" if placed else f"called '{port.name}'"
         hint = did_you_mean(port.name, [each.port.name for each in outputs if each not in placed])
         raise CompileError(port.span, f"the vertex shader has no output {wanted}", hint)
     if not _feeds(found[0].port, port):

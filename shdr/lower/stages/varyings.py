@@ -29,6 +29,7 @@ def varying(
     interpolation: Interpolation = "smooth",
     role: Role | None = None,
     alias: str = "",
+    semantic: str = "",
     declaration: str = "",
     span: Span | None = None,
 ) -> Varying:
@@ -37,7 +38,7 @@ def varying(
     port.location, port.role = location, role
     if kind == "output":
         port.image = ImageType("2D", F32 if shape.scalar.is_float else I32 if shape.scalar.is_signed else U32)
-    return Varying(port, place, interpolation, component, index, alias)
+    return Varying(port, place, interpolation, component, index, alias, semantic)
 
 
 def scalars_of(varying: Varying) -> tuple[Scalar, int]:

@@ -15,7 +15,7 @@ from shdr.lower.values import Value, scalar_value, vector_value
 # The library's name is the instruction's, with a small first letter.
 _SAME_NAME = """
     Round RoundEven Trunc Floor Ceil Fract Radians Degrees Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh
-    Pow Exp Log Exp2 Log2 Sqrt Determinant Step Fma Length Distance Cross Normalize Reflect Refract
+    Pow Exp Log Exp2 Log2 Sqrt Determinant Step Length Distance Cross Normalize Reflect Refract
     PackSnorm4x8 PackUnorm4x8 PackSnorm2x16 PackUnorm2x16 PackHalf2x16 UnpackDouble2x32"""
 _UNPACKING = "UnpackSnorm2x16 UnpackUnorm2x16 UnpackHalf2x16 UnpackSnorm4x8 UnpackUnorm4x8 PackDouble2x32"
 _SORTS: dict[str, Sort] = {"F": "float", "N": "float", "S": "signed", "U": "unsigned"}
@@ -54,6 +54,14 @@ def _with_output(name: str) -> Handler:
     return handle
 
 
+def _multiply_add(t: Translator, instruction: Instruction) -> Result:
+    """Slang also writes this for HLSL's `mad` of integers."""
+    if t.result_type(instruction).scalar.is_float:
+        return operators.componentwise(t.builder, Op.FMA, *alike(t, instruction, "float", once=True))
+    x, y, z = alike(t, instruction, "integer")
+    return operators.binary(t.builder, "+", operators.binary(t.builder, "*", x, y), z)
+
+
 def _ldexp(t: Translator, instruction: Instruction) -> Result:
     b, exponent = t.builder, t.numbers(instruction.operands[1], "signed")
     if exponent.parts[0].type is I64:
@@ -89,6 +97,7 @@ HANDLERS: dict[str, Handler] = {
     **{f"GLSL.std.450 InterpolateAt{where}": _interpolated for where in ("Centroid", "Sample", "Offset")},
     "GLSL.std.450 Modf": _with_output("modf"),
     "GLSL.std.450 Frexp": _with_output("frexp"),
+    "GLSL.std.450 Fma": _multiply_add,
     "GLSL.std.450 Ldexp": _ldexp,
     **{
         f"SPV_AMD_shader_trinary_minmax {letter}{name}3AMD": _function(f"{name.lower()}3", _SORTS[letter])

@@ -13,7 +13,7 @@ from shdr.front.spirv.translator import Translator
 from shdr.front.spirv.types import BLOCK_STORAGE, PointerType
 from shdr.ir.nodes import Const
 from shdr.ir.program import Port, PortKind
-from shdr.ir.shapes import Array, Field, Matrix, Shape, Struct, Vector
+from shdr.ir.shapes import Array, Field, Shape, Struct, Vector
 from shdr.ir.types import U32
 from shdr.lower import layouts, resources
 from shdr.lower.storage import Stored
@@ -45,6 +45,8 @@ class Resources:
 
     def declare(self, variables: list[Instruction]) -> None:
         t = self._t
+        ranks = {name: rank for rank, name in enumerate(t.provenance.order)}
+        variables = sorted(variables, key=lambda each: ranks.get(t.name(each.result).partition(".")[0], len(ranks)))
         for variable in self._relevant(variables):
             try:
                 pointer = t.types.pointer(variable.type)
@@ -202,7 +204,7 @@ def _unwrapped(shape: Struct, port: Port) -> Struct:
 
 
 def _as_written(block: Struct, is_wrapper: bool) -> Struct:
-    """A block as the host sees it: without the structs that compilers wrap around arrays, matrices and uniforms."""
+    """A block as the host sees it: without the structs that compilers wrap around arrays and uniforms."""
     fields = tuple(Field(each.name, _plain(each.shape), each.offset) for each in block.fields)
     inner = fields[0].shape
     if is_wrapper and isinstance(inner, Struct) and inner.fields and not fields[0].offset:
@@ -217,14 +219,6 @@ def _plain(shape: Shape) -> Shape:
         return shape
     shape = _as_written(shape, is_wrapper=False)
     first = shape.fields[0]
-    if len(shape.fields) > 1 or first.offset or not naming.is_layout_wrapper(shape.name):
+    if len(shape.fields) > 1 or first.offset or not naming.is_array_wrapper(shape.name):
         return shape
-    if (
-        naming.holds_columns(shape.name)
-        and isinstance(columns := first.shape, Array)
-        and isinstance(columns.element, Vector)
-    ):
-        return Matrix(
-            columns.element.scalar, columns.element.count, columns.length or 0, columns.stride, row_major=True
-        )
     return first.shape

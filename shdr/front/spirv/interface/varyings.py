@@ -134,6 +134,9 @@ class Varyings:
                 index=decorations.get("Index", [0])[0],
                 interpolation=interpolation,
                 role=role,
+                semantic=t.provenance.semantics.get(
+                    (t.entry.name, direction, -1 if location is None else location), ""
+                ),
                 declaration=f"{direction[:-3]} {spelling.declared(t.language, type, name)}",
                 span=span,
             )

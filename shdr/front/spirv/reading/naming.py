@@ -55,14 +55,9 @@ def is_constant_buffer(struct_name: str) -> bool:
     return struct_name.startswith(("SLANG_ParameterGroup_", "GlobalParams_", "EntryPointParams_", "type.$Globals"))
 
 
-def is_layout_wrapper(struct_name: str) -> bool:
-    """Slang puts an array or a matrix in a struct of its own, to give it a layout."""
-    return struct_name.startswith(("_Array_", "_MatrixStorage_"))
-
-
-def holds_columns(struct_name: str) -> bool:
-    """Whether such a struct's array has the columns of a matrix, which the source indexes by rows."""
-    return struct_name.startswith("_MatrixStorage_") and "ColMajor" in struct_name
+def is_array_wrapper(struct_name: str) -> bool:
+    """Slang puts an array in a struct of its own, to give it a layout."""
+    return struct_name.startswith("_Array_")
 
 
 def _without_prefix(name: str) -> str:
