@@ -53,8 +53,8 @@ class Capture:
 class Recorder:
     """Copies a launch's inputs when it is made, and its outputs in `finished`."""
 
-    def __init__(self, kernel: Executable, arguments: Arguments, grid: Grid) -> None:
-        self._capture = capture = Capture(kernel.program.name, grid)
+    def __init__(self, name: str, kernel: Executable, arguments: Arguments, grid: Grid) -> None:
+        self._capture = capture = Capture(name, grid)
         self._arrays: dict[str, np.ndarray] = {}
         self._written: set[str] = set()
         for port, target in Names(kernel.program).ports.items():

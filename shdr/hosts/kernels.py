@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -37,7 +37,7 @@ class Found(NamedTuple):
 class Ignored(NamedTuple):
     """The message that says what `--ignore` has matched in one kernel."""
 
-    places: dict[str, set[object]]
+    places: Mapping[str, set[Hashable]]
 
 
 class HostKernel(Executable):
@@ -45,11 +45,11 @@ class HostKernel(Executable):
 
     hosted = True
 
-    def __init__(self, program: Program, source: Callable[[], Source]) -> None:
+    def __init__(self, program: Program, name: str, source: Callable[[], Source]) -> None:
         self._session = session.current()
         checking = {"check": True} if self._session.check else {}
         super().__init__(program, Options().changed(checking))
-        self._source = source
+        self._name, self._source = name, source
         self._reported: set[Hashable] = set()
         self._ignored = -1  # the number of places that the session has been told of
         self._is_captured = False
@@ -83,7 +83,7 @@ class HostKernel(Executable):
 
     def _run_watched(self, arguments: Arguments, grid: Grid) -> None:
         may_capture = self._session.capture and (self._session.check or not self._is_captured)
-        recorder = Recorder(self, arguments, grid) if may_capture else None
+        recorder = Recorder(self._name, self, arguments, grid) if may_capture else None
         found = [each for each in self._findings(arguments.copy(), grid) if each.key not in self._reported]
         self._reported.update(each.key for each in found)
         for each in found:
@@ -104,7 +104,7 @@ class HostKernel(Executable):
         except CheckError as error:
             if not self._session.folder:
                 raise
-            return [Found(self.program.name, self._key(each), each) for each in error.findings]
+            return [Found(self._name, self._key(each), each) for each in error.findings]
         finally:
             if prints and sys.stdout:
                 sys.stdout.flush()

@@ -59,6 +59,8 @@ CHANNELS_MASK = 0x7
 MIPMAPPED = 0x100
 IMPLICIT_LEVEL = 0x200  # launched in quads, and derivatives choose the level or the filter
 UNSCALED = 0x400  # set while filtering: unsigned normalised channels are read as whole numbers, and scaled once blended
+# An OpenCL host says more of a format than an array does. The low bytes of its two codes lie here, or else zeros.
+ORDER_CODE_SHIFT, TYPE_CODE_SHIFT = 16, 24
 
 
 class Wrap(IntEnum):

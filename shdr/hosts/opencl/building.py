@@ -22,6 +22,7 @@ from shdr.hosts.capture import Source
 from shdr.hosts.kernels import HostKernel
 from shdr.hosts.opencl.declarations import Declaration, as_text, declarations, linked, with_pragmas
 from shdr.ir.module import Module
+from shdr.ir.program import Program
 from shdr.support.errors import SeveralEntries, ShdrError
 from shdr.support.lazy import cached_property
 
@@ -125,13 +126,16 @@ class Build:
         with modules.translating(), suppress(SeveralEntries, Unsupported):
             program = module.program()
             if program.entry:
-                self._kernels[program.name] = HostKernel(program, functools.partial(self._source, program.name))
+                self._add(program)
 
     def kernel(self, name: str) -> HostKernel:
         with modules.translating():
             if name not in self._kernels:
-                self._kernels[name] = HostKernel(self._module.program(name), functools.partial(self._source, name))
+                self._add(self._module.program(name))
         return self._kernels[name]
+
+    def _add(self, program: Program) -> None:
+        self._kernels[program.name] = HostKernel(program, program.name, functools.partial(self._source, program.name))
 
     def _source(self, name: str) -> Source:
         if self.unit.includes:

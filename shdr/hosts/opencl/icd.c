@@ -50,6 +50,7 @@ static struct entry {
     F(Object *, PyLong_FromSize_t, size_t) \
     F(Object *, PyLong_FromSsize_t, word) \
     F(word, PyLong_AsSsize_t, Object *) \
+    F(Object *, PyErr_Occurred, void) \
     F(void, PyErr_Fetch, Object **, Object **, Object **) \
     F(void, PyErr_Restore, Object *, Object *, Object *) \
     F(void, PyErr_NormalizeException, Object **, Object **, Object **) \
@@ -99,13 +100,17 @@ static int raise_later(void *exception) {
 }
 
 /* Only Ctrl-C and its like get this far. They cannot cross the host's C, so they wait for its next line of Python. */
-static void defer_exception(void) {
+static void defer(Object *exception) {
+    if (owns_python || Py_AddPendingCall(raise_later, exception)) Py_DecRef(exception);
+}
+
+static Object *caught(void) {
     Object *type, *exception, *traceback;
     PyErr_Fetch(&type, &exception, &traceback);
     PyErr_NormalizeException(&type, &exception, &traceback);
     Py_DecRef(type);
     Py_DecRef(traceback);
-    if (owns_python || Py_AddPendingCall(raise_later, exception)) Py_DecRef(exception);
+    return exception;
 }
 
 /* ---- The dispatch table ---- */
@@ -147,6 +152,23 @@ static word fail(const struct entry *entry, const word *args) {
     return 0;
 }
 
+/* A function returns a number; or else an exception, if the call succeeds but the host is then to be interrupted. */
+static word result_of(const struct entry *entry, const word *args) {
+    Object *returned = call_function(entry, args);
+    if (!returned) {
+        defer(caught());
+        return fail(entry, args);
+    }
+    word result = PyLong_AsSsize_t(returned);
+    if (result == -1 && PyErr_Occurred()) {
+        Py_DecRef(caught());
+        defer(returned);
+        return 0;
+    }
+    Py_DecRef(returned);
+    return result;
+}
+
 static word call(int index, const word *args) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct entry *entry = &entries[index];
@@ -157,10 +179,7 @@ static word call(int index, const word *args) {
     Object *type, *exception, *traceback;
     PyErr_Fetch(&type, &exception, &traceback); /* a destructor may call while an exception is on its way */
     if (!installed) install();
-    Object *returned = installed > 0 ? call_function(entry, args) : NULL;
-    if (!returned && installed > 0) defer_exception();
-    word result = returned ? PyLong_AsSsize_t(returned) : fail(entry, args);
-    Py_DecRef(returned);
+    word result = installed > 0 ? result_of(entry, args) : fail(entry, args);
     PyErr_Restore(type, exception, traceback);
     PyGILState_Release(gil);
     return result;

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from shdr.hosts.opencl.calls import Answers, text, uints
+from shdr.hosts.opencl.calls import Answers
+from shdr.hosts.opencl.cdata import text, uints
 from shdr.hosts.opencl.constants import CL
 from shdr.hosts.opencl.declarations import Declaration, declarations, split_at_commas
 from shdr.ir.program import Port

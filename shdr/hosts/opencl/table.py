@@ -7,8 +7,10 @@ import signal
 import threading
 
 from shdr.hosts.opencl.api import buffers, contexts, device, events, images, kernels, programs, transfers  # noqa: F401
-from shdr.hosts.opencl.calls import ENTRIES, Entry, Word, entry, handles, text_at, uints, write
+from shdr.hosts.opencl.calls import ENTRIES, Entry, Word, entry
+from shdr.hosts.opencl.cdata import text_at, uints, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.objects import handles
 
 _ENTRY_COUNT = 160
 
@@ -56,8 +58,10 @@ class _Slot(ctypes.Structure):
 def install(slots: int, table: int, platform: int, owns_python: int) -> None:
     """The first three are addresses in the library."""
     with _lock:
-        if handles.table:
+        if handles.table == table:  # another thread came first
             return
+        if handles.table:
+            raise RuntimeError("another copy of the library is in use in this process")
         names = NAMES + ["cl-"] * (_ENTRY_COUNT - len(NAMES))
         for slot, name in zip((_Slot * _ENTRY_COUNT).from_address(slots), names, strict=True):
             function, types = ENTRIES.get(name) or ENTRIES.setdefault(name, _unsupported(name))

@@ -58,5 +58,5 @@ def _run_the_hidden_one() -> None:
 
 
 if __name__ == "sitecustomize":
-    sys.meta_path[:] = [_WgpuFinder(), *sys.meta_path, _ShdrFinder()]  # type: ignore[list-item]
+    sys.meta_path[:] = [_WgpuFinder(), *sys.meta_path, _ShdrFinder()]
     _run_the_hidden_one()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -57,7 +58,7 @@ _LIMITS = {
 }
 
 
-class Adapter(wgpu.GPUAdapter):
+class GPUAdapter(wgpu.GPUAdapter):
     def __init__(self) -> None:
         info = {"vendor": "shdr", "architecture": "", "device": "shdr", "description": f"shdr {__version__}"}
         info |= {"adapter_type": "CPU", "backend_type": "shdr"}
@@ -75,10 +76,11 @@ class Adapter(wgpu.GPUAdapter):
         default_queue: Any = None,
     ) -> wgpu.GPUPromise:
         """As in wgpu-py's own back end, a limit that is not asked for is the adapter's."""
-        features = {feature.lower().replace("_", "-") for feature in required_features}
-        if lacking := features - self.features:
-            raise KeyError(f"shdr's adapter lacks the features {', '.join(sorted(lacking))}")
-        wanted = {name.replace("_", "-"): value for name, value in (required_limits or {}).items() if value is not None}
+        features = set(map(_hyphenated, required_features))
+        if lacking := sorted(features - self.features):
+            kind = RuntimeError if set(lacking) <= set(wgpu.FeatureName) else KeyError
+            raise kind(f"shdr's adapter lacks the features {', '.join(lacking)}")
+        wanted = {_hyphenated(name): value for name, value in (required_limits or {}).items() if value is not None}
         for name, value in wanted.items():
             own = self.limits[name]
             if value < own if name.startswith("min") else value > own:
@@ -86,20 +88,25 @@ class Adapter(wgpu.GPUAdapter):
         return kept("request_device", Device(label, None, self, features, self.limits | wanted, Queue()))
 
 
+def _hyphenated(name: str) -> str:
+    """wgpu-py also takes names with underscores, and in camel case."""
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z]|\dD)", "-", name).lower()
+
+
 class _Gpu(wgpu.GPU):
     get_canvas_context = no_rendering
 
-    def request_adapter_sync(self, **preferences: Any) -> Adapter:
-        return Adapter()
+    def request_adapter_sync(self, **preferences: Any) -> GPUAdapter:
+        return GPUAdapter()
 
     def request_adapter_async(self, **preferences: Any) -> wgpu.GPUPromise:
-        return kept("request_adapter", Adapter())
+        return kept("request_adapter", GPUAdapter())
 
-    def enumerate_adapters_sync(self) -> list[Adapter]:
-        return [Adapter()]
+    def enumerate_adapters_sync(self) -> list[GPUAdapter]:
+        return [GPUAdapter()]
 
     def enumerate_adapters_async(self) -> wgpu.GPUPromise:
-        return kept("enumerate_adapters", [Adapter()])
+        return kept("enumerate_adapters", [GPUAdapter()])
 
     @property
     def wgsl_language_features(self) -> set[str]:

@@ -34,8 +34,9 @@ def flags_of(kind: Any, given: int | str) -> int:
     if not isinstance(given, str):
         return int(given)
     names = {name.strip().upper() for name in given.split("|")}
-    if not names <= set(kind):
-        raise ValueError(f"'{given}' is not made of the flags {', '.join(kind)}")
+    known = [name for name in vars(kind) if name.isupper()]
+    if not names.issubset(known):
+        raise ValueError(f"'{given}' is not made of the flags {', '.join(known)}")
     return sum(kind[name] for name in names)
 
 

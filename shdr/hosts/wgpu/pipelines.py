@@ -180,10 +180,10 @@ def _kernel(stage: wgpu.ProgrammableStage) -> HostKernel:
         module = stage.module.read(constants)
         names = [each.name for each in module.entry_points if each.stage == "compute"]
         listed = ", ".join(names) or "none"
-        name = stage.entry_point or (names[0] if len(names) == 1 else None)
+        name = stage.entry_point or (names[0] if len(names) == 1 else "")
         validate(name in names, f"entry_point must name one of the module's compute entry points: {listed}")
         program = module.program(name)
-    return HostKernel(program, partial(stage.module.source, name, constants))
+    return HostKernel(program, name, partial(stage.module.source, name, constants))
 
 
 def _least_size(shape: Shape) -> int:

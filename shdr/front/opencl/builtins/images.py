@@ -109,16 +109,23 @@ def _measure(cx: Context, name: str, args: list[Value]) -> Value:
     raise support.mismatch(cx, name, args)
 
 
-def _describe(cx: Context, name: str, args: list[Value], *, shift: int, mask: int, names: dict[int, str]) -> Value:
-    """The code for a field of the format word."""
+def _describe(
+    cx: Context, name: str, args: list[Value], *, code_shift: int, shift: int, mask: int, names: dict[int, str]
+) -> Value:
+    """The code that the host stated, or else the usual one for a field of the format word."""
     _image(cx, name, args, 1)
-    field = cx.share(cx.apply(Op.AND, cx.apply(Op.SHR, args[0].parts[2], Const(U32, shift)), Const(U32, mask)))
+
+    def field(shift: int, mask: int) -> Expr:
+        return cx.share(cx.apply(Op.AND, cx.apply(Op.SHR, args[0].parts[2], Const(U32, shift)), Const(U32, mask)))
+
+    stated, stored = cx.share(cx.convert(field(code_shift, 0xFF), I32)), field(shift, mask)
     code: Expr = Const(I32, 0)
     for key, meaning in names.items():
         code = cx.apply(
-            Op.SELECT, cx.apply(Op.EQ, field, Const(U32, int(key))), Const(I32, CHANNEL_CODES[meaning]), code
+            Op.SELECT, cx.apply(Op.EQ, stored, Const(U32, int(key))), Const(I32, CHANNEL_CODES[meaning]), code
         )
-    return number(code)
+    whole = cx.apply(Op.OR, stated, Const(I32, CHANNEL_CODES["R"] & ~0xFF))
+    return number(cx.apply(Op.SELECT, cx.apply(Op.EQ, stated, Const(I32, 0)), code, whole))
 
 
 NAMED: dict[str, Handler] = {
@@ -126,9 +133,13 @@ NAMED: dict[str, Handler] = {
     **{f"write_image{suffix}": partial(_write, scalar=scalar) for suffix, scalar in _SUFFIXES.items()},
     **{f"get_image_{what}": _measure for what in ("width", "height", "depth", "dim", "array_size")},
     "get_image_channel_order": partial(
-        _describe, shift=images.CHANNELS_SHIFT, mask=images.CHANNELS_MASK, names=_ORDERS
+        _describe,
+        code_shift=images.ORDER_CODE_SHIFT,
+        shift=images.CHANNELS_SHIFT,
+        mask=images.CHANNELS_MASK,
+        names=_ORDERS,
     ),
     "get_image_channel_data_type": partial(
-        _describe, shift=0, mask=images.STORAGE_MASK, names=dict(_DATA_TYPES.items())
+        _describe, code_shift=images.TYPE_CODE_SHIFT, shift=0, mask=images.STORAGE_MASK, names=dict(_DATA_TYPES.items())
     ),
 }

@@ -7,24 +7,11 @@ from typing import Any
 from shdr.hosts import session
 from shdr.hosts.opencl.api.contexts import Context
 from shdr.hosts.opencl.api.device import BUFFER_BYTES
-from shdr.hosts.opencl.calls import (
-    Answers,
-    Error,
-    Object,
-    Uint,
-    Word,
-    counted,
-    creator,
-    entry,
-    handles,
-    properties_at,
-    query,
-    require,
-    uints,
-    words,
-    words_at,
-)
+from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query
+from shdr.hosts.opencl.cdata import properties_at, uints, words, words_at
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import Error, require
+from shdr.hosts.opencl.objects import Object, handles
 from shdr.runtime.device.pointers import address_of
 from shdr.runtime.device.storage import ALIGNMENT, Storage
 

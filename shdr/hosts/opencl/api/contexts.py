@@ -3,23 +3,11 @@
 from __future__ import annotations
 
 from shdr.hosts.opencl.api.device import DEVICE, QUEUE_PROPERTIES, Device, Platform, require_device_of
-from shdr.hosts.opencl.calls import (
-    Answers,
-    Object,
-    Uint,
-    Word,
-    as_properties,
-    counted,
-    creator,
-    entry,
-    listed,
-    properties_at,
-    query,
-    require,
-    uints,
-    words,
-)
+from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query
+from shdr.hosts.opencl.cdata import as_properties, properties_at, uints, words
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import require
+from shdr.hosts.opencl.objects import Object, listed
 from shdr.runtime.device import queue as device_queue
 
 

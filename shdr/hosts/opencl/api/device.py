@@ -12,21 +12,11 @@ from pathlib import Path
 from shdr import __version__
 from shdr.engines.numba.threads import usable_cores
 from shdr.front.opencl.predefined import MACROS
-from shdr.hosts.opencl.calls import (
-    Answers,
-    Object,
-    Uint,
-    Word,
-    entry,
-    handles,
-    query,
-    require,
-    text,
-    uints,
-    words,
-    write,
-)
+from shdr.hosts.opencl.calls import Answers, Uint, Word, entry, query
+from shdr.hosts.opencl.cdata import text, uints, words, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import require
+from shdr.hosts.opencl.objects import Object, handles
 from shdr.runtime.device.executable import DEFAULT_SUBGROUP_SIZE
 from shdr.runtime.device.storage import ALIGNMENT
 from shdr.support import limits

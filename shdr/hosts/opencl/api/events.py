@@ -6,31 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from shdr.hosts.opencl.api.contexts import Context, Queue
-from shdr.hosts.opencl.calls import (
-    Answers,
-    Error,
-    F,
-    Int,
-    Object,
-    Uint,
-    Word,
-    call_back,
-    code_for,
-    counted,
-    creator,
-    entry,
-    handles,
-    listed,
-    object_kinds,
-    query,
-    register,
-    require,
-    uints,
-    word_at,
-    words,
-    write,
-)
+from shdr.hosts.opencl.calls import Answers, F, Int, Uint, Word, counted, creator, entry, object_kinds, query, register
+from shdr.hosts.opencl.cdata import uints, word_at, words, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import Error, Interrupted, code_for, require
+from shdr.hosts.opencl.objects import Object, call_back, handles, listed
 from shdr.runtime.device.queue import Action, Command
 
 
@@ -63,7 +43,11 @@ def submit(queue: Queue, kind: int, action: Action | None, waits: Sequence[Event
     """A command that fails at once makes the call fail, as many hosts never look at their events."""
     event = Event(action)
     event.queue, event.context, event.kind = queue, queue.context, kind
-    queue.submit(event, waits)
+    try:
+        queue.submit(event, waits)
+    except (KeyboardInterrupt, SystemExit) as interruption:
+        write(out, words(event.published()) if out else b"")
+        raise Interrupted from interruption
     if isinstance(event.error, Error):
         raise Error(event.error.code)
     if out:

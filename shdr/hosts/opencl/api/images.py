@@ -19,23 +19,11 @@ from shdr.hosts.opencl.api.buffers import (
     with_properties,
 )
 from shdr.hosts.opencl.api.contexts import Context
-from shdr.hosts.opencl.calls import (
-    Answers,
-    Object,
-    Uint,
-    Word,
-    as_properties,
-    counted,
-    creator,
-    entry,
-    properties_at,
-    query,
-    require,
-    uints,
-    words,
-    write,
-)
+from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query
+from shdr.hosts.opencl.cdata import as_properties, properties_at, uints, words, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import require
+from shdr.hosts.opencl.objects import Object
 from shdr.ir.program import Size
 from shdr.runtime.device.storage import Storage, box_span
 from shdr.runtime.images.texture import Texture

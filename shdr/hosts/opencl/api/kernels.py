@@ -16,29 +16,13 @@ from shdr.hosts.opencl.api.device import DEVICE, LOCAL_BYTES, Device
 from shdr.hosts.opencl.api.events import command
 from shdr.hosts.opencl.api.images import KINDS, Image, Sampler
 from shdr.hosts.opencl.api.programs import Program
-from shdr.hosts.opencl.calls import (
-    ENTRIES,
-    Answers,
-    Error,
-    Object,
-    Uint,
-    Word,
-    answer,
-    counted,
-    creator,
-    entry,
-    query,
-    require,
-    text,
-    text_at,
-    uints,
-    word_at,
-    words,
-    words_at,
-    write,
-)
+from shdr.hosts.opencl.calls import ENTRIES, Answers, Uint, Word, counted, creator, entry, query
+from shdr.hosts.opencl.cdata import answer, text, text_at, uints, word_at, words, words_at, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import Error, require
+from shdr.hosts.opencl.objects import Object
 from shdr.hosts.opencl.parameters import attributes_of, described
+from shdr.ir.images import ORDER_CODE_SHIFT, TYPE_CODE_SHIFT, WORDS
 from shdr.ir.nodes import Space
 from shdr.ir.program import Port, Size
 from shdr.runtime import grids
@@ -133,7 +117,9 @@ class Kernel(Object):
 
     def _put_texels(self, arguments: Arguments, port: Port, image: Image, texels: np.ndarray) -> None:
         row = images.bind(port, texels, self.executable.usage.writes(port))[0]
-        arguments.put_image(port, row, Texture(texels))
+        format, state = WORDS.unpack(row.words)
+        format |= (image.layout.order & 0xFF) << ORDER_CODE_SHIFT | (image.layout.type & 0xFF) << TYPE_CODE_SHIFT
+        arguments.put_image(port, row._replace(words=WORDS.pack(format, state)), Texture(texels))
 
     def launch(self, dimensions: int, offset: bytes, size: bytes, local_size: bytes) -> Action | None:
         """The last three are the host's arrays, and are empty where it gave none."""
@@ -153,6 +139,8 @@ class Kernel(Object):
             action = partial(self._run_staged, self._arguments.copy(), self._staged.copy(), grid)
         elif grid.invocations:
             action = self.executable.prepared(self._arguments.copy(), grid)
+        if action:
+            vars(action)["arguments"] = tuple(self.given)  # none is destroyed while a launch may yet use it
         self._last = key, action
         return action
 

@@ -13,29 +13,11 @@ from shdr.hosts.opencl import building
 from shdr.hosts.opencl.api.contexts import Context
 from shdr.hosts.opencl.api.device import DEVICE, Device
 from shdr.hosts.opencl.building import BadOptions, Build, Unit
-from shdr.hosts.opencl.calls import (
-    Answers,
-    Error,
-    Object,
-    Uint,
-    Word,
-    answer,
-    call_back,
-    counted,
-    creator,
-    entry,
-    listed,
-    query,
-    register,
-    require,
-    text,
-    text_at,
-    uints,
-    words,
-    words_at,
-    write,
-)
+from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query, register
+from shdr.hosts.opencl.cdata import answer, text, text_at, uints, words, words_at, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import Error, require
+from shdr.hosts.opencl.objects import Object, call_back, listed
 from shdr.ir.nodes import Memory
 from shdr.support.errors import ShdrError
 from shdr.support.text import decode

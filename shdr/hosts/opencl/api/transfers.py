@@ -12,8 +12,11 @@ from shdr.hosts.opencl.api.buffers import Buffer, MemoryObject
 from shdr.hosts.opencl.api.contexts import Queue
 from shdr.hosts.opencl.api.events import command
 from shdr.hosts.opencl.api.images import Image, host_box
-from shdr.hosts.opencl.calls import Uint, Word, listed, require, words, words_at, write
+from shdr.hosts.opencl.calls import Uint, Word
+from shdr.hosts.opencl.cdata import words, words_at, write
 from shdr.hosts.opencl.constants import CL
+from shdr.hosts.opencl.errors import require
+from shdr.hosts.opencl.objects import listed
 from shdr.ir.program import Size
 from shdr.runtime.device.queue import Action
 from shdr.runtime.device.storage import ALIGNMENT, Storage, box_span
