@@ -4,7 +4,9 @@ import sys
 import zipfile
 from pathlib import Path
 
-from hatchling.build import build_wheel
+import pytest
+
+build_wheel = pytest.importorskip("hatchling.build").build_wheel
 
 ROOT = Path(__file__).parents[2]
 

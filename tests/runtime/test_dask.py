@@ -2,13 +2,13 @@ import os
 import subprocess
 import sys
 
-import dask.array as da
-import distributed
 import numpy as np
 import pytest
 
 import shdr
-import shdr.dask
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
 
 STENCIL = """layout(local_size_x = 8, local_size_y = 8) in;
     layout(r32f) readonly uniform image2D picture;
