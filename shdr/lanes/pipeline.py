@@ -23,21 +23,27 @@ from shdr.lanes.build.flatten import Choices, Flattener
 from shdr.lanes.build.memories import NeedsMemory
 from shdr.lanes.build.storage import Storage, promotable
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import Machine, MachineOp, walk
+from shdr.lanes.ir.flow import Machine, MachineOp, values_in, walk
 from shdr.lanes.ir.validate import Form, validate
+from shdr.lanes.ir.values import Node
 from shdr.lanes.optimise.coalescing import coalesce
 from shdr.lanes.optimise.counters import split_counters
 from shdr.lanes.optimise.dead_code import eliminate_dead_code
 from shdr.lanes.optimise.division import replace_divisions
+from shdr.lanes.optimise.fission import split_for_registers
 from shdr.lanes.optimise.floats import simplify_floats
 from shdr.lanes.optimise.hoisting import hoist_invariant_loads
+from shdr.lanes.optimise.interleaving import interleave_vectors
 from shdr.lanes.optimise.polls import insert_polls
 from shdr.lanes.optimise.prefetching import Prefetcher
 from shdr.lanes.optimise.private import clear_private_memories, lay_out_private_memories
 from shdr.lanes.optimise.privatised_atomics import privatise_atomics
+from shdr.lanes.optimise.promotion import promote_scalars
 from shdr.lanes.optimise.schedule import schedule
+from shdr.lanes.optimise.simplify import simplify
+from shdr.lanes.optimise.tables import tabulate
 from shdr.lanes.remarks import divergent_branches
-from shdr.lanes.routines import ENTRY, GangProgram, Routine
+from shdr.lanes.routines import ENTRY, GangProgram, Routine, is_hot
 from shdr.lanes.tuning import Vectors
 
 MOST_PROMOTIONS = 3  # rounds; an array that moves to variables may make another's indices constant
@@ -53,6 +59,34 @@ class Pass:
     optional: bool = False  # skipping it costs only speed, and `switches` can
     applies: Callable[[Variant], bool] = lambda _: True
     gives: Form = Form.NONE  # what holds from here on, which the validator then checks
+
+
+def _simplify(r: Routine) -> None:
+    simplify(r.g, r.root, r.variant.no_alias, tabulates=r.name == ENTRY and switches.enabled("tabulate"))
+    eliminate_dead_code(r.root)
+    infer_uniformity(r.g, r.root, r.variant.no_alias)
+
+
+def _promote_scalars(r: Routine) -> None:
+    if not r.variant.huge and promote_scalars(r.g, r.root, r.flattener.launch):
+        infer_uniformity(r.g, r.root, r.variant.no_alias)
+        _simplify(r)
+
+
+def _split_for_registers(r: Routine) -> None:
+    vectors = r.program.vectors
+    if split_for_registers(r.g, r.root, vectors.registers * vectors.lanes // max(r.g.width, vectors.lanes)):
+        eliminate_dead_code(r.root)
+
+
+def _interleave(r: Routine) -> None:
+    if interleave_vectors(r.g, r.root, r.program.vectors):
+        eliminate_dead_code(r.root)
+
+
+def _tabulate(r: Routine) -> None:
+    if r.name == ENTRY:
+        tabulate(r.g, r.root, r.storage, r.program.gangs, r.program.vectors.lanes)
 
 
 def _estimate_cost(r: Routine) -> None:
@@ -77,7 +111,9 @@ def _plan_prefetches(r: Routine) -> None:
 def _lower_accesses(r: Routine) -> None:
     interior = InteriorSplitter(r.g, r.root) if r.variant.long_rows and switches.enabled("row_interiors") else None
     splitter, program = Splitter(r.g, r.root), r.program
-    context = Context(r.g, r.storage, program.vectors, splitter, r.private_copies, program.remarks, interior)
+    context = Context(
+        r.g, r.storage, program.vectors, splitter, r.private_copies, program.remarks, interior, program.is_hot
+    )
     lower_accesses(context, r.root)
 
 
@@ -101,6 +137,8 @@ ANALYSIS = (
     Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
     Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias), gives=Form.UNIFORMITY),
     Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True),
+    Pass("simplify", _simplify, ("uniformity",), optional=True, applies=is_hot),
+    Pass("promote_scalars", _promote_scalars, ("dead_code",), optional=True, applies=is_hot),
 )
 
 LOWERING = (
@@ -115,6 +153,7 @@ LOWERING = (
         optional=True,
         applies=lambda variant: not variant.huge,  # there an index may wrap between two accesses that are in bounds
     ),
+    Pass("fission", _split_for_registers, ("uniformity", "coalesce"), optional=True, applies=is_hot),
     Pass("lay_out_memories", _lay_out_memories, ("uniformity", "clear_private")),
     Pass("privatise_atomics", _privatise_atomics, ("dead_code", "lay_out_memories"), optional=True, applies=_no_alias),
     Pass("plan_prefetches", _plan_prefetches, optional=True, applies=_no_alias),
@@ -124,6 +163,8 @@ LOWERING = (
     Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias)),
     Pass("simplify_floats", lambda r: simplify_floats(r.g, r.root), optional=True),
     Pass("replace_divisions", lambda r: replace_divisions(r.g, r.root), ("uniformity",), optional=True),
+    Pass("interleave", _interleave, ("uniformity", "lower_accesses"), optional=True, applies=is_hot),
+    Pass("tabulate", _tabulate, ("uniformity", "lower_accesses"), optional=True, applies=is_hot),
     Pass("schedule", _schedule, ("uniformity", "lower_accesses"), gives=Form.SCHEDULED),
 )
 
@@ -156,7 +197,7 @@ class _Pipeline:
 
         guess = shaping.first_guess(self.survey, self.variant, self.vectors)
         entry = flattened(guess)
-        choices = shaping.choose(guess, entry.flattener, entry.root, self.vectors)
+        choices = shaping.choose(guess, entry.flattener, entry.root, self.vectors, is_hot(self.variant))
         return entry if choices == guess or not switches.enabled("shaping") else flattened(choices)
 
     def _flattened(self, name: str, function: Function, program: GangProgram, choices: Choices) -> Routine:
@@ -195,7 +236,8 @@ class _Pipeline:
 
 def _callees(routine: Routine) -> set[str]:
     calls = [step for step in walk([routine.root]) if isinstance(step, Machine) and step.op is MachineOp.CALL]
-    return {call.options["function"] for call in calls}
+    patches = [value for value in values_in(routine.root) if value.op is Node.PATCHED]
+    return {call.options["function"] for call in calls} | {patch.data for patch in patches}
 
 
 def lower(source: Program, variant: Variant, vectors: Vectors, observer: Observer | None = None) -> GangProgram:

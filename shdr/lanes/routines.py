@@ -20,6 +20,11 @@ from shdr.lanes.tuning import Vectors
 ENTRY = "work"  # the name of the routine that each gang runs
 
 
+def is_hot(variant: Variant) -> bool:
+    """Whether run time is worth more than compile time. The checker needs each access to stay as it is."""
+    return variant.no_alias and not variant.ordered
+
+
 @dataclass(slots=True)
 class GangProgram:
     """One variant of a program, for gangs of one size."""
@@ -32,6 +37,10 @@ class GangProgram:
     scratch: Scratch = field(default_factory=Scratch)
     remarks: list[Remark] = field(default_factory=list)
     costs: dict[str, int | None] = field(default_factory=dict)  # of one gang's run of each routine, in instructions
+
+    @property
+    def is_hot(self) -> bool:
+        return is_hot(self.variant)
 
     @property
     def gangs(self) -> int:

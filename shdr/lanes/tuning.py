@@ -15,6 +15,8 @@ class Vectors:
     lanes: int  # 32-bit lanes in a register
     registers: int
     permutes: bool  # it can pick lanes from registers by a run-time index
+    gathers_quickly: bool = False  # its gather instruction beats a load for each lane
+    masks_stores: bool = False  # a masked store costs no more than a plain one
 
     @property
     def gather(self) -> int:
@@ -40,9 +42,16 @@ NARROWEST_GANG = 4  # lanes, in a small workgroup
 LARGE_PROGRAM = 2000  # a program of this size has work enough to overlap, and would take long to compile twice over
 PARTIAL_UNROLL_BUDGET = 480  # the size of a loop's body, once repeated
 UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
+REDUCTION_BUDGET = 400  # the size of a summing loop, times the registers in the gang
+FEWEST_ITEMS = 16  # to share among the threads
+
+# Scalar code, against a gang
+SCALAR_OPERATION = 0.6
+SCALAR_ACCESS = 1.5  # with its bounds test
+LANES_LEFT_ON = 0.55  # by a branch that data decides
 
 # Accesses
-SMALLEST_PIECE = 4  # in a piece
+SMALLEST_PIECE = 4  # lanes that share one run
 SPARSEST_READ, SPARSEST_WRITE = 8, 4  # a run may be this many times as long as what is wanted from it
 FARTHEST_NEIGHBOUR = 1 << 14  # indices
 SHORTEST_PERIOD = 16  # of a division or a mask, in gangs
@@ -51,8 +60,30 @@ DEEPEST_SUM = 12  # that an address is taken apart to
 WIDEST_MERGE = 32  # bytes
 FAR_LANES = 16  # bytes between lanes
 LARGEST_PRIVATE_COPY = 16384  # bytes; merging a larger one may cost more than it saves
+FEWEST_SPECIALISED_LOADS = 5  # in a program without loops, for it to be compiled for a launch's sizes
+MOST_INLINED_STORES = 64  # scalars of a scatter
+
+# Loops
+MOST_COUNTED_TRIPS = 1 << 20  # a higher bound says little about a loop
+MOST_UNPOLLED_TRIPS = 4096
+MOST_PROMOTED = 32  # scalars of memory that one loop keeps in variables
+
+# Register pressure
+SPILL = 2  # what an operation costs more if its result lives in memory
+VARYING_LOAD = 2  # for each scalar
+SPARE_REGISTERS = 3  # for operands, beside the results that a loop keeps
+SHORTEST_FISSION = 4  # operations for each result
+FEWEST_FISSION_LOADS = 8
+MOST_FISSIONS = 16  # stretches that are looked at, since each takes a walk over the routine
+
+# Tables
+LONGEST_TABLE = 256  # entries
+MOST_TABLES = 64
+CHEAPEST_LOOKUP = 24  # what a function must cost for a lookup to pay
+CHEAPEST_RECALL = 4  # likewise for a function of the local index
 
 # Prefetches
+FARTHEST_PREFETCH = 1 << 17  # bytes from a gang's rows to the next one's
 TRIPS_AHEAD = 4
 ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than with no prefetch
 FEWEST_PREFETCHED_TRIPS = 24  # a shorter loop is over before its prefetches pay

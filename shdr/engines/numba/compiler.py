@@ -26,7 +26,8 @@ from shdr.support import limits
 
 def _lowered(program: Program, variant: Variant, target: Target, observer: Observer | None = None) -> GangProgram:
     registers = 32 if target.avx512 else 16 if target.is_modern else 8
-    return lower(program, variant, Vectors(target.lanes, registers, permutes=target.avx2), observer)
+    vectors = Vectors(target.lanes, registers, target.avx2, target.gathers_quickly, masks_stores=target.avx512)
+    return lower(program, variant, vectors, observer)
 
 
 def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:

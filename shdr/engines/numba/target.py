@@ -30,6 +30,11 @@ class Target:
         return {"avx2", "fma", "f16c"} <= self._enabled
 
     @property
+    def gathers_quickly(self) -> bool:
+        """Whether its gather instruction beats a scalar load for each lane."""
+        return self.avx512 and not self.cpu.startswith("znver")
+
+    @property
     def is_modern(self) -> bool:
         """Whether it has instructions to fuse, to round and to convert halves."""
         return self.avx2 or self.triple.startswith(("aarch64", "arm64"))

@@ -43,7 +43,7 @@ def _updates(site: Site, strategy: Strategy, own: Value | None) -> Strategy:
             step.extent = asserted(own, site.position.size)
         return results
 
-    if not (site.is_uniform and site.type.is_integer and access.update in COMBINERS):
+    if not (g.width > 1 and site.is_uniform and site.type.is_integer and access.update in COMBINERS):
         site.remark("atomic", "{} is updated lane by lane")
         strategy.results = update(access.values, valid)
         return strategy

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import I32, U32, U64, Scalar
+from shdr.lanes import tuning
 from shdr.lanes.access import runs, windows, words
 from shdr.lanes.access.positions import Position
 from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.ir.flow import MachineOp
+from shdr.lanes.ir.values import Value
 
 
 def strategies(site: Site) -> Iterator[Strategy]:
@@ -18,9 +21,7 @@ def strategies(site: Site) -> Iterator[Strategy]:
         yield from _uniform(site)
         return
     if not site.start.varies:
-        for strategy in _whole_vectors(site, U32 if words.fill_words(site) else site.type):
-            strategy.results = [site.g.apply(Op.SELECT, site.guard, value, 0) for value in strategy.results]
-            yield strategy
+        yield from _whole_vectors(site, U32 if words.fill_words(site) else site.type)
     strategy = Strategy(site.g.true)
     for component in range(site.count):
         strategy.results = [
@@ -48,16 +49,24 @@ def _uniform(site: Site) -> Iterator[Strategy]:
     yield strategy
 
 
+def _only(site: Site, enabled: Value, strategy: Strategy) -> Strategy:
+    """Gives zero in the other lanes."""
+    strategy.results = [site.g.apply(Op.SELECT, enabled, value, 0) for value in strategy.results]
+    return strategy
+
+
 def _whole_vectors(site: Site, type: Scalar) -> Iterator[Strategy]:
     count = site.size // type.size
 
-    def from_runs(found: runs.Runs) -> Strategy:
+    def from_runs(found: runs.Runs, partners: Value | None = None) -> Strategy:
         strategy = Strategy(found.condition)
         options = {"type": type, "count": count, "places": found.places, "length": found.length}
         strategy.results = site.machine(
             strategy.steps, MachineOp.LOAD_RUNS, found.addresses, [type] * count, None, **options
         )
-        return strategy
+        if partners:
+            strategy.results = [site.g.shuffle(value, partners) for value in strategy.results]
+        return _only(site, found.enabled, strategy)
 
     if found := runs.proved(site, type.size, site.form):
         site.remark("vector", "{} is read with vector loads")
@@ -65,27 +74,52 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Strategy]:
         return
     if butterfly := runs.swapped(site, type.size):
         site.remark("vector", "{} is read with vector loads, and the lanes trade places")
-        strategy = from_runs(butterfly[0])
-        strategy.results = [site.g.shuffle(value, butterfly[1]) for value in strategy.results]
-        yield strategy
+        yield from_runs(*butterfly)
         return
     if small := windows.read_small(site, type):
         site.remark("vector", "{} is small enough to be picked from registers")
-        yield small
+        yield _only(site, site.guard, small)
+    elif rows := runs.fixed_rows(site, type.size):
+        site.remark("gather", "{} is read lane by lane, at fixed distances")
+        yield _fixed_rows(site, rows, type, count)
     elif found := runs.away_from_ends(site, type.size):
         site.remark("tested", "{} is read with vector loads, and gathered at the ends of a row")
         yield from_runs(found)
     elif runs.is_worth_testing(site):
         site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
         if near := windows.read(site, type):
-            yield near
+            yield _only(site, site.guard, near)
         else:
             steps = (runs.natural_step(site), 0)
             yield from [from_runs(found) for step in steps if (found := runs.tested(site, type.size, step))]
     else:
         site.remark("gather", "{} is gathered lane by lane")
+        if site.count == 1 and site.context.is_hot and not site.context.vectors.gathers_quickly:
+            yield _rows(site, type, count)
     if site.count > 1:
         yield _rows(site, type, count)
+
+
+def _fixed_rows(site: Site, rows: runs.Rows, type: Scalar, count: int) -> Strategy:
+    """Long rows that lie close together are read across, which the CPU cannot foresee: so ask for the next gang's."""
+    strategy, step = Strategy(rows.condition), rows.offsets[1] - rows.offsets[0]
+    ahead = step * site.g.width if site.space is Space.BUFFER and site.size >= tuning.WIDEST_MERGE else 0
+    options = {
+        "offsets": rows.offsets,
+        "length": rows.length,
+        "ahead": ahead if ahead < tuning.FARTHEST_PREFETCH else 0,
+    }
+    strategy.results = site.machine(
+        strategy.steps,
+        MachineOp.LOAD_LANES,
+        rows.addresses,
+        [type] * count,
+        site.g.true,
+        type=type,
+        count=count,
+        **options,
+    )
+    return _only(site, rows.enabled, strategy)
 
 
 def _rows(site: Site, type: Scalar, count: int) -> Strategy:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
-from shdr.lanes import tuning
+from shdr.ir.types import I32
+from shdr.lanes import switches, tuning
 from shdr.lanes.access.site import Site
 from shdr.lanes.analysis.linear import Form
 from shdr.lanes.ir.values import Node, Value
@@ -17,8 +18,20 @@ from shdr.lanes.ir.values import Node, Value
 class Runs:
     condition: Value
     addresses: list[Value]  # one for each piece
+    enabled: Value  # the lanes that are in bounds, once the condition holds
     places: tuple[int, ...]  # where each lane's scalars start in its piece's run, counted in scalars
     length: int  # of each run, in scalars
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Lanes that are far apart, and are loaded or stored one by one."""
+
+    condition: Value
+    addresses: list[Value]
+    enabled: Value
+    offsets: tuple[int, ...]  # of each lane from its piece's address, in bytes
+    length: int  # of each row, in scalars
 
 
 def _padded(length: int, register: int) -> int:
@@ -26,24 +39,18 @@ def _padded(length: int, register: int) -> int:
     return 1 << (length - 1).bit_length() if length <= register else -(-length // register) * register
 
 
-def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditions: Sequence[Value]) -> Runs | None:
-    """Lane n is at `steps[n]` past the start of its piece. Scalars have `unit` bytes."""
-    g, position, count = site.g, site.position, site.size // unit
-    size = g.width // len(starts)
-    least = [min(steps[first : first + size]) for first in range(0, g.width, size)]
-    offsets = [(step - least[lane // size]) * position.stride for lane, step in enumerate(steps)]
-    places = tuple(offset // unit for offset in offsets)
-    length = max(places) + count
-    sparsest = tuning.SPARSEST_WRITE if site.access.values else tuning.SPARSEST_READ
-    if any(offset % unit for offset in offsets) or length > size * max(sparsest, count):
-        return None
-    padded = _padded(length, site.context.vectors.lanes * 4 // unit)
-    if site.access.values:
-        written = {(lane // size, place + at) for lane, place in enumerate(places) for at in range(count)}
-        if len(written) < g.width * count:
-            return None
-    touched = (length if site.access.values else padded) * unit  # a store's padding is masked off
+def _from_least(site: Site, pieces: int, steps: list[int]) -> tuple[list[int], list[int]]:
+    """Each piece's least step, and each lane's distance from that in bytes."""
+    size = site.g.width // pieces
+    least = [min(steps[first : first + size]) for first in range(0, site.g.width, size)]
+    return least, [(step - least[lane // size]) * site.position.stride for lane, step in enumerate(steps)]
 
+
+def _placed(
+    site: Site, starts: list[Value], least: list[int], touched: int, padded: int
+) -> tuple[Value, list[Value], Value]:
+    """The test that each piece's `touched` bytes are in bounds, their addresses, and the lanes that then count."""
+    g, position = site.g, site.position
     addresses, tests = [], {}
     for start, skip in zip(starts, least, strict=True):
         skips = [other for same, other in zip(starts, least, strict=True) if same is start]
@@ -51,13 +58,40 @@ def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditio
         reach = (max(skips) - min(skips)) * position.stride
         tests[start] = g.apply(Op.LT, index, position.count(g, reach + touched))
         addresses.append(g.apply(Op.ADD, site.address(index), (skip - min(skips)) * position.stride))
-    may_hang_over = site.has_slack and padded * unit <= site.overhang and position.holds(g, site.size) is g.true
-    if may_hang_over and g.all_of(tests.values()) is not g.true:
-        tests, addresses = (
-            {},
-            [_kept_near(site, g.apply(Op.ADD, *pair), padded * unit) for pair in zip(starts, least, strict=True)],
-        )
-    return Runs(g.all_of([*conditions, *tests.values()]), addresses, places, padded)
+    test = g.all_of(tests.values())
+    if site.has_slack and padded <= site.overhang and test is not g.true:
+        must_hang_over = test is g.false and site.count == 1 and not position.may_wrap
+        if must_hang_over or position.holds(g, site.size) is g.true:
+            near = [_kept_near(site, g.apply(Op.ADD, *pair), padded) for pair in zip(starts, least, strict=True)]
+            return g.true, near, site.inside(position, site.size)
+    return test, addresses, site.guard
+
+
+def _sparsest(site: Site) -> int:
+    """How many times as long as its lanes' scalars a run may be, before it pays to take the lanes one by one."""
+    if not site.context.is_hot or site.context.vectors.masks_stores:
+        return tuning.SPARSEST_WRITE if site.access.values else tuning.SPARSEST_READ
+    if not site.access.values:
+        return tuning.SPARSEST_READ if site.count > 1 else tuning.SPARSEST_READ // 2
+    return tuning.SPARSEST_WRITE // 2 if site.has_slack else 1
+
+
+def _runs(site: Site, unit: int, starts: list[Value], steps: list[int], conditions: Sequence[Value]) -> Runs | None:
+    """Lane n is at `steps[n]` past the start of its piece. Scalars have `unit` bytes."""
+    g, count = site.g, site.size // unit
+    size, (least, offsets) = g.width // len(starts), _from_least(site, len(starts), steps)
+    places = tuple(offset // unit for offset in offsets)
+    length = max(places) + count
+    if any(offset % unit for offset in offsets) or length > size * max(_sparsest(site), count):
+        return None
+    padded = _padded(length, site.context.vectors.lanes * 4 // unit)
+    if site.access.values:
+        written = {(lane // size, place + at) for lane, place in enumerate(places) for at in range(count)}
+        if len(written) < g.width * count:
+            return None
+    touched = length if site.access.values else padded  # a store's padding is masked off
+    test, addresses, enabled = _placed(site, starts, least, touched * unit, padded * unit)
+    return Runs(g.all_of([*conditions, test]), addresses, enabled, places, padded)
 
 
 def _kept_near(site: Site, index: Value, size: int) -> Value:
@@ -77,27 +111,45 @@ def swapped(site: Site, unit: int) -> tuple[Runs, Value] | None:
     return None
 
 
-def proved(site: Site, unit: int, form: Form) -> Runs | None:
-    """The runs of an index whose lanes differ only by patterns. Each row of a box of invocations may be one."""
-    g = site.g
-    if not form.is_static:
-        return None
-    steps = site.context.splitter.steps(form)
+def _pieces(site: Site, form: Form) -> Iterator[list[Value]]:
+    """For an index whose lanes differ only by patterns: the starts of ever smaller pieces.
+
+    Within a piece the lanes' distances are known. Each row of a box of invocations may be one.
+    """
+    g, size = site.g, site.lanes
     rows = {term: weight for term, weight in form.terms.items() if weight.op is not Node.CONST}
-    size = site.lanes
-    while size >= min(tuning.SMALLEST_PIECE, site.lanes):
+    while form.is_static and size >= min(tuning.SMALLEST_PIECE, site.lanes):
         firsts = range(0, g.width, size)
         if all(len(set(term.data[first : first + size])) == 1 for term in rows for first in firsts):
-            starts = [
-                g.total(
-                    form.uniform.type, [form.uniform, *[g.apply(Op.MUL, w, t.data[first]) for t, w in rows.items()]]
-                )
-                for first in firsts
-            ]
-            if runs := _runs(site, unit, starts, steps, form.conditions):
-                return runs
+            moves = [[g.apply(Op.MUL, weight, row.data[first]) for row, weight in rows.items()] for first in firsts]
+            yield [g.total(form.uniform.type, [form.uniform, *move]) for move in moves]
         size //= 2
+
+
+def proved(site: Site, unit: int, form: Form) -> Runs | None:
+    """The runs of an index whose lanes differ only by patterns."""
+    for starts in _pieces(site, form):
+        if runs := _runs(site, unit, starts, site.context.splitter.steps(form), form.conditions):
+            return runs
     return None
+
+
+def fixed_rows(site: Site, unit: int) -> Rows | None:
+    """For such an index that is too sparse for runs. It takes more code than a gather, but one test and no indices."""
+    count = site.size // unit
+    if (
+        not site.context.is_hot
+        or not switches.enabled("fixed_rows")
+        or not (starts := next(_pieces(site, site.form), []))
+    ):
+        return None
+    least, offsets = _from_least(site, len(starts), site.context.splitter.steps(site.form))
+    length = count + 1 if count % 4 == 3 and not site.access.values else count  # three scalars would take two loads
+    extent = max(offsets) + length * unit
+    if extent > I32.highest:
+        return None
+    test, addresses, enabled = _placed(site, starts, least, extent, extent)
+    return Rows(site.g.all_of([*site.form.conditions, test]), addresses, enabled, tuple(offsets), length)
 
 
 def away_from_ends(site: Site, unit: int) -> Runs | None:

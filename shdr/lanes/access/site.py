@@ -21,6 +21,8 @@ from shdr.lanes.optimise.privatised_atomics import PrivateCopy
 from shdr.lanes.remarks import Remark
 from shdr.lanes.tuning import Vectors
 
+_MAY_HANG_OVER = (MachineOp.LOAD_RUNS, MachineOp.STORE_RUNS, MachineOp.LOAD_WINDOWS, MachineOp.LOAD_LANES)
+
 
 @dataclass(slots=True)
 class Context:
@@ -31,6 +33,7 @@ class Context:
     private_copies: dict[Memory | Value, PrivateCopy]
     remarks: list[Remark]
     interior: InteriorSplitter | None  # if rows are long
+    is_hot: bool
 
 
 @dataclass(slots=True)
@@ -97,7 +100,9 @@ class Site:
         """Whether each lane's scalars are all in bounds or all out, and the memory can hold them at all."""
         g, size = self.g, self.type.size
         touches = g.apply(Op.OR, self.position.holds(g, size), self.component(self.count - 1).holds(g, size))
-        whole = g.apply(Op.OR, self.position.holds(g, self.size), g.apply(Op.NOT, touches))
+        whole = (
+            g.apply(Op.OR, self.position.holds(g, self.size), g.apply(Op.NOT, touches)) if self.count > 1 else g.true
+        )
         return g.apply(Op.AND, g.apply(Op.NE, self.position.count(g, self.size), 0), g.in_all_lanes(whole))
 
     def machine(
@@ -115,6 +120,8 @@ class Site:
         step.results = tuple(self.g.pinned(type, step.id) for type in results)
         for result in step.results:
             result.uniformity = self._scalar_uniformity(step.args[0]) if op is MachineOp.LOAD else Uniformity.VARYING
+            if op is MachineOp.ATOMIC and self.g.width == 1:
+                result.uniformity = Uniformity.GANG
         steps.append(step)
         return step.results
 
@@ -124,7 +131,7 @@ class Site:
 
     def _extent(self, op: MachineOp) -> tuple[Value, Value]:
         """What an operation may touch: the memory, and for whole vectors its overhang too."""
-        after = self.overhang if op in (MachineOp.LOAD_RUNS, MachineOp.STORE_RUNS, MachineOp.LOAD_WINDOWS) else 0
+        after = self.overhang if op in _MAY_HANG_OVER else 0
         before = after if self.has_slack else 0
         return self.g.apply(Op.SUB, self.start, before), self.g.apply(Op.ADD, self._memory_size, before + after)
 

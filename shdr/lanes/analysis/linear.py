@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
 from shdr.lanes import tuning
+from shdr.lanes.analysis.effects import incoming
 from shdr.lanes.ir.algebra import bit_fields
-from shdr.lanes.ir.flow import Access, Join, Jump, Loop, walk
+from shdr.lanes.ir.flow import Access, Join, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
 
@@ -40,15 +41,7 @@ class Splitter:
     def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
         self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
-        self._sources: dict[Value, list[Value]] = {}  # of the results of joins and loops
-        for step in walk([root]):
-            if isinstance(step, Loop):
-                self._sources.update(
-                    {r: list(pair) for r, *pair in zip(step.results, step.first, step.following, strict=True)}
-                )
-            elif isinstance(step, Jump):
-                for result, value in zip(step.target.results, step.values, strict=True):
-                    self._sources.setdefault(result, []).append(value)
+        self._sources = incoming(root)
         self._forms: dict[Value, Form] = {}
 
     def split(self, root: Value) -> Form:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 
-from shdr.ir.frame import Variant
+from shdr.ir.frame import WIDEST_GANG, Variant
 from shdr.ir.nodes import Memory, Space
-from shdr.ir.ops import Op
+from shdr.ir.ops import Id, Op
 from shdr.ir.program import Size
-from shdr.lanes import tuning
+from shdr.lanes import switches, tuning
 from shdr.lanes.access.positions import expanded
 from shdr.lanes.analysis import estimates
+from shdr.lanes.analysis.effects import incoming
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.build.flatten import Choices, Flattener
@@ -18,10 +19,26 @@ from shdr.lanes.build.gang import Gang
 from shdr.lanes.build.loops import PartialUnroll
 from shdr.lanes.build.memories import ACCESS_WEIGHT
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import Access, ActiveMask, Barrier, Join, Jump, Loop, crossed, parents, walk
-from shdr.lanes.ir.values import Node, Value
+from shdr.lanes.ir.flow import (
+    Access,
+    ActiveMask,
+    Barrier,
+    Guard,
+    Join,
+    Jump,
+    Loop,
+    Machine,
+    MachineOp,
+    Step,
+    crossed,
+    parents,
+    walk,
+)
+from shdr.lanes.ir.graph import weight
+from shdr.lanes.ir.values import Node, Value, operands_first
 from shdr.lanes.optimise.coalescing import lanes_are_far_apart
 from shdr.lanes.tuning import Vectors
+from shdr.support.lazy import cached_property
 
 
 def _box(width: int, order: list[int], variant: Variant, smallest: Size) -> Size:
@@ -60,7 +77,7 @@ class _Study:
             if isinstance(step, Access)
             and not (isinstance(step.place.memory, Memory) and step.place.memory.space is Space.PRIVATE)
         ]
-        parent = parents(root)
+        self.parent = parent = parents(root)
         self.leaves_loops_early = any(
             isinstance(step, Jump)
             and step.target.diverges
@@ -72,7 +89,7 @@ class _Study:
         """The axes, with those first along which the fewest accesses would be gathers or scatters."""
 
         def scattered(axis: int) -> float:
-            moves = estimates.slopes(self.root.body, {self.ids.tile_position(axis): 1 / self.ids.tile[axis]})
+            moves = self._slopes(axis)
             far = [access for access in self.accesses if estimates.bytes_moved(access, moves) > 4 * access.size]
             total = sum(self.frequencies[access] * (2 if access.values else 1) for access in far)
             return total * (1 if axis == 0 else 1.5)  # x is the usual one, so it takes a clear case
@@ -95,6 +112,88 @@ class _Study:
             return 1
         is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
         return 4 if is_serial and 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early else 2
+
+    def _hottest_loop(self) -> Loop | None:
+        """The innermost loop that most of the time goes to, if there is one."""
+        inner = [loop for loop in self.loops if not any(isinstance(step, Loop) for step in walk(loop.body))]
+        times = {loop: self.frequencies[loop] * estimates.size(loop) for loop in inner}
+        hottest = max(times, key=times.__getitem__, default=None)
+        return hottest if hottest and 2 * times[hottest] >= estimates.instructions(self.root) else None
+
+    def reduction(self, vectors: Vectors) -> tuple[Loop, int] | None:
+        """A small loop that only loads and sums waits for its sums. How many registers wide a gang should be for it."""
+        if not (loop := self._hottest_loop()):
+            return None
+        steps, sums = list(walk(loop.body)), sum(result.varies for result in loop.results)
+        accesses = [step for step in steps if isinstance(step, Access)]
+        is_plain = all(not access.values and self._is_static(access) for access in accesses)
+        if not sums or not is_plain or any(isinstance(step, Jump) and step.target.diverges for step in steps):
+            return None
+        invocations = math.prod(self.ids.get(Id.GLOBAL_SIZE, axis).high for axis in range(3))
+        limits = (
+            vectors.registers // 2 // sums,
+            tuning.REDUCTION_BUDGET // estimates.size(loop),
+            min(invocations // tuning.FEWEST_ITEMS, WIDEST_GANG) // vectors.lanes,
+        )
+        return (loop, 1 << min(limits).bit_length() - 1) if min(limits) >= 4 else None
+
+    def rows(self, loop: Loop, registers: int, order: list[int]) -> int:
+        """Register tiling: a gang of several rows loads only once what they have in common, as in a matrix product."""
+        if len(order) < 2:
+            return 1
+        moves = self._slopes(order[1])
+        loads = [step for step in walk(loop.body) if isinstance(step, Access) and step.results[0].varies]
+        common = [load for load in loads if not estimates.bytes_moved(load, moves)]
+        if len(common) < len(loads) or not loads:
+            return 1
+        return min(registers if self._walks(loop) else registers // 2, self.ids.variant.extent[order[1]])
+
+    def prefers_scalar_code(self, vectors: Vectors) -> bool:
+        """Whether lanes share so little control and so few addresses that one invocation at a time is faster."""
+        in_lanes = one_by_one = 0.0
+        seen: set[Value] = set()
+        for step, times in self.frequencies.items():
+            values = list(operands_first(step.operands(), seen.__contains__))
+            seen.update(values)
+            work = sum(weight(value) for value in values)
+            vector, scalar = work, work * tuning.SCALAR_OPERATION
+            if isinstance(step, Access):
+                unrelated = any(self.splitter.is_loaded(self.splitter.split(t.index)) for t in step.place.terms)
+                vector += (vectors.scatter if step.values else vectors.gather) if unrelated else len(step.scalars)
+                scalar += len(step.scalars) * tuning.SCALAR_ACCESS
+            in_lanes += times * vector
+            one_by_one += times * scalar * vectors.lanes * self._share_of_lanes(step)
+        return self.leaves_loops_early and one_by_one < in_lanes
+
+    def _share_of_lanes(self, step: Step) -> float:
+        """About how many of a gang's lanes are on at a step. Only the branches that data decides count."""
+        share = 1.0
+        while step in self.parent:
+            step = self.parent[step]
+            if isinstance(step, Join) and step in self._parted_by_data:
+                share *= tuning.LANES_LEFT_ON
+        return max(share, tuning.LANES_LEFT_ON**3)
+
+    @cached_property
+    def _parted_by_data(self) -> set[Join]:
+        guards = [step for step in self.parent if isinstance(step, Guard) and step.condition.varies]
+        loaded = {result for step in self.parent if isinstance(step, Access) for result in step.results}
+        sources, found = incoming(self.root), set()
+        for guard in guards:
+            pending, seen = [guard.condition], set[Value]()
+            while pending and len(seen) < 64:
+                if (value := pending.pop()).varies and value not in seen:
+                    seen.add(value)
+                    pending += sources.get(value, value.args)
+            if not loaded.isdisjoint(seen):
+                found |= {step.target for step in walk(guard.body) if isinstance(step, Jump)}
+        return found
+
+    def _is_static(self, access: Access) -> bool:
+        return all(self.splitter.split(term.index).is_static for term in access.place.terms)
+
+    def _slopes(self, axis: int) -> dict[Value, float]:
+        return estimates.slopes(self.root.body, {self.ids.tile_position(axis): 1 / self.ids.tile[axis]})
 
     def _is_tested(self, access: Access, vectors: Vectors) -> bool:
         if vectors.lanes < 16 and vectors.permutes and not access.values and access.size <= 4:
@@ -148,16 +247,32 @@ class _Study:
         return PartialUnroll(times, with_remainder=writes)
 
 
-def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
+def _may_be_scalar(survey: Survey, root: Join) -> bool:
+    has_lanes = any(
+        isinstance(s, ActiveMask) or (isinstance(s, Machine) and s.op is MachineOp.CALL) for s in walk([root])
+    )
+    return switches.enabled("scalar") and not survey.uses_neighbours and not has_lanes
+
+
+def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors, is_hot: bool) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
     partial_unrolls = {loop.source: repeat for loop in study.loops if (repeat := study.repeat(loop)).times > 1}
     width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
+    reduction = study.reduction(vectors) if is_hot and switches.enabled("register_tiling") else None
     if guess.gang.shape is None:
         return Choices(_in_workgroups(survey, variant, width), guess.cells, partial_unrolls)
+    if is_hot and _may_be_scalar(survey, root) and (switches.forced("scalar") or study.prefers_scalar_code(vectors)):
+        return Choices(Gang(1, (1, 1, 1)), guess.cells)
     width = max(min(width, math.prod(variant.extent)), vectors.lanes)
     order = study.axis_order()
     smallest = [1, 1, 1]
-    if study.leaves_loops_early and len(order) > 1:  # neighbours in a plane tend to go the same way
+    if reduction:
+        loop, registers = reduction
+        rows = study.rows(loop, registers, order)
+        if rows > 1 or not study._walks(loop):
+            width = vectors.lanes * (rows if study._walks(loop) else registers)
+            smallest[order[min(1, len(order) - 1)]] = rows
+    elif study.leaves_loops_early and len(order) > 1:  # neighbours in a plane tend to go the same way
         smallest[order[1]] = min(width // vectors.lanes, variant.extent[order[1]])
     if survey.uses_neighbours and any(isinstance(step, ActiveMask) for step in study.frequencies):
         smallest = [max(smallest[0], 2), max(smallest[1], 2), 1]

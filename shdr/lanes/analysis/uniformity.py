@@ -27,7 +27,8 @@ from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first, unifor
 
 
 class _Analysis:
-    def __init__(self, root: Join) -> None:
+    def __init__(self, root: Join, width: int) -> None:
+        self.personal = Uniformity.VARYING if width > 1 else Uniformity.GANG
         self.parent = parents(root)
         self.seen: set[Value] = set()
         self.events: list[Step | Value] = []
@@ -88,7 +89,7 @@ class _Analysis:
         elif step.results and not isinstance(step, Join):
             uniformity = max([operand.uniformity for operand in step.operands()], default=Uniformity.GROUP)
             for result in step.results:
-                self._raise(result, Uniformity.VARYING if _is_personal(step) else uniformity)
+                self._raise(result, max(uniformity, self.personal) if _is_personal(step) else uniformity)
 
     def run(self, root: Join, no_alias: bool) -> None:
         for step in self.parent:
@@ -150,5 +151,5 @@ def _changing_reads(root: Join, no_alias: bool) -> Iterator[Access]:
 
 
 def infer_uniformity(g: Graph, root: Join, no_alias: bool) -> None:
-    _Analysis(root).run(root, no_alias)
+    _Analysis(root, g.width).run(root, no_alias)
     g.refresh_uniformity()

@@ -7,6 +7,7 @@ from shdr.ir import walk
 from shdr.ir.frame import FrameLayout
 from shdr.ir.ops import Op, SubgroupOp
 from shdr.ir.program import Program
+from shdr.lanes import tuning
 from shdr.lanes.build.outlining import Outline, outlines
 from shdr.support.lazy import cached_property
 
@@ -67,7 +68,7 @@ class Survey:
     def specialisable_uniforms(self) -> list[tuple[int, int]]:
         """The frame offsets and sizes of the integer uniforms and of the launch's geometry.
 
-        Only where there is a loop to unroll or a division to spare, since new values cost a second compilation.
+        Only where there is a loop to unroll, or a division or many bounds tests to spare: new values cost a compile.
         """
         divides = any(
             isinstance(e, n.Apply)
@@ -76,7 +77,9 @@ class Survey:
             and not isinstance(e.args[1], n.Const)
             for e in self._expressions
         )
-        if not divides and not any(isinstance(s, n.Loop) and s.span for s in self.statements):
+        accesses = sum(isinstance(s, n.Load) and bool(s.span and s.address.subscripts) for s in self.statements)
+        has_loops = any(isinstance(s, n.Loop) and s.span for s in self.statements)
+        if not (divides or has_loops or accesses >= tuning.FEWEST_SPECIALISED_LOADS):
             return []
         found = set(self.layout.geometry())
         for load in self.statements:

@@ -164,10 +164,12 @@ class MachineOp(Enum):
     LOAD = auto()  # consecutive scalars at one address
     LOAD_RUNS = auto()  # vector loads and a fixed shuffle
     LOAD_WINDOWS = auto()  # vector loads and a permute by run-time indices
+    LOAD_LANES = auto()  # a load for each lane, at fixed distances
     GATHER = auto()
     GATHER_ROWS = auto()  # several consecutive scalars for each lane
     STORE = auto()
     STORE_RUNS = auto()
+    STORE_LANES = auto()
     SCATTER = auto()
     ATOMIC = auto()
     CLEAR_LANES = auto()  # zeroes the active lanes' copies of a private memory
@@ -175,6 +177,7 @@ class MachineOp(Enum):
     MERGE_COPY = auto()  # adds that copy to the buffer
     PREFETCH = auto()
     FENCE = auto()
+    SEPARATE = auto()  # does nothing, but LLVM shares and moves no load across it
     POLL = auto()  # ends the launch if it was stopped
     CALL = auto()  # of a function that was not inlined
     ARGUMENTS = auto()  # the first step of such a function

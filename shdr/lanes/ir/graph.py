@@ -10,14 +10,18 @@ from shdr.ir import semantics
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.ir.types import BOOL, U32, U64, Number, Scalar
 from shdr.lanes.ir import algebra, ranges
-from shdr.lanes.ir.values import Node, Value, uniformity_of
+from shdr.lanes.ir.values import Node, Value, operands_first, uniformity_of
 
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.EQ, Op.NE})
-_WEIGHTS: dict[Op | Node, int] = {Op.DIV: 8, Op.REM: 8, Op.SQRT: 8, Node.CONST: 0, Node.PATTERN: 0, Node.PINNED: 0}
+_CALL = 60
+_FREE = (Node.CONST, Node.PATTERN, Node.PINNED, Node.NARROWED)
+_WEIGHTS: dict[Op | Node, int] = {Op.DIV: 8, Op.REM: 8, Op.SQRT: 8} | dict.fromkeys(_FREE, 0)
 
 
 def weight(value: Value) -> int:
     """Roughly how many instructions a value takes."""
+    if value.op is Node.PATCHED and value.args[0].equals(True):
+        return _CALL
     return _WEIGHTS.get(value.op, 1)
 
 
@@ -49,6 +53,12 @@ class Graph:
         """Brings the values that nothing uses up to date too, as they may be asked for again."""
         for value in self._made.values():
             value.uniformity = max(value.uniformity, uniformity_of(value))
+
+    def refresh_births(self, others: Iterable[Value]) -> None:
+        """For all values that it has made, and some others, after the steps' ids have changed."""
+        for value in operands_first([*self._made.values(), *others]):
+            if value.args:
+                value.born = max(arg.born for arg in value.args)
 
     def pinned(self, type: Scalar, step: int) -> Value:
         value = Value(Node.PINNED, type, (), None, self.tick())

@@ -9,6 +9,7 @@ one.
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,7 +29,7 @@ from shdr.lanes.ir.flow import (
     parents,
     walk,
 )
-from shdr.lanes.ir.values import Uniformity, Value
+from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first
 from shdr.lanes.masks import syntax
 from shdr.lanes.masks.phases import Name, PhaseWriter
 from shdr.lanes.masks.syntax import block, call, leave, statement, when
@@ -50,7 +51,21 @@ def _is_cheap_jump(steps: Steps) -> bool:
     return isinstance(step, Jump) and step.target.diverges
 
 
+def _overwritten_in_place(loop: Loop) -> Iterator[tuple[Value, Value]]:
+    """The varying results of a loop that are no longer needed once their next value is computed, each with that."""
+    needed, following = set(loop.following), dict(zip(loop.following, loop.results, strict=True))
+    for step in reversed(loop.body):
+        if isinstance(step, Compute):
+            result = following.get(step.value)
+            if result and step.value.varies and result not in needed:
+                yield result, step.value
+        for inner in walk([step]):
+            needed.update(inner.value.args if isinstance(inner, Compute) else inner.operands())
+
+
 class ControlWriter(PhaseWriter):
+    """Writes the steps of one routine, and keeps track of which lanes are on."""
+
     def __init__(self, root: Join, gangs: int) -> None:
         super().__init__(gangs)
         self.parent = parents(root)
@@ -139,12 +154,25 @@ class ControlWriter(PhaseWriter):
         self.waiting.append(label := self.label("branch"))
         body = self.collect(taken)
         self.waiting.pop()
+        self.mask = staying
+        if not whole_group and self._is_counted_exit(guard):  # on most trips no lane leaves, and one test will do
+            self._untested = 0
+            rest_leaves = self.collect(partial(self.give_up_if_none, whole_group=False))
+            self.out.append(when(syntax.negation(call("none", self.use(taking))), [block(label, body), *rest_leaves]))
+            return
         if len(body) > 1 or not _is_cheap_jump(guard.body):  # else it only leaves
             self.out.append(block(label, body))
-        self.mask = staying
         if whole_group or not self._may_go_on_empty(rest):
             self._untested = 0
             self.give_up_if_none(whole_group=whole_group)
+
+    def _is_counted_exit(self, guard: Guard) -> bool:
+        """Whether a guard ends a loop by its uniform counters, and has values to leave. The CPU can predict those."""
+        loop, jump = self.parent[guard], guard.body[-1]
+        if not (isinstance(loop, Loop) and isinstance(jump, Jump) and jump.values and _is_cheap_jump(guard.body)):
+            return False
+        changing = operands_first([guard.condition], lambda value: value.born < loop.id)
+        return not any(value.op is Node.PINNED and value.varies for value in changing)
 
     def _may_go_on_empty(self, rest: Steps) -> bool:
         """A masked jump does no harm with no lanes, and nor does another varying guard, as in a switch."""
@@ -175,6 +203,7 @@ class ControlWriter(PhaseWriter):
     def _carry(self, results: tuple[Value, ...], values: tuple[Value, ...], mask: Name | None, waits: bool) -> None:
         """Assigns values to results all at once, and the current mask to `mask`."""
         pairs = [(self.names[result], value) for result, value in zip(results, values, strict=True)]
+        pairs = [(name, value) for name, value in pairs if self.reused.get(value) is not name]
         shared = [(name, value) for name, value in pairs if waits and name.uniformity <= Uniformity.GROUP]
         own = [(name, value) for name, value in pairs if not (waits and name.uniformity <= Uniformity.GROUP)]
         if own:
@@ -209,6 +238,8 @@ class ControlWriter(PhaseWriter):
     def _cycle(self, loop: Loop) -> None:
         for result in loop.results:
             self.name_for(result)
+        if loop.waits:  # else LLVM does it, as the names are in registers
+            self.reused.update({following: self.names[result] for result, following in _overwritten_in_place(loop)})
         mask = self.fresh("mask") if loop in self.leaky else None
         self._carry(loop.results, loop.first, mask, loop.waits)
         self.mask = mask or self.mask
@@ -216,7 +247,11 @@ class ControlWriter(PhaseWriter):
         def trip() -> None:
             self.steps(loop.body)
             self._carry(loop.results, loop.following, mask, loop.waits)
-            if loop.trips is None or any(isinstance(step, Loop) for step in walk(loop.body)):
+            if (
+                loop.trips is None
+                or loop.trips > tuning.MOST_UNPOLLED_TRIPS
+                or any(isinstance(step, Loop) for step in walk(loop.body))
+            ):
                 self.out.append(statement(call("poll")))
 
         body = self.collect(trip)

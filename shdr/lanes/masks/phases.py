@@ -17,7 +17,7 @@ from shdr.lanes.ir.values import Node, Uniformity, Value
 from shdr.lanes.masks import syntax
 from shdr.lanes.masks.syntax import assignment, block, call, leave, statement, when
 
-_COSTLY = (Node.PINNED, Op.DIV, Op.SQRT, Node.FRAME, Node.SHUFFLE)
+_COSTLY = (Node.PINNED, Op.DIV, Op.SQRT, Node.FRAME, Node.SHUFFLE, Node.PATCHED, Node.LOOKUP)
 
 
 @dataclass(eq=False, slots=True)
@@ -45,6 +45,7 @@ class PhaseWriter:
         self.mask: Name | None = None  # None while all lanes are on; never empty in a whole gang, or workgroup
         self.waiting: list[str] = []  # the enclosing blocks at whose ends other lanes wait
         self.names: dict[Value, Name] = {}
+        self.reused: dict[Value, Name] = {}  # the values that take the place of a loop's result
         self._all_names: list[Name] = []
         self._numbers = itertools.count(1)
         self._entry_mask: Name | None = None
@@ -57,7 +58,7 @@ class PhaseWriter:
         return self._all_names[-1]
 
     def name_for(self, value: Value) -> Name:
-        self.names[value] = self.fresh("v" if value.varies else "u", value.uniformity)
+        self.names[value] = self.reused.get(value) or self.fresh("v" if value.varies else "u", value.uniformity)
         return self.names[value]
 
     def use(self, name: Name) -> ast.expr:
@@ -98,7 +99,10 @@ class PhaseWriter:
         return call("spread", operand) if name.uniformity is Uniformity.VARYING and not value.varies else operand
 
     def compute(self, value: Value) -> None:
-        expression = syntax.computation(value, [self.operand(arg) for arg in value.args])
+        args = [self.operand(arg) for arg in value.args]
+        if value.op is Node.PATCHED:  # what the lanes that are off hold is no reason for a slow call
+            args.insert(0, self.active() if value.varies else call("BOOL", ast.Constant(True)))
+        expression = syntax.computation(value, args)
         spread = value.varies and value.op is Op.CONVERT and not value.args[0].varies
         self.assign([self.name_for(value)], [call("spread", expression) if spread else expression])
 
@@ -176,6 +180,8 @@ def _recomputed(value: Value, budget: int = tuning.MOST_RECOMPUTED) -> int:
     """The operations that it takes to make a value from what the whole workgroup shares; over budget if it cannot."""
     if value.uniformity <= Uniformity.GROUP or value.op is Node.PATTERN:
         return 0
+    if value.op is Node.RECALL:
+        return 1
     if value.op in _COSTLY:
         return budget + 1
     total = 1

@@ -22,7 +22,7 @@ OPERATORS: dict[Op | Node, type[ast.operator]] = {
     Op.XOR: ast.BitXor,
 }
 COMPARATORS: dict[Op | Node, type[ast.cmpop]] = {Op.EQ: ast.Eq, Op.NE: ast.NotEq, Op.LT: ast.Lt, Op.LE: ast.LtE}
-_TYPED = (Op.CONVERT, Op.BITCAST, Node.TRUNCATE, Node.FRAME)
+_TYPED = (Op.CONVERT, Op.BITCAST, Node.TRUNCATE, Node.FRAME, Node.LOOKUP, Node.RECALL)
 
 
 def call(function: str, /, *args: ast.expr, **options: Any) -> ast.Call:
@@ -82,5 +82,9 @@ def computation(value: Value, args: list[ast.expr]) -> ast.expr:
         return ast.Name(f"tile_{'xyz'[value.data]}")
     if op is Node.GANG:
         return ast.Name("gang")
-    options = {"type": value.type} if op in _TYPED else {} if value.data is None else {"data": value.data}
+    if op is Node.FIRST_ITEM:
+        return ast.Name("first_item")
+    if op is Node.NARROWED:
+        return args[0]
+    options = ({"type": value.type} if op in _TYPED else {}) | ({} if value.data is None else {"data": value.data})
     return call(op.name.lower(), *args, **options)

@@ -69,7 +69,8 @@ def lanes_are_far_apart(splitter: Splitter, place: Place, size: int) -> bool:
     return bool(varying)
 
 
-def _member(g: Graph, access: Access) -> _Member:
+def base_and_offset(g: Graph, access: Access) -> tuple[Hashable, int]:
+    """The base is equal for accesses that differ only by a constant. The offset is that constant, in bytes."""
     offset, parts = access.place.offset, []
     for term in expanded(access.place):
         index = term.index
@@ -80,7 +81,7 @@ def _member(g: Graph, access: Access) -> _Member:
             index = g.apply(Op.SUB, index, first)
         parts.append((index, term.stride))
     parts = sorted([part for part in parts if not part[0].equals(0)], key=lambda part: part[0].number)
-    return _Member(access, (access.place.memory, access.place.guard, access.scalars[0].type.size, *parts), offset)
+    return (access.place.memory, access.place.guard, access.scalars[0].type.size, *parts), offset
 
 
 def _merged(g: Graph, cluster: _Cluster) -> Access:
@@ -123,7 +124,7 @@ class _Finder:
         return not mine.values or not _any_meets(cluster.members, member)
 
     def _access(self, access: Access) -> None:
-        member, joined = _member(self.g, access), None
+        member, joined = _Member(access, *base_and_offset(self.g, access)), None
         if not access.update and lanes_are_far_apart(self.splitter, access.place, access.size):
             joined = next((cluster for cluster in reversed(self.open) if cluster.accepts(member)), None)
             if joined is None:

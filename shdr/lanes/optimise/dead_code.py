@@ -47,7 +47,7 @@ class _Liveness:
 
 def _settle_constant_results(loop: Loop) -> None:
     for result, first, following in zip(loop.results, loop.first, loop.following, strict=True):
-        if following is result or following is first:
+        if result.op is Node.PINNED and (following is result or following is first):
             result.become(first)
 
 
@@ -76,4 +76,5 @@ def eliminate_dead_code(root: Join) -> None:
             step.results = _keep(step.results, used)
         elif isinstance(step, Access) and not step.values:
             step.place = step.place_of(used[0], step.results[0].type.size)
-            step.results = step.results[used[0] : used[-1] + 1]
+            kept = slice(used[0], used[-1] + 1)
+            step.results, step.places = step.results[kept], step.places[kept]

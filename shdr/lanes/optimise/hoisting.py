@@ -1,32 +1,38 @@
-"""Moves a read out of a loop, if neither its address nor its memory changes there."""
+"""Loop-invariant code motion for loads. The schedule does it for pure values.
+
+    loop                            %x = load centres[%i]
+      %x = load centres[%i]   ->    loop
+      ...                             ...
+
+A load cannot fail, so it may leave a branch too. Neither its address nor its memory may change in the loop.
+"""
 
 from __future__ import annotations
 
-from shdr.ir.nodes import Memory, Space
-from shdr.lanes.ir.flow import Access, Join, Loop, Nest, Steps, may_overlap, rewrite, walk
+from shdr.lanes.analysis.effects import Effects
+from shdr.lanes.ir.flow import Access, Clear, Join, Loop, Nest, Steps, rewrite, walk
 
 
 def hoist_invariant_loads(root: Join, no_alias: bool) -> None:
-    # A loop may be waiting for another invocation to write, so what is written anywhere is always read afresh.
-    written = {step.place.memory for step in walk([root]) if isinstance(step, Access) and step.values}
+    effects = Effects(root, no_alias)
 
-    def with_its_reads_first(loop: Loop) -> Steps:
-        accesses = [step for step in walk(loop.body) if isinstance(step, Access)]
+    def with_its_loads_first(loop: Loop) -> Steps:
+        steps = list(walk(loop.body))
+        accesses = [step for step in steps if isinstance(step, Access)]
         changed = {access.place.memory for access in accesses if access.values}
-
-        def is_invariant(read: Access) -> bool:
-            memory = read.place.memory
-            if not isinstance(memory, Memory) or memory in written or memory.space in (Space.SHARED, Space.PRIVATE):
-                return False
-            overlapped = any(may_overlap(memory, other, no_alias) for other in changed)
-            return not overlapped and all(operand.born < loop.id for operand in read.operands())
-
-        invariant = dict.fromkeys(filter(is_invariant, accesses))
+        changed |= {step.memory for step in steps if isinstance(step, Clear)}
+        loads = [
+            load
+            for load in accesses
+            if all(operand.born < loop.id for operand in load.operands())
+            and not effects.overlaps(load.place.memory, changed)
+        ]
+        constant = [load for load in loads if effects.is_constant(load.place.memory)]
+        invariant = dict.fromkeys(loads if loads != constant and effects.is_isolated(loop) else constant)
         rewrite(loop, lambda step: [] if step in invariant else [step])
         return [*invariant, loop]
 
-    if all(isinstance(memory, Memory) for memory in written):
-        for nest in reversed([step for step in walk([root]) if isinstance(step, Nest)]):
-            nest.body = [
-                new for step in nest.body for new in (with_its_reads_first(step) if isinstance(step, Loop) else [step])
-            ]
+    for nest in reversed([step for step in walk([root]) if isinstance(step, Nest)]):
+        nest.body = [
+            new for step in nest.body for new in (with_its_loads_first(step) if isinstance(step, Loop) else [step])
+        ]

@@ -44,7 +44,7 @@ class _Movement:
         ((arg, move),) = moving
         if value.op is Op.MUL:
             return g.apply(Op.MUL, move, _signed(g, next(other for other in value.args if other is not arg)))
-        return move if value.op in (Op.CONVERT, Op.MIN, Op.MAX) else None
+        return move if value.op in (Op.CONVERT, Op.MIN, Op.MAX, Node.NARROWED) else None
 
     def within(self, loop: Loop) -> _Movement:
         g = self.g

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from functools import partial
 
@@ -44,6 +45,7 @@ _INTRINSICS = {
     Op.TRAILING_ZEROS: ("", "cttz", "cttz"),
     Op.REVERSE_BITS: ("", "bitreverse", "bitreverse"),
 }
+_LOGIC: dict[Op, Callable[..., bool]] = {Op.AND: operator.and_, Op.OR: operator.or_, Op.NOT: operator.not_}
 _MAY_BE_POISON = ("abs", "ctlz", "cttz")  # unless a last argument says no
 _FROM_LIBM = ("fma", "floor", "ceil", "trunc", "rint")  # on old CPUs
 
@@ -114,6 +116,9 @@ def _operation(r: Registers, op: Op, type: Scalar, last: Held) -> Callable[..., 
 
 def select(r: Registers, condition: Held, a: Held, b: Held) -> Held:
     out = r.out
+    if condition.constant is not None:
+        chosen = a if condition.constant else b
+        return r.spread(chosen) if condition.varies or a.varies or b.varies else chosen
     if not condition.varies:
         return r.each(a.type, partial(out.select, condition.scalar), a, b)
     if a.type is BOOL:
@@ -125,6 +130,8 @@ def apply(r: Registers, op: Op, *args: Held) -> Held:
     if op is Op.SELECT:
         return select(r, *args)
     type = args[0].type
+    if type is BOOL and op in _LOGIC and all(arg.pattern for arg in args):  # masks that only depend on local ids
+        return r.literal(BOOL, tuple(map(_LOGIC[op], *[arg.pattern or () for arg in args])))
     if op in (Op.SHL, Op.SHR):
         count = args[1]
         if count.constant is None:

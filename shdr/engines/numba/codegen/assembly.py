@@ -208,6 +208,12 @@ class Assembly:
         first = self.get(type, f"insertelement {type} poison, {scalar}, i32 0")
         return self.get(type, f"shufflevector {first}, {type} poison, <{lanes} x i32> zeroinitializer")
 
+    def assemble(self, scalars: Sequence[Operand]) -> Operand:
+        result = Operand(vector_of(scalars[0].type, len(scalars)), "poison")
+        for lane, scalar in enumerate(scalars):
+            result = self.get(result.type, f"insertelement {result}, {scalar}, i32 {lane}")
+        return result
+
     def extract(self, source: Operand, lane: int) -> Operand:
         return self.get(source.element, f"extractelement {source}, i32 {lane}")
 
@@ -250,6 +256,10 @@ class Assembly:
     def store(self, value: Operand, pointer: Operand) -> None:
         self.check(pointer, value.size if self.asserts else 0)
         self.do(f"store {value}, {pointer}, align 1")
+
+    def prefetch(self, pointer: Operand, *, write: bool = False) -> None:
+        """A hint, which cannot fault."""
+        self.call("void", "llvm.prefetch.p0", pointer, *[integer(n, "i32") for n in (int(write), 3, 1)])
 
     def variable(self, type: str) -> Operand:
         """Room for a value, zero at first. LLVM moves it to a register."""

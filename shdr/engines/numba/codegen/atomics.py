@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from shdr.engines.numba.codegen import lane_loops
 from shdr.engines.numba.codegen.arithmetic import float_extreme
 from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer
@@ -58,6 +60,21 @@ def _plain_update(out: Assembly, update: Update, type: Scalar, address: Operand,
     return old
 
 
+def _update_one(
+    r: Registers, mask: Held, base: Held, index: Held, values: Sequence[Held], scale: int, action: lane_loops.Action
+) -> list[Held]:
+    """For a gang of one lane."""
+    out, type = r.out, values[0].type
+    enabled, at, *scalars = [(r.lane(each, 0) if each.varies else each).scalar for each in (mask, index, *values)]
+    old = out.variable(scalars[0].type)
+    out.store(r.literal(type, 0).scalar, old)
+    with out.when(enabled):
+        found = action(out, out.offset(r.pointer(base), at, scale), scalars)
+        assert found
+        out.store(out.cast("bitcast", found, scalars[0].type), old)
+    return [Held(type, (out.load(scalars[0].type, old),))]
+
+
 def atomic(
     r: Registers,
     mask: Held,
@@ -74,6 +91,9 @@ def atomic(
     def action(out: Assembly, address: Operand, scalars: list[Operand]) -> Operand:
         return perform(out, Update[update], type, address, scalars)
 
+    if r.width == 1:
+        old = _update_one(r, mask, base, index, values, scale, action)
+        return old if returns else []
     title = f"{'locked' if locked else 'plain'}.{update}"
     result = type if returns else None
     return lane_loops.run(r, title, r.ballot(mask), r.pointer(base), [index, *values], scale, type.size, action, result)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from shdr.engines.numba.codegen import arithmetic
 from shdr.engines.numba.codegen.assembly import Operand
 from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, Held, Registers
+from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, Scalar
 
 
@@ -47,6 +49,24 @@ class Calls:
         r.out.end(f"ret {record} zeroinitializer")  # the launch was stopped
         parameters = ", ".join(map(str, [FRAME, SCRATCH, *_parts(r, self._parameters)]))
         return r.out.definition(f"internal fastcc {record} @{name}({parameters}) noinline")
+
+    def patched(self, r: Registers, mask: Held, condition: Held, value: Held, *args: Held, data: str) -> Held:
+        """`value`, or in the active lanes where the condition holds, what the function `data` gives."""
+        out, lanes = r.out, arithmetic.apply(r, Op.AND, mask, condition)
+        if condition.constant:
+            return self.call(r, mask, *args, function=data, cold=False)[0]
+        if mask.varies:
+            value = r.spread(value)
+        variables = [out.variable(part.type) for part in value.parts]
+
+        def keep(kept: Held) -> None:
+            for part, variable in zip(kept.parts, variables, strict=True):
+                out.store(part, variable)
+
+        keep(value)
+        with out.when(out.binary("xor", r.none(lanes), 1) if lanes.varies else lanes.scalar, "rarely"):
+            keep(arithmetic.select(r, lanes, self.call(r, lanes, *args, function=data, cold=True)[0], value))
+        return Held(value.type, tuple(out.load(value.parts[0].type, variable) for variable in variables))
 
     def call(self, r: Registers, mask: Held, *args: Held, function: str, cold: bool) -> list[Held]:
         types = self._result_types[function]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from shdr.engines.numba.codegen import arithmetic, conversions, memory
+from shdr.engines.numba.codegen import arithmetic, conversions, runs, scattered
 from shdr.engines.numba.codegen.assembly import Operand, llvm_type
 from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, Held, Registers
 from shdr.ir.ops import Op
@@ -28,9 +28,14 @@ def table(r: Registers, *, data: bytes) -> Held:
     return _address(r, r.out.module.table(data))
 
 
+def recall(r: Registers, address: Held, *, type: Scalar) -> Held:
+    pointer = r.out.cast("inttoptr", address.scalar, "ptr")
+    return r.read(type, pointer.owning(r.width * type.size, "the table has a row for each gang"))
+
+
 def frame(r: Registers, start: Operand, offset: Held, type: Scalar) -> Held:
     if offset.varies:
-        return memory.gather_at(r, r.literal(BOOL, True), start, offset._replace(type=I32), type, 1)
+        return scattered.gather_at(r, r.literal(BOOL, True), start, offset._replace(type=I32), type, 1)
     return Held(type, (r.out.load(llvm_type(type), r.out.offset(start, offset.scalar), invariant=True),))
 
 
@@ -71,12 +76,12 @@ def shuffle(r: Registers, value: Held, lane: Held) -> Held:
     if lane.varies and type.size == 4 and r.target.avx2 and r.lanes == r.target.lanes and r.count <= 4:
         words = conversions.bitcast(r, value, U32).parts
         pairs = [(words[at], words[(at + 1) % r.count]) for at in range(0, r.count, 2)]
-        picked = [r.each(U32, partial(memory.pick_words, r, *pair), lane) for pair in pairs]
+        picked = [r.each(U32, partial(runs.pick_words, r, *pair), lane) for pair in pairs]
         if len(picked) == 2:
             picked = [arithmetic.select(r, arithmetic.apply(r, Op.LT, lane, r.literal(I32, 2 * r.lanes)), *picked)]
         return conversions.bitcast(r, picked[0], type)
     staging = r.staging()
     r.write(value, staging)
     if lane.varies:
-        return memory.gather_at(r, r.literal(BOOL, True), staging, lane, type, type.size)
+        return scattered.gather_at(r, r.literal(BOOL, True), staging, lane, type, type.size)
     return Held(type, (out.load(llvm_type(type), out.offset(staging, lane.scalar, type.size)),))

@@ -7,6 +7,7 @@ compiled in. Results come back in the row after those.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from shdr.engines.numba.codegen import transposes
 from shdr.engines.numba.codegen.assembly import Assembly, Extent, Operand, constant, integer, llvm_type, vector_of
@@ -29,9 +30,8 @@ def _is_compiled_in(value: Held) -> bool:
 class _Staged:
     """The staging memory, as the function sees it."""
 
-    def __init__(self, out: Assembly, values: Sequence[Held], row_size: int) -> None:
-        self.out, self.values, self.row_size = out, values, row_size
-        self.start = Operand("ptr", "%staging").owning(_rows(values) * row_size, "the caller has staged these rows")
+    def __init__(self, out: Assembly, start: Operand, values: Sequence[Held], row_size: int) -> None:
+        self.out, self.start, self.values, self.row_size = out, start, values, row_size
 
     def cell(self, row: Operand | int, type: Scalar, lane: Operand) -> Operand:
         return self.out.offset(self.out.offset(self.start, row, self.row_size), lane, type.size)
@@ -61,32 +61,28 @@ def _rows(staged: Sequence[Held]) -> int:
     return len(staged) + 1
 
 
-def _loop(
-    r: Registers, name: str, values: Sequence[Held], result: Scalar | None, scale: int, action: Action, fetch: Fetch
-) -> str:
-    out = Assembly(r.out.module)
-    staged = _Staged(out, values, r.staging_row)
-
-    def visit(lane: Operand) -> None:
-        index, *scalars = fetch(staged, lane)
-        outcome = action(out, out.offset(_BASE, index, scale), scalars)
-        if result and outcome:
-            out.store(outcome, staged.cell(len(values), result, lane))
-
-    with out.when(out.compare("icmp eq", _LANES, (1 << r.width) - 1)):
-        together = min(r.width, _UNROLLED)
-        with out.counting(integer(0), integer(r.width // together)) as part:
-            for lane in range(together):
-                visit(out.binary("add", out.binary("mul", part, together), lane))
-        out.end("ret void")
+def _for_each_bit(out: Assembly, bits: Operand, visit: Callable[[Operand], None]) -> None:
     pending, top = out.variable("i64"), out.label()
-    out.store(_LANES, pending)
+    out.store(bits, pending)
     out.place(top)
     lanes = out.load("i64", pending)
     with out.when(out.compare("icmp ne", lanes, 0)):
         visit(out.call("i64", "llvm.cttz.{0}", lanes, Operand("i1", "true")))
         out.store(out.binary("and", lanes, out.binary("sub", lanes, 1)), pending)
         out.jump(top)
+
+
+def _function(r: Registers, name: str, values: Sequence[Held], act: Callable[[_Staged, Operand, Operand], None]) -> str:
+    out = Assembly(r.out.module)
+    staging = Operand("ptr", "%staging").owning(_rows(values) * r.staging_row, "the caller has staged these rows")
+    visit = partial(act, _Staged(out, staging, values, r.staging_row), _BASE)
+    with out.when(out.compare("icmp eq", _LANES, (1 << r.width) - 1)):
+        together = min(r.width, _UNROLLED)
+        with out.counting(integer(0), integer(r.width // together)) as part:
+            for lane in range(together):
+                visit(out.binary("add", out.binary("mul", part, together), lane))
+        out.end("ret void")
+    _for_each_bit(out, _LANES, visit)
     out.end("ret void")
     return out.definition(f"internal {_CONVENTION} void {name}(ptr noalias %staging, {_BASE}, {_LANES}) noinline")
 
@@ -102,6 +98,7 @@ def run(
     action: Action,
     result: Scalar | None = None,
     fetch: Fetch = _Staged.scalars,
+    inline: bool = False,
 ) -> list[Held]:
     """Does `action`, which touches `size` bytes, in the lanes whose bits are set. `title` must tell it from others."""
     out, staging = r.out, r.staging(_rows(staged))
@@ -112,10 +109,20 @@ def run(
     results = out.offset(staging, len(staged), r.staging_row) if result else staging
     if result:
         r.write(r.literal(result, 0), results)
-    kinds = [f"{value.type.name}_{value.constant}" if _is_compiled_in(value) else value.type.name for value in staged]
-    name = "@" + ".".join([title, str(scale), *kinds, result.name if result else "void"])
-    out.module.add(name, lambda: _loop(r, name, staged, result, scale, action, fetch))
-    out.invoke("void", name, [staging, base, lanes], _CONVENTION)
+
+    def act(rows: _Staged, start: Operand, lane: Operand) -> None:
+        index, *scalars = fetch(rows, lane)
+        outcome = action(rows.out, rows.out.offset(start, index, scale), scalars)
+        if result and outcome:
+            rows.out.store(outcome, rows.cell(len(staged), result, lane))
+
+    if inline:
+        _for_each_bit(out, lanes, partial(act, _Staged(out, staging, staged, r.staging_row), base))
+    else:
+        kinds = [f"{each.type.name}_{each.constant}" if _is_compiled_in(each) else each.type.name for each in staged]
+        name = "@" + ".".join([title, str(scale), *kinds, result.name if result else "void"])
+        out.module.add(name, lambda: _function(r, name, staged, act))
+        out.invoke("void", name, [staging, base, lanes], _CONVENTION)
     return [r.read(result, results)] if result else []
 
 
@@ -135,6 +142,8 @@ def scatter(r: Registers, lanes: Operand, base: Operand, index: Held, values: Se
 
     if len(values) % 4 == 0 and values[0].type.size == 4:
         staged = [index, *transposes.to_fours(r, values)]
-        run(r, "scatter.fours", lanes, base, staged, scale, size, write, fetch=_Staged.fours)
+        run(r, "scatter.fours", lanes, base, staged, scale, size, write, fetch=_Staged.fours, inline=r.is_hot)
     else:
-        run(r, "scatter", lanes, base, [index, *values], scale, size, write)
+        run(
+            r, "scatter", lanes, base, [index, *values], scale, size, write, inline=r.is_hot
+        )  # a call spills all vectors

@@ -21,6 +21,7 @@ class Held(NamedTuple):
     type: Scalar
     parts: tuple[Operand, ...]
     constant: Number | None = None
+    pattern: tuple[Number, ...] | None = None  # each lane's number, if they are known and differ
 
     @property
     def varies(self) -> bool:
@@ -44,6 +45,11 @@ class Registers:
         self._mask_type = vector_of("i1" if target.avx512 else "i32", self.lanes)
         self._scratch = scratch
         self._staging = range(0)
+        self.is_hot = False  # whether the code at hand is worth making longer to make it faster
+
+    @property
+    def prefers_scalar_loads(self) -> bool:
+        return self.is_hot and not self.target.gathers_quickly
 
     def literal(self, type: Scalar, data: Number | tuple[Number, ...]) -> Held:
         if not isinstance(data, tuple):
@@ -52,9 +58,8 @@ class Registers:
             lanes = [integer(-int(number), "i32") for number in data]
         else:
             lanes = [assembly.constant(type, number) for number in data]
-        return Held(
-            type, tuple(assembly.vector(lanes[at : at + self.lanes]) for at in range(0, self.width, self.lanes))
-        )
+        parts = tuple(assembly.vector(lanes[at : at + self.lanes]) for at in range(0, self.width, self.lanes))
+        return Held(type, parts, pattern=data)
 
     def part_type(self, type: Scalar) -> str:
         return self._mask_type if type is BOOL else vector_of(llvm_type(type), self.lanes)
@@ -103,6 +108,17 @@ class Registers:
 
     def all(self, mask: Held) -> Operand:
         return self._all_are(mask, "and", -1)
+
+    def branch_on_all(self, mask: Held, whole: Callable[[], None], masked: Callable[[], None]) -> None:
+        if mask.constant:
+            whole()
+            return
+        after = self.out.label()
+        with self.out.when(self.all(mask)):
+            whole()
+            self.out.jump(after)
+        masked()
+        self.out.place(after)
 
     def joined(self, type: Scalar, pieces: Sequence[Operand]) -> Held:
         """The value whose lanes are those of some equal vectors, in order."""

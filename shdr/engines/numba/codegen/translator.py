@@ -8,7 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from shdr.engines.numba.codegen import arithmetic, atomics, conversions, crossing, huge, memory
+from shdr.engines.numba.codegen import (
+    arithmetic,
+    atomics,
+    conversions,
+    crossing,
+    huge,
+    memory,
+    runs,
+    scattered,
+    transposes,
+)
 from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
 from shdr.engines.numba.codegen.calls import Calls
 from shdr.engines.numba.codegen.registers import FRAME, Held, Registers
@@ -30,9 +40,11 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
             *(conversions.convert, conversions.bitcast, conversions.truncate),
             *(crossing.frame_start, crossing.scratch, crossing.table),
             *(crossing.ballot, crossing.none, crossing.pieces, crossing.permute, crossing.shuffle),
-            *(memory.load, memory.load_runs, memory.load_windows, memory.gather, memory.gather_rows),
-            *(memory.store, memory.store_runs, memory.scatter, memory.clear_shared, memory.clear_lanes),
-            *(memory.prefetch, memory.fence, atomics.atomic, atomics.fill, atomics.merge_copy),
+            *(transposes.interleave, transposes.component, transposes.repeated, crossing.recall),
+            *(runs.load_runs, runs.load_windows, runs.store_runs, scattered.load_lanes, scattered.store_lanes),
+            *(scattered.gather, scattered.gather_rows, scattered.scatter, scattered.lookup),
+            *(memory.load, memory.store, memory.clear_shared, memory.clear_lanes),
+            *(memory.prefetch, memory.fence, memory.separate, atomics.atomic, atomics.fill, atomics.merge_copy),
         )
     },
 }
@@ -64,6 +76,7 @@ class Translator(ast.NodeVisitor):
     def __init__(self, module: Module, target: Target, program: GangProgram, calls: Calls) -> None:
         self.out = out = Assembly(module)
         self.r = Registers(out, target, program.gang.width, program.scratch)
+        self.r.is_hot = program.is_hot
         self.gangs = 1
         self.calls = calls
         self.values: dict[str, Held] = {}
@@ -157,7 +170,7 @@ class Translator(ast.NodeVisitor):
             return _FUNCTIONS[name](self.r, *args, **options)
         if name == "frame":
             return crossing.frame(self.r, self.frame, args[0], options["type"])
-        if name in ("arguments", "results", "call"):
+        if name in ("arguments", "results", "call", "patched"):
             return getattr(self.calls, name)(self.r, *args, **options)
         if name.isupper():
             return self.r.literal(Scalar[name], args[0])
@@ -188,8 +201,11 @@ class Translator(ast.NodeVisitor):
             odds, test = _name(test.func), test.args[0]
         condition: Held = self.visit(test)
         assert condition.type is BOOL
+        was_hot = self.r.is_hot
+        self.r.is_hot = was_hot and odds != "rarely"
         with self.out.when(condition.scalar, odds):
             self.block(node.body)
+        self.r.is_hot = was_hot
 
     def visit_With(self, node: ast.With) -> None:
         self.block(node.body)
@@ -226,6 +242,7 @@ class Translator(ast.NodeVisitor):
                 assert isinstance(node.target, ast.Tuple)
                 for target, position in zip(node.target.elts, (x, y, z), strict=True):
                     self.values[_name(target)] = Held(U32, (out.cast("trunc", position, "i32"),))
+                self.values["first_item"] = Held(BOOL, (out.compare("icmp eq", out.binary("add", before, x), start),))
                 self._poll()
                 self.block(node.body)
 

@@ -46,3 +46,43 @@ def to_fours(r: Registers, values: Sequence[Held]) -> list[Held]:
 def four_of(r: Registers, fours: Sequence[Held], lane: int, number: int) -> Operand:
     part, start = divmod(lane - lane % 4, r.lanes)
     return r.out.shuffle(fours[4 * number + lane % 4].parts[part], None, range(start, start + 4))
+
+
+# In the interleaved form of four components, each register's lanes are dealt out in order to four quarters. A quarter
+# holds the rows of its lanes one after another: for eight lanes, x0 y0 z0 w0 x1 y1 z1 w1 is the first.
+
+
+def from_quarters(r: Registers, type: Scalar, quarter_of: Callable[[range], Operand]) -> list[Held]:
+    """`quarter_of` gives the rows of some lanes as one register."""
+    size = r.lanes // 4
+    registers = [quarter_of(range(first, first + size)) for first in range(0, r.width, size)]
+    return [Held(type, tuple(registers[number::4])) for number in range(4)]
+
+
+def row_of(r: Registers, quarters: Sequence[Held], lane: int) -> Operand:
+    part, within = divmod(lane, r.lanes)
+    number, row = divmod(within, r.lanes // 4)
+    return r.out.shuffle(r.spread(quarters[number]).parts[part], None, range(4 * row, 4 * row + 4))
+
+
+def interleave(r: Registers, *components: Held, data: int) -> Held:
+    """One quarter. LLVM finds the shuffles that it has in common with the others."""
+    out, size, first = r.out, r.lanes // 4, components[0]
+    if all(component == first for component in components):
+        picks = [data * size + lane // 4 for lane in range(r.lanes)]
+        return (
+            r.each(first.type, lambda part: out.shuffle(part, None, picks), first) if first.varies else r.spread(first)
+        )
+    fours = to_fours(r, components)
+    starts = range(data * size, r.width, r.lanes)
+    parts = [out.concatenate([four_of(r, fours, start + row, 0) for row in range(size)]) for start in starts]
+    return Held(first.type, tuple(parts))
+
+
+def component(r: Registers, *quarters: Held, data: int) -> Held:
+    return to_columns(r, quarters[0].type, 4, lambda lane: [row_of(r, quarters, lane)])[data]
+
+
+def repeated(r: Registers, *scalars: Held) -> Held:
+    four = r.out.assemble([scalar.scalar for scalar in scalars])
+    return Held(scalars[0].type, (r.out.shuffle(four, None, [lane % 4 for lane in range(r.lanes)]),) * r.count)

@@ -1,0 +1,154 @@
+"""Loop fission against register pressure: a computation with more results than there are registers is done in turns.
+
+A register-tiled matrix product keeps dozens of sums, and would spill one for each multiply-add. Where a loop, or an
+unrolled stretch, only loads and computes, each turn repeats the loads that a few of the results need:
+
+    for k: a0..a3, b0..b7 = load            for k: a0..a3, b0, b1 = load;  8 sums += a * b
+           32 sums += a * b         ->      for k: a0..a3, b2, b3 = load;  8 sums += a * b
+                                            ...
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from itertools import groupby
+
+from shdr.lanes import switches, tuning
+from shdr.lanes.analysis.effects import incoming
+from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Machine, MachineOp, Nest, Step, Steps, walk
+from shdr.lanes.ir.graph import Graph, weight
+from shdr.lanes.ir.values import Value, operands_first
+from shdr.lanes.optimise.simplify import Substitution, renumber
+
+
+def _is_load(step: Step) -> bool:
+    return isinstance(step, Access) and not step.values
+
+
+def _is_pure_loop(step: Step) -> bool:
+    """Whether a step is a counted loop with its exit, which only loads."""
+    if not isinstance(step, Join) or step.diverges or not isinstance(loop := step.body[-1], Loop) or not loop.trips:
+        return False
+    inside = [inner for inner in walk(step.body) if inner is not loop]
+    return all(_is_load(s) or isinstance(s, Guard) or (isinstance(s, Jump) and s.target is step) for s in inside)
+
+
+def _stretches(nest: Nest, fewest: int) -> Iterator[tuple[Nest, Steps]]:
+    """The pure loops, and the rows of at least so many loads, each with the nest that it is in."""
+    for are_loads, group in groupby(nest.body, _is_load):
+        steps = list(group)
+        if are_loads and len(steps) >= fewest:
+            yield nest, steps
+        for step in steps:
+            if _is_pure_loop(step):
+                yield nest, [step]
+            elif isinstance(step, Nest):
+                yield from _stretches(step, fewest)
+
+
+class _Stretch:
+    """Some steps in a row, and the values that are born in them."""
+
+    def __init__(self, steps: Steps, root: Join, values: list[Value]) -> None:
+        self.steps, self.inside = steps, set(walk(steps))
+        self.ids = {step.id for step in self.inside if step.id}
+        self.sources = incoming(Join(steps))
+        self.loads = {result: step for step in self.inside if _is_load(step) for result in step.results}
+        outside = [step for step in walk([root]) if step not in self.inside]
+        merged = [part for step in outside if isinstance(step, Access) for at in step.places for part in at.operands()]
+        values = values + list(operands_first(merged, set(values).__contains__))
+        used = [operand for step in outside for operand in step.operands()] + merged
+        used += [arg for value in values if value.born not in self.ids for arg in value.args]
+        self.results = sorted({value for value in used if value.born in self.ids}, key=lambda value: value.number)
+
+    def cone(self, result: Value) -> set[Value | Step]:
+        """The values and the loads of the stretch that a result needs."""
+        found, pending = set[Value | Step](), [result]
+        while pending:
+            value = pending.pop()
+            if value not in found and value.born in self.ids:
+                found.add(value)
+                if load := self.loads.get(value):
+                    found |= {load}
+                pending += load.operands() if load else self.sources.get(value, value.args)
+        return found
+
+
+def _cost(cone: set[Value | Step]) -> int:
+    def one(part: Value | Step) -> int:
+        if isinstance(part, Value):
+            return weight(part) if part.varies else 0
+        return len(part.results) * (tuning.VARYING_LOAD if part.results[0].varies else 1)
+
+    return sum(map(one, cone))
+
+
+def _turns(stretch: _Stretch, room: int) -> list[list[Value]] | None:
+    """Groups the results so that each group shares as many loads as it can, if that beats spilling."""
+    cones = {result: stretch.cone(result) for result in stretch.results}
+    loads = {result: {part for part in cone if isinstance(part, Step)} for result, cone in cones.items()}
+    pending, turns = list(cones), []
+    while pending:
+        turn, loaded = list[Value](), set[Step]()
+        while pending and len(turn) < room:
+            result = min(pending, key=lambda each: len(loads[each] - loaded)) if turn else pending[0]
+            pending.remove(result)
+            turn.append(result)
+            loaded |= loads[result]
+        turns.append(turn)
+    whole = set[Value | Step]().union(*cones.values())
+    repeated = sum(_cost(set[Value | Step]().union(*[cones[result] for result in turn])) for turn in turns) - _cost(
+        whole
+    )
+    operations = sum(isinstance(part, Value) and part.varies and weight(part) for part in whole)
+    is_long = isinstance(stretch.steps[0], Join) or operations >= tuning.SHORTEST_FISSION * len(cones)
+    spills = tuning.SPILL * operations * (1 - room / len(cones))
+    return turns if (is_long and repeated < spills) or switches.forced("fission") else None
+
+
+def _copied(g: Graph, steps: Steps, new: Substitution, joins: dict[Join, Join]) -> Steps:
+    copies = []
+    for step in steps:
+        copies.append(twin := copy.copy(step))
+        new.operands_of(twin)
+        twin.results = tuple(copy.copy(result) for result in step.results)
+        for result in twin.results:
+            result.number = g.tick()
+        new.replaced.update(zip(step.results, twin.results, strict=True))
+        if isinstance(step, Join) and isinstance(twin, Join):
+            joins[step] = twin
+        if isinstance(twin, Jump):
+            twin.target = joins[twin.target]
+        if isinstance(twin, Nest):
+            twin.body = _copied(g, twin.body, new, joins)
+        if isinstance(twin, Loop):
+            twin.following = new.each(twin.following)
+    return copies
+
+
+def _split(g: Graph, stretch: _Stretch, turns: list[list[Value]], values: list[Value]) -> Steps:
+    steps, copies = Steps(), {}
+    for turn in turns:
+        new = Substitution(g, {value: value for value in values if value.born not in stretch.ids})
+        steps += [Machine(MachineOp.SEPARATE), *_copied(g, stretch.steps, new, {})]
+        copies.update({result: new(result) for result in turn})
+    for result, twin in copies.items():
+        result.become(twin)
+    return steps
+
+
+def split_for_registers(g: Graph, root: Join, registers: int) -> bool:
+    """Whether anything changed. There are `registers` for values of the gang's width."""
+    forced, changed = switches.forced("fission"), False
+    room = 2 if forced else max(registers // 2, 1)
+    crowded = room if forced else max(registers - tuning.SPARE_REGISTERS, room)
+    stretches = list(_stretches(root, 1 if forced else tuning.FEWEST_FISSION_LOADS))
+    values = renumber(g, root) if stretches else []
+    for nest, steps in stretches[: tuning.MOST_FISSIONS]:
+        stretch = _Stretch(steps, root, values)
+        if sum(result.varies for result in stretch.results) > crowded and (turns := _turns(stretch, room)):
+            at = nest.body.index(steps[0])
+            nest.body[at : at + len(steps)] = _split(g, stretch, turns, values)
+            changed, values = True, renumber(g, root)
+    return changed
