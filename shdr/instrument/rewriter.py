@@ -216,7 +216,7 @@ class Rewriter:
             self._copy_body(function.body)
             if not (function.body and isinstance(function.body[-1], n.Return)):
                 self._leave()
-        self._copies[function] = replace(function, parameters=function.parameters + site, body=body)
+        self._copies[function] = replace(function, parameters=function.parameters + site, body=body, product=None)
 
     def _leave(self) -> None:
         for observer in self._observers:

@@ -22,6 +22,7 @@ ROW = struct.Struct("=3Q")
 FIRST_ENGINE_REGION = 0x8000  # engines number the memories that are not buffers from here
 
 WIDEST_GANG = 64
+DEFAULT_SUBGROUP_SIZE = 32
 
 
 class FrameLayout:
@@ -55,7 +56,7 @@ class Variant:
     """The facts about a launch that compiled code may rely on."""
 
     local_size: Size = (1, 1, 1)
-    subgroup_size: int = 32
+    subgroup_size: int = DEFAULT_SUBGROUP_SIZE
     uneven: bool = False  # the global size is not a multiple of the local size
     extent: Size = (WIDEST_GANG, 1, 1)  # the global size, rounded up to powers of two and capped; a hint only
     long_rows: bool = False  # a hint that few gangs are at an end of the x axis

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
+from shdr.ir.matrices import Product
 from shdr.ir.ops import Id, Op, SubgroupOp, Update
 from shdr.ir.types import U32, U64, Number, Scalar
 from shdr.support.span import Span
@@ -337,5 +338,6 @@ class Function:
     body: Body = field(default_factory=list, repr=False)
     span: Span | None = field(default=None, repr=False)  # None in the library
     cold: bool = False  # rarely called, so best kept out of line
+    product: Product | None = None  # what it computes from the slots of A, B and C; an engine may skip the body
     domain: Domain | None = None  # of a built-in; the checker tests the shader's own calls
     memories: tuple[Memory, ...] = ()  # its private ones that a pointer could outlive; they end when it returns

@@ -76,6 +76,7 @@ class Port:
     default: bytes | None = None  # a uniform's initialiser, or a vertex input's usual values, laid out
     image: ImageType | None = None
     role: Role | None = None
+    register: str = ""  # Direct3D numbers "t" and "u" apart, so buffers share a binding only if they have one letter
     declaration: str = ""  # in the shader's own language, for messages: "readonly buffer In { float x[]; }"
     span: Span | None = field(default=None, repr=False)
 
@@ -85,7 +86,7 @@ class Constant:
     """A specialization constant, with the value that it was compiled with."""
 
     name: str
-    id: int
+    id: int | None  # a WGSL override need not have one
     type: Scalar
     value: bool | int | float
 
@@ -99,6 +100,7 @@ class Program:
     globals: list[Var] = field(default_factory=list)  # each invocation has its own
     local_size: Size | None = None  # None where neither the shader nor the options give one
     subgroup_size: int | None = None  # where the shader itself requires one
+    whole_subgroups: bool = False  # the local size must be a multiple of `subgroup_size`
     constants: list[Constant] = field(default_factory=list)
     internal: list[Memory] = field(default_factory=list)  # buffers and uniforms that shdr itself supplies
     functions: list[Function] = field(default_factory=list)  # all that the source defines, called or not

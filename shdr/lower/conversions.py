@@ -7,20 +7,43 @@ import math
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL, F16, F32, F64, SIGNED, U32, Scalar
+from shdr.ir.types import BOOL, F16, F32, F64, SIGNED, U16, U32, Scalar
+from shdr.lower.types import BFloat, Type
 
+_BFLOAT_NAN = 0x7FC0
 _TO_WHOLE = {"rte": Op.ROUND_EVEN, "rtp": Op.CEIL, "rtn": Op.FLOOR}
 
 
 def convert_nearest(b: Builder, x: Expr, type: Scalar) -> Expr:
     """Unlike the IR's own conversion, this rounds a double to a half only once."""
-    if x.type is F64 and type is F16:
-        # The IR goes through float32. Setting the last bit of an inexact float32 keeps that from rounding twice.
-        x = b.share(x)
-        single = b.share(convert_rounding(b, x, F32, "rtz"))
-        inexact = b.convert(b.apply(Op.NE, b.convert(single, F64), x), U32)
-        x = b.bitcast(b.apply(Op.OR, b.bitcast(single, U32), inexact), F32)
-    return b.convert(x, type)
+    return b.convert(_to_odd_single(b, x) if x.type is F64 and type is F16 else x, type)
+
+
+def convert_component(b: Builder, x: Expr, source: Type, target: Type) -> Expr:
+    """Between two scalar types, either of which may be bfloat16."""
+    if source == target:
+        return x
+    if isinstance(source, BFloat):
+        x = b.bitcast(b.apply(Op.SHL, b.convert(x, U32), Const(U32, 16)), F32)
+    return _to_bfloat(b, x) if isinstance(target, BFloat) else b.convert(x, target.scalars[0])
+
+
+def _to_bfloat(b: Builder, x: Expr) -> Expr:
+    """The bits of the nearest bfloat16; of two as near, the even one."""
+    x = b.share(b.convert(x, F32) if x.type is F32 or x.type.bits <= 16 else _to_odd_single(b, x))
+    bits = b.share(b.bitcast(x, U32))
+    upper = b.share(b.apply(Op.SHR, bits, Const(U32, 16)))
+    half = b.apply(Op.ADD, b.apply(Op.AND, upper, Const(U32, 1)), Const(U32, 0x7FFF))
+    rounded = b.apply(Op.SHR, b.apply(Op.ADD, bits, half), Const(U32, 16))
+    return b.convert(b.apply(Op.SELECT, b.apply(Op.NE, x, x), Const(U32, _BFLOAT_NAN), rounded), U16)
+
+
+def _to_odd_single(b: Builder, x: Expr) -> Expr:
+    """A float32 whose last bit is set if it is inexact, so that rounding it to a narrower float rounds only once."""
+    x = b.share(x)
+    single = b.share(convert_rounding(b, x, F32, "rtz"))
+    inexact = b.convert(b.apply(Op.NE, b.convert(single, x.type), x), U32)
+    return b.bitcast(b.apply(Op.OR, b.bitcast(single, U32), inexact), F32)
 
 
 def convert_rounding(b: Builder, x: Expr, type: Scalar, mode: str) -> Expr:

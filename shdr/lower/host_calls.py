@@ -13,7 +13,7 @@ from shdr.ir.shapes import Shape
 from shdr.lower import layouts, resources, storage
 from shdr.lower.functions import Parameter, Routine
 from shdr.lower.storage import Stored
-from shdr.lower.types import VOID, Opaque, Pointer, Type, contains, innermost
+from shdr.lower.types import VOID, CooperativeMatrix, Opaque, Pointer, Type, contains, innermost
 from shdr.lower.values import NOTHING, Access, Operand
 
 
@@ -26,7 +26,7 @@ def signature(routine: Routine, declaration: str) -> signatures.Signature:
 
 
 def _shape(type: Type) -> Shape | None:
-    is_plain = type is not VOID and not contains(type, Opaque) and not contains(type, Pointer)
+    is_plain = type is not VOID and not contains(type, Opaque | Pointer | CooperativeMatrix)
     return layouts.for_the_host(layouts.packed(type)) if is_plain else None
 
 

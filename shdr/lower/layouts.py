@@ -14,8 +14,8 @@ from typing import Literal
 from shdr.ir import semantics
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.shapes import Array, Field, Matrix, Shape, Struct, Vector
-from shdr.ir.types import BOOL, U32, U64, Scalar
-from shdr.lower.types import ArrayType, Member, Numeric, Reference, StructType, Type
+from shdr.ir.types import BOOL, U16, U32, U64, Scalar
+from shdr.lower.types import ArrayType, BFloat, CooperativeMatrix, Member, Numeric, Reference, StructType, Type, numeric
 from shdr.support.errors import CompileError
 
 Packing = Literal["std140", "std430", "scalar"]
@@ -100,6 +100,10 @@ def _lay_out(type: Type, packing: Packing, row_major: bool) -> tuple[Shape, int]
         return Array(element, type.length, round_up(element.size, alignment)), alignment
     if isinstance(type, Reference):
         return Vector(U64, pointer=True), U64.size
+    if isinstance(type, BFloat):
+        return _lay_out(numeric(U16, type.count), packing, row_major)
+    if isinstance(type, CooperativeMatrix):  # only ever in private memory
+        return Vector(type.scalars[0], type.count), type.scalars[0].size
     assert isinstance(type, Numeric), f"{type} has no place in memory"
     scalar = U32 if type.scalar is BOOL else type.scalar
     count = type.columns if type.is_matrix and row_major else type.rows

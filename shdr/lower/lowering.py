@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from shdr.ir import walk
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Apply, Body, Call, Const, Declare, Expr, Function, Memory, Space, Var
+from shdr.ir.nodes import Apply, Body, Call, Const, Declare, Expr, Function, Memory, Space, Statement, Var
 from shdr.ir.ops import Op
 from shdr.ir.program import Constant, Language, Port, Program, Stage
 from shdr.lower import layouts, storage
@@ -36,6 +36,7 @@ class Lowering:
         self.constants: list[Constant] = []
         self.bytes_used = dict.fromkeys((Space.PRIVATE, Space.SHARED), 0)
         self.unset: set[Var] = set()  # declared with no initialiser
+        self.cooperative: dict[Statement, int] = {}  # what needs whole subgroups, and of which size
         self._scalars_split = 0
         self._tables: dict[tuple[Type, Parts], Stored] = {}
 
@@ -48,6 +49,13 @@ class Lowering:
     def program(self, name: str, language: Language, stage: Stage, entry: Function | None) -> Program:
         program = Program(name, stage, entry, list(self.ports), list(self.globals), language=language)
         program.constants, program.internal = list(self.constants), list(self.internal)
+        return self.with_subgroups(program)
+
+    def with_subgroups(self, program: Program) -> Program:
+        """Notes in a program whether it reaches a cooperative matrix."""
+        for function in walk.functions(program.entry) if program.entry and self.cooperative else ():
+            for statement in filter(self.cooperative.__contains__, walk.statements(function.body)):
+                program.subgroup_size, program.whole_subgroups = self.cooperative[statement], True
         return program
 
     def allocate(self, type: Type, access: Access, span: Span) -> Stored | Variables:

@@ -15,6 +15,7 @@ from shdr.lower import layouts, pointers
 from shdr.lower.types import (
     INT,
     ArrayType,
+    CooperativeMatrix,
     Member,
     Opaque,
     Pointer,
@@ -41,6 +42,7 @@ from shdr.lower.values import (
 )
 from shdr.support.span import Span
 
+_LONGEST_ACCESS = 32  # scalars in one load or store
 MOST_SCALARS = 64  # a larger array or struct is copied by a loop, and passed to functions in memory
 
 
@@ -147,7 +149,7 @@ class Stored(Operand):
         assert isinstance(self.shape, Vector)
         runs: list[list[int]] = []
         for offset in sorted(set(self._offsets())):
-            if runs and runs[-1][-1] + self.shape.scalar.size == offset:
+            if runs and runs[-1][-1] + self.shape.scalar.size == offset and len(runs[-1]) < _LONGEST_ACCESS:
                 runs[-1].append(offset)
             else:
                 runs.append([offset])
@@ -207,7 +209,7 @@ def in_variables(type: Type, access: Access) -> Variables:
 
 def allocate(type: Type, access: Access, span: Span | None) -> Stored | Variables:
     """A new variable. Arrays go in memory, where any index reaches them."""
-    if type.in_memory or (contains(type, ArrayType) and not contains(type, Opaque)):
+    if type.in_memory or (contains(type, ArrayType | CooperativeMatrix) and not contains(type, Opaque)):
         return in_memory(type, Space.PRIVATE, access, span)
     return in_variables(type, access)
 

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from types import UnionType
 from typing import Any, Self
 
+from shdr.ir.matrices import Distribution
 from shdr.ir.program import ImageType
 from shdr.ir.shapes import Shape
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Scalar
@@ -214,6 +216,43 @@ class Reference(Type):
         self.qualifiers: Qualifiers | None = None
 
 
+@dataclass(frozen=True, repr=False)
+class BFloat(Type):
+    """A bfloat16, or a vector of them. It has no arithmetic, so its scalars are its bits; see `conversions`."""
+
+    count: int = 1
+
+    @cached_property
+    def name(self) -> str:
+        return "bfloat16_t" if self.count == 1 else f"bf16vec{self.count}"
+
+    @cached_property
+    def scalars(self) -> tuple[Scalar, ...]:
+        return (U16,) * self.count
+
+
+@dataclass(frozen=True, repr=False)
+class CooperativeMatrix(Type):
+    """A matrix that a subgroup holds together. Its children are the elements that one invocation holds."""
+
+    component: Type  # a scalar `Numeric` or `BFloat`
+    distribution: Distribution
+    use: int  # as in SPIR-V: 0 for A, 1 for B, 2 for an accumulator
+
+    @cached_property
+    def name(self) -> str:
+        rows, columns, _ = self.distribution
+        return f"coopmat<{self.component}, {rows}, {columns}, {('A', 'B', 'Accumulator')[self.use]}>"
+
+    @cached_property
+    def count(self) -> int:
+        return self.distribution.slots
+
+    @cached_property
+    def scalars(self) -> tuple[Scalar, ...]:
+        return self.component.scalars * self.count
+
+
 class Pointer(Type):
     """A pointer that is two scalars, a region and a byte offset. In memory it is 64 bits, as a `Reference` is."""
 
@@ -239,6 +278,7 @@ VOID = Void()
 BOOLEAN, INT, UINT, FLOAT = numeric(BOOL), numeric(I32), numeric(U32), numeric(F32)
 ATOMIC_COUNTER = Opaque("atomic_uint", (U32,))  # the region of its buffer
 NAMED: dict[str, Type] = {**dict(_numeric_names()), "void": VOID, "atomic_uint": ATOMIC_COUNTER}
+NAMED |= {type.name: type for type in map(BFloat, (1, 2, 3, 4))}
 
 
 def innermost(type: Type) -> Type:
@@ -267,7 +307,7 @@ def constituents(type: Type) -> Iterator[Type]:
                 pending += [member.type for member in type.members]
 
 
-def contains(type: Type, kind: type[Type]) -> bool:
+def contains(type: Type, kind: type[Type] | UnionType) -> bool:
     return isinstance(type, kind) or (
         not isinstance(type, Numeric) and any(isinstance(inner, kind) for inner in constituents(type))
     )
@@ -279,8 +319,7 @@ def child_count(type: Type) -> int:
         return len(type.members)
     if isinstance(type, ArrayType):
         return type.length or 0
-    assert isinstance(type, Numeric)
-    return type.columns if type.is_matrix else type.rows
+    return type.columns if isinstance(type, Numeric) and type.is_matrix else type.count
 
 
 def child_type(type: Type, position: int = 0) -> Type:
@@ -288,6 +327,8 @@ def child_type(type: Type, position: int = 0) -> Type:
         return type.members[position].type
     if isinstance(type, ArrayType):
         return type.element
+    if isinstance(type, BFloat | CooperativeMatrix):
+        return BFloat() if isinstance(type, BFloat) else type.component
     assert isinstance(type, Numeric)
     return type.make(type.scalar, type.rows if type.is_matrix else 1)
 
@@ -310,9 +351,11 @@ def part_names(type: Type, name: str) -> Iterator[str]:
     elif isinstance(type, Numeric) and type.is_vector:
         axes = "xyzw"[: type.rows] if type.rows <= 4 else [f"s{digit}" for digit in _DIGITS[: type.rows]]
         yield from (f"{name}.{axis}" for axis in axes)
+    elif isinstance(type, BFloat):
+        yield from part_names(numeric(U16, type.count), name)
     elif isinstance(type, Pointer):
         yield from (f"{name}.region", f"{name}.offset")
-    elif isinstance(type, ArrayType) or (isinstance(type, Numeric) and type.is_matrix):
+    elif isinstance(type, ArrayType | CooperativeMatrix) or (isinstance(type, Numeric) and type.is_matrix):
         for position in range(child_count(type)):
             yield from part_names(child_type(type), f"{name}[{position}]")
     else:

@@ -13,7 +13,18 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr, Require, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import U32, Scalar
-from shdr.lower.types import UNQUALIFIED, VOID, Numeric, Qualifiers, Type, child_count, child_parts, child_type, numeric
+from shdr.lower.types import (
+    UNQUALIFIED,
+    VOID,
+    BFloat,
+    Numeric,
+    Qualifiers,
+    Type,
+    child_count,
+    child_parts,
+    child_type,
+    numeric,
+)
 
 Parts = tuple[Expr, ...]
 
@@ -252,7 +263,9 @@ def split(types: Iterable[Type], parts: Iterable[Expr]) -> list[Value]:
     return [Value(type, tuple(islice(rest, type.count))) for type in types]
 
 
-def picked_type(vector: Type, positions: Sequence[int]) -> Numeric:
+def picked_type(vector: Type, positions: Sequence[int]) -> Type:
+    if isinstance(vector, BFloat):
+        return BFloat(len(positions))
     assert isinstance(vector, Numeric)
     return vector.make(vector.scalar, len(positions))
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypedDict, get_args
 import numpy as np
 
 from shdr.front.text.settings import Settings
+from shdr.ir.frame import DEFAULT_SUBGROUP_SIZE
 from shdr.ir.program import Kind, Language, Size
 from shdr.runtime.arrays import describe
 from shdr.support import limits
@@ -77,6 +78,7 @@ class Options:
             self.entry,
             dict(includes),
             prelude=self.prelude,
+            subgroup_size=self.subgroup_size or DEFAULT_SUBGROUP_SIZE,
         )
 
 

@@ -32,6 +32,7 @@ SHARED_BYTES = 64 << 20  # the shared variables of one workgroup
 BLOCK_BYTES = 1 << 40  # the declared size of a block
 RESOURCES = 4096  # buffers, images and textures, counting each element of an array of them
 OPEN_RESOURCES = 64  # the length of an unsized array of them that is indexed by a variable
+MATRIX_ELEMENTS = 4096  # of a cooperative matrix
 WORKGROUP_INVOCATIONS = 4096
 GLOBAL_SIZE = (1 << 32) - 1  # invocations along one axis
 PICTURE_PIXELS = 1 << 27  # of a picture file

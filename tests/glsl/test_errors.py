@@ -70,7 +70,7 @@ STATEMENTS = {
     "gl_ModelViewMatrix;": "shdr has no fixed-function state",
     "controlBarrierArrive();": "shdr has no split barriers",
     "rayQueryEXT query;": "shdr has no ray tracing",
-    "coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> m;": "shdr has no cooperative matrices",
+    "fcoopmatNV<32, gl_ScopeSubgroup, 16, 16> m;": "shdr has no vendors' own cooperative matrices",
 }
 
 DECLARATIONS = {

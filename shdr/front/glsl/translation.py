@@ -49,7 +49,7 @@ class Translation(Module):
     def __init__(self, program: Program, tree: list[s.Node], unit: Unit) -> None:
         self._program, self._unit = program, unit
         self.tree = tree  # with the checker's types on it
-        self.preprocessed = unit.source
+        self.preprocessed, self.vulkan_only = unit.source, unit.vulkan_only
         self.entry_points = [EntryPoint("main", program.stage, each.span) for each in self._overloads("main")]
 
     def program(self, entry: str | None = None) -> Program:
@@ -62,7 +62,7 @@ class Translation(Module):
     def function_program(self, whole: Program, name: str, overload: int) -> Program:
         routine = self._overloads(name)[overload]
         functions.check_reachable([self._unit.global_frame.routine, routine])
-        return host_calls.program(whole, routine, self._unit.initialisers)
+        return self._unit.with_subgroups(host_calls.program(whole, routine, self._unit.initialisers))
 
     def _overloads(self, name: str) -> list[Routine]:
         return [routine for routine in self._unit.routines if routine.name == name and routine.is_defined]

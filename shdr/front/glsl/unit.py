@@ -63,6 +63,7 @@ class Unit(Lowering):
         self.shared_blocks = Memory("shared blocks", Space.SHARED, 0)
         self.locations: dict[Hashable, str] = {}  # the input or output in each component of each
 
+        self.vulkan_only: Span | None = None  # the first use of a type that no export can express
         self.effects = 0  # counts assignments and calls, to tell whether an expression may have changed anything
         self.depth = 0  # of the syntax tree
 

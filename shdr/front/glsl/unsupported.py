@@ -9,7 +9,7 @@ from shdr.front.text.versions import EXTENSIONS
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
 
-_RAYS, _MATRICES, _MESHES = "ray tracing", "cooperative matrices", "mesh shading"
+_RAYS, _MATRICES, _MESHES = "ray tracing", "vendors' own cooperative matrices and vectors", "mesh shading"
 SPIRV = "SPIR-V intrinsics"
 
 QUALIFIERS = {
@@ -22,21 +22,19 @@ QUALIFIERS = {
 }
 TYPES = {
     **dict.fromkeys(("accelerationStructureEXT", "accelerationStructureNV", "rayQueryEXT", "hitObjectNV"), _RAYS),
-    **dict.fromkeys(("coopmat", "fcoopmatNV", "icoopmatNV", "ucoopmatNV", "coopvecNV"), _MATRICES),
+    **dict.fromkeys(("fcoopmatNV", "icoopmatNV", "ucoopmatNV", "coopvecNV"), _MATRICES),
     **dict.fromkeys(("tensorLayoutNV", "tensorViewNV"), _MATRICES),
     "tensorARM": "tensors",
-    **dict.fromkeys(("bfloat16_t", "bf16vec2", "bf16vec3", "bf16vec4"), "bfloat16"),
     **dict.fromkeys(("floate4m3_t", "floate5m2_t"), "8-bit floats"),
 }
 _OLD_STATE = """ModelView Projection TextureMatrix TextureEnv NormalMatrix NormalScale ClipPlane Point Fog EyePlane
     ObjectPlane Light FrontLight BackLight FrontMaterial BackMaterial"""
 _PREFIXES = {
     **dict.fromkeys(("rayQuery", "traceRay", "hitObject", "gl_Ray", "gl_Launch", "gl_Hit", "primitive_culling"), _RAYS),
-    **dict.fromkeys(("coopMat", "coopVec", "gl_Cooperative", "gl_MatrixUse", "gl_MatrixOperands"), _MATRICES),
+    **dict.fromkeys(("coopMat", "coopVec", "gl_Cooperative"), _MATRICES),
     **dict.fromkeys(("createTensor", "setTensor", "sliceTensor", "gl_ComponentType"), _MATRICES),
     **dict.fromkeys(("sparseTex", "sparseImage"), "sparse textures"),
     **dict.fromkeys((f"gl_{name}" for name in _OLD_STATE.split()), "fixed-function state"),
-    **dict.fromkeys(("bfloat16", "intBitsToBFloat", "uintBitsToBFloat"), "bfloat16"),
     **dict.fromkeys(
         ("floate", "fe4m3vec", "fe5m2vec", "intBitsToFloate", "uintBitsToFloate", "saturatedConvert"), "8-bit floats"
     ),

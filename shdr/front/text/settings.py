@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from shdr.ir.frame import DEFAULT_SUBGROUP_SIZE
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:
@@ -18,3 +20,4 @@ class Settings:
     absent: set[str] = field(default_factory=set)  # the paths where an include was looked for in vain
     prelude: tuple[str, ...] = ()  # the paths of files to read ahead of the source, after its `#version`
     excerpts: Mapping[str, str] = field(default_factory=dict)  # by file name: its text with some parts blanked out
+    subgroup_size: int = DEFAULT_SUBGROUP_SIZE

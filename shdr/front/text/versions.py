@@ -22,7 +22,8 @@ _SUPPORTED = {
         shader_image_load_store shader_image_size shader_storage_buffer_object shader_texture_lod
         shading_language_420pack shading_language_include shading_language_packing texture_cube_map_array
         texture_gather texture_query_levels texture_query_lod texture_rectangle uniform_buffer_object""",
-    "EXT": """buffer_reference buffer_reference2 buffer_reference_uvec2 control_flow_attributes control_flow_attributes2
+    "EXT": """bfloat16 buffer_reference buffer_reference2 buffer_reference_uvec2
+        control_flow_attributes control_flow_attributes2
         debug_printf demote_to_helper_invocation draw_buffers expect_assume frag_depth gpu_shader4 gpu_shader5
         integer_dot_product nontemporal_keyword nonuniform_qualifier null_initializer samplerless_texture_functions
         scalar_block_layout shader_16bit_storage shader_8bit_storage shader_atomic_float shader_atomic_float2
@@ -36,7 +37,8 @@ _SUPPORTED = {
         texture_cube_map_array""",
     "GOOGLE": "cpp_style_line_directive include_directive",
     "INTEL": "shader_atomic_float_minmax shader_integer_functions2",
-    "KHR": """memory_scope_semantics shader_subgroup_arithmetic shader_subgroup_ballot shader_subgroup_basic
+    "KHR": """cooperative_matrix
+        memory_scope_semantics shader_subgroup_arithmetic shader_subgroup_ballot shader_subgroup_basic
         shader_subgroup_clustered shader_subgroup_quad shader_subgroup_rotate shader_subgroup_shuffle
         shader_subgroup_shuffle_relative shader_subgroup_vote""",
     "MESA": "shader_integer_functions",

@@ -12,6 +12,7 @@ from shdr.engines.dispatch import Dispatch, Engine, Grid
 from shdr.engines.numba.locking import fork_lock
 from shdr.engines.stopping import Stop, untimed
 from shdr.engines.variants import Variants
+from shdr.ir.frame import DEFAULT_SUBGROUP_SIZE
 from shdr.ir.module import Module
 from shdr.ir.program import Program
 from shdr.ir.size import require_bounded
@@ -25,8 +26,6 @@ from shdr.support.lazy import cached_property
 
 if TYPE_CHECKING:
     from shdr.instrument import Instrumented
-
-DEFAULT_SUBGROUP_SIZE = 32
 
 
 class Executable:
@@ -90,6 +89,8 @@ class Executable:
 
     def checked(self, dispatch: Dispatch) -> Dispatch:
         """Raises if the engines could not run a launch as the shader means it."""
+        if self.program.whole_subgroups:
+            _require_whole_subgroups(dispatch.grid, self.program.subgroup_size or DEFAULT_SUBGROUP_SIZE)
         if self._waiting_bytes:
             _require_room(dispatch.grid, self._waiting_bytes)
         if self.usage.atomics:
@@ -125,6 +126,15 @@ class Executable:
                 job = self.engine.job(dispatch)
         self.engine.chain([job])(stop)
         stop.raise_if_requested()
+
+
+def _require_whole_subgroups(grid: Grid, lanes: int) -> None:
+    invocations = math.prod(grid.local_size)
+    if invocations % lanes or any(size % local for size, local in zip(grid.size, grid.local_size, strict=True)):
+        raise BindingError(
+            f"cooperative matrices need whole workgroups of whole subgroups, but here subgroups of {lanes} are in "
+            f"workgroups of {invocations}; set the option subgroup_size or local_size"
+        )
 
 
 def _require_room(grid: Grid, bytes_each: int) -> None:

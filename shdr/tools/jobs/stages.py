@@ -152,4 +152,4 @@ def _pipeline_stage(job: Job, launch: Launch, adapt: Adapter) -> Stage:
 
 
 def _constant_keys(kernel: Kernel) -> list[str | int]:
-    return [key for constant in kernel.program.constants for key in (constant.name, constant.id)]
+    return [key for constant in kernel.program.constants for key in (constant.name, constant.id) if key is not None]

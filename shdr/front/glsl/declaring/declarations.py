@@ -23,6 +23,7 @@ from shdr.lower.types import (
     INT,
     VOID,
     ArrayType,
+    CooperativeMatrix,
     Opaque,
     Qualifiers,
     StructType,
@@ -73,6 +74,8 @@ def _declare_one(unit: Unit, declared: Declared, node: s.Declarator) -> None:
         raise CompileError(span, f"'{name}' cannot be void")
     if contains(declared.type, Opaque) and kind != "uniform" and not unit.is_library:
         raise CompileError(span, f"'{name}' holds an opaque type, so it must be a uniform or a parameter")
+    if kind is not None and contains(declared.type, CooperativeMatrix):
+        raise CompileError(span, f"'{name}' holds a cooperative matrix, so it cannot be {kind}")
     is_cleared = kind == "shared" and isinstance(node.initialiser, s.InitialiserList) and not node.initialiser.items
     may_be_initialised = is_cleared or (kind in (None, "uniform") and not contains(declared.type, Opaque))
     if node.initialiser and not (may_be_initialised or unit.is_library):

@@ -24,6 +24,7 @@ from shdr.lower.types import (
     ATOMIC_COUNTER,
     UNQUALIFIED,
     ArrayType,
+    CooperativeMatrix,
     Member,
     Opaque,
     Qualifiers,
@@ -187,7 +188,7 @@ def _block_members(unit: Unit, node: s.Block, qualifiers: Qualifiers) -> tuple[M
         qualifier_rules.check_typed(member.qualifiers, place, member.type, member.span)
         if not node.name.startswith("gl_"):
             unit.check_name(member.name, member.span)
-        if contains(member.type, Opaque):
+        if contains(member.type, Opaque | CooperativeMatrix):
             raise CompileError(member.span, f"a block cannot hold the opaque type {member.type}")
         may_be_open = qualifiers.storage == "buffer" and member is found[-1]
         if None in lengths(member.type)[may_be_open:]:

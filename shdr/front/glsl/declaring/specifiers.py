@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from shdr.front.glsl import unsupported
 from shdr.front.glsl.declaring import qualifier_rules
-from shdr.front.glsl.evaluating import expressions
+from shdr.front.glsl.evaluating import expressions, matrices
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.qualifiers import AUXILIARY, INTERPOLATION, MATRIX_ORDERS, PRECISION, STORAGE
 from shdr.front.glsl.scope import Broken
 from shdr.front.glsl.unit import Unit
 from shdr.lower.builtins import IMAGE_TYPES
-from shdr.lower.types import NAMED, UNQUALIFIED, VOID, ArrayType, Member, Qualifiers, StructType, Type, lengths
+from shdr.lower.types import NAMED, UNQUALIFIED, VOID, ArrayType, BFloat, Member, Qualifiers, StructType, Type, lengths
 from shdr.lower.values import Operand
 from shdr.support import limits
 from shdr.support.errors import CompileError, did_you_mean
@@ -34,11 +34,18 @@ def resolve_type(unit: Unit, node: s.Expression) -> Type:
     while isinstance(base, s.Index):
         dimensions.insert(0, base.index)
         base = base.base
-    if not isinstance(base, s.Name | s.Struct):
+    is_matrix = isinstance(base, s.Call) and isinstance(base.callee, s.Name) and base.callee.text == s.MATRIX
+    if not (is_matrix or isinstance(base, s.Name | s.Struct)):
         raise CompileError(base.span, "expected the name of a type or of a function")
     if node.is_parenthesised or base.is_parenthesised:
         raise CompileError(node.span, "GLSL has no casts", "write a constructor, such as float(x)")
-    base.type = _named(unit, base) if isinstance(base, s.Name) else _define_struct(unit, base)
+    if isinstance(base, s.Call):
+        base.type = matrices.resolve_type(unit, base)
+    else:
+        assert isinstance(base, s.Name | s.Struct)
+        base.type = _named(unit, base) if isinstance(base, s.Name) else _define_struct(unit, base)
+    if isinstance(base.type, BFloat):
+        unit.vulkan_only = unit.vulkan_only or base.span
     node.type = with_dimensions(unit, base.type, dimensions, node.span)
     return node.type
 

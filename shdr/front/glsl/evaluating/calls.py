@@ -17,7 +17,7 @@ from shdr.library import Needs, Overload
 from shdr.library.versions import INTEGER_FUNCTIONS
 from shdr.lower import storage
 from shdr.lower.functions import Parameter
-from shdr.lower.types import NAMED, Opaque, Type, contains
+from shdr.lower.types import NAMED, BFloat, Opaque, Type, contains
 from shdr.lower.values import NOTHING, Operand, Value
 from shdr.support.errors import CompileError
 
@@ -35,6 +35,8 @@ def call(unit: Unit, node: s.Call) -> Operand:
         return members.length_of(unit.builder, expressions.evaluate(unit, callee.base), callee.span)
     if not isinstance(callee, s.Name):
         return _construction(unit, node)
+    if callee.text == s.MATRIX:
+        raise CompileError(callee.span, "this is a type, not a value")
     symbol = unit.scope.find(callee.text)
     if isinstance(symbol, Broken):
         raise symbol.error
@@ -84,6 +86,12 @@ def _function_call(unit: Unit, node: s.Call, name: str, routines: Routines) -> O
         result, *outputs = _call_routine(unit, chosen.target, given, node)
     else:
         result, *outputs = builtins.call(unit, chosen.target, given, node.span)
+    if (
+        name == "dot"
+        and isinstance(chosen.target, Overload)
+        and all(isinstance(each, BFloat) for each in sequence.types)
+    ):
+        result = constructors.construct(unit, BFloat(), [expressions.read(unit, result, node.span)], node.span)
     for number, output in zip(returned, outputs, strict=True):
         target = arguments[number]
         storage.assign(unit.builder, target, conversions.convert(unit.builder, output, target.type, node.span, ""))

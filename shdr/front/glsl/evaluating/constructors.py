@@ -7,10 +7,14 @@ from collections.abc import Sequence
 from shdr.front.glsl.evaluating import conversions, opaque, references
 from shdr.front.glsl.unit import Unit
 from shdr.ir.builder import Builder, const
+from shdr.lower import cooperative
+from shdr.lower.conversions import convert_component
 from shdr.lower.operators import spread
 from shdr.lower.types import (
     ATOMIC_COUNTER,
     ArrayType,
+    BFloat,
+    CooperativeMatrix,
     Numeric,
     Opaque,
     Reference,
@@ -37,12 +41,24 @@ def construct(unit: Unit, type: Type, arguments: Sequence[Value], span: Span) ->
         return from_children(unit, type, arguments, span)
     if isinstance(type, Opaque) and type is not ATOMIC_COUNTER:
         return opaque.construct(builder, type, list(arguments), span)
+    if isinstance(type, CooperativeMatrix) and len(arguments) == 1 and _converts_to(arguments[0].type, type):
+        return cooperative.converted(builder, type, arguments[0])
+    if len(arguments) > 1 or arguments[0].type != type:
+        arguments = [conversions.widened(builder, argument) for argument in arguments]
+    elif isinstance(type, BFloat):
+        return Value(type, arguments[0].parts)
     if isinstance(type, Reference) or isinstance(arguments[0].type, Reference):
         if len(arguments) == 1 and (result := references.construct(builder, type, arguments[0])):
             return result
-    elif isinstance(type, Numeric) and all(isinstance(argument.type, Numeric) for argument in arguments):
+    elif isinstance(type, Numeric | BFloat) and all(isinstance(argument.type, Numeric) for argument in arguments):
         return Value(type, _numeric(builder, type, arguments, span))
     raise CompileError(span, f"cannot construct {type} from {', '.join(each.type.name for each in arguments)}")
+
+
+def _converts_to(source: Type, matrix: CooperativeMatrix) -> bool:
+    if isinstance(source, CooperativeMatrix):
+        return (source.distribution, source.use) == (matrix.distribution, matrix.use)
+    return isinstance(source, Numeric | BFloat) and source.count == 1
 
 
 def from_children(unit: Unit, type: Type, children: Sequence[Value], span: Span) -> Value:
@@ -60,9 +76,11 @@ def from_children(unit: Unit, type: Type, children: Sequence[Value], span: Span)
     return Value(type, tuple(part for child in converted for part in child.read(builder)))
 
 
-def _numeric(builder: Builder, type: Numeric, arguments: Sequence[Value], span: Span) -> Parts:
-    parts = tuple(builder.convert(part, type.scalar) for argument in arguments for part in argument.parts)
-    if type.is_matrix:
+def _numeric(builder: Builder, type: Numeric | BFloat, arguments: Sequence[Value], span: Span) -> Parts:
+    given = (part for argument in arguments for part in argument.parts)
+    component = BFloat() if isinstance(type, BFloat) else numeric(type.scalar)
+    parts = tuple(convert_component(builder, part, numeric(part.type), component) for part in given)
+    if isinstance(type, Numeric) and type.is_matrix:
         matrices = [each.type for each in arguments if isinstance(each.type, Numeric) and each.type.is_matrix]
         if matrices and len(arguments) > 1:
             raise CompileError(span, "a matrix that is constructed from a matrix takes no other arguments")
@@ -76,7 +94,8 @@ def _numeric(builder: Builder, type: Numeric, arguments: Sequence[Value], span: 
     if len(parts) < type.count:
         raise CompileError(span, f"{type} needs {type.count} components, but only {len(parts)} are given")
     if len(parts) - arguments[-1].type.count >= type.count:
-        hint = f"did you mean {numeric(type.scalar, len(parts))}?" if len(parts) <= 4 and not type.is_matrix else None
+        is_vector = isinstance(type, Numeric) and not type.is_matrix
+        hint = f"did you mean {numeric(type.scalars[0], len(parts))}?" if len(parts) <= 4 and is_vector else None
         raise CompileError(span, f"too many arguments: {type} is complete without the last", hint)
     return parts[: type.count]
 

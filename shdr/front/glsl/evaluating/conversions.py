@@ -8,13 +8,15 @@ from typing import Generic, NamedTuple, TypeVar
 
 from shdr.ir.builder import Builder
 from shdr.ir.types import BOOL, F32, F64, I32, Scalar
+from shdr.lower.conversions import convert_component
 from shdr.lower.operators import cast
-from shdr.lower.types import Numeric, Type
-from shdr.lower.values import Operand
+from shdr.lower.types import FLOAT, BFloat, Numeric, Type, numeric
+from shdr.lower.values import Operand, Value, vector_value
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
 
 T = TypeVar("T")
+OperandT = TypeVar("OperandT", bound=Operand)
 
 EXACT, PROMOTION, CONVERSION, DISTANT = range(4)
 
@@ -38,6 +40,9 @@ def scalar_rank(source: Scalar, target: Scalar) -> int | None:
 def rank(source: Type, target: Type) -> int | None:
     if isinstance(source, Numeric) and isinstance(target, Numeric):
         return scalar_rank(source.scalar, target.scalar) if source.of(target.scalar) is target else None
+    if isinstance(source, BFloat) and isinstance(target, Numeric):
+        to_float = rank(numeric(F32, source.count), target)
+        return None if to_float is None else PROMOTION if to_float == EXACT else DISTANT
     return EXACT if source == target else None
 
 
@@ -49,6 +54,8 @@ def common_scalar(left: Scalar, right: Scalar) -> Scalar | None:
 
 
 def common_type(left: Type, right: Type) -> Type | None:
+    if left != right:
+        left, right = (numeric(F32, each.count) if isinstance(each, BFloat) else each for each in (left, right))
     if isinstance(left, Numeric) and isinstance(right, Numeric) and left.of(right.scalar) is right:
         scalar = common_scalar(left.scalar, right.scalar)
         return scalar and left.of(scalar)
@@ -62,7 +69,14 @@ def convert(builder: Builder, operand: Operand, target: Type, span: Span, role: 
     if rank(operand.type, target) is None:
         raise CompileError(span, f"cannot convert {operand.type} to {target} {role}", _remedy(operand.type, target))
     assert isinstance(target, Numeric)
-    return cast(builder, operand, target.scalar)
+    return cast(builder, widened(builder, operand), target.scalar)
+
+
+def widened(builder: Builder, operand: OperandT) -> OperandT | Value:
+    """bfloat16 has no arithmetic, and becomes float wherever it meets any. Other operands stay as they are."""
+    if not isinstance(operand.type, BFloat):
+        return operand
+    return vector_value([convert_component(builder, part, BFloat(), FLOAT) for part in operand.read(builder)])
 
 
 def _remedy(source: Type, target: Type) -> str | None:

@@ -21,6 +21,8 @@ from shdr.lower.types import (
     BOOLEAN,
     NAMED,
     ArrayType,
+    BFloat,
+    CooperativeMatrix,
     Numeric,
     Opaque,
     Reference,
@@ -111,7 +113,7 @@ def initialiser(unit: Unit, node: s.Expression, type: Type) -> Operand:
         unit.count_scalars(type, node.span)
         node.type = type
         return Value(type, zeros(type.scalars))
-    if not (isinstance(type, ArrayType | StructType) or (isinstance(type, Numeric) and not type.is_scalar)):
+    if not (isinstance(type, ArrayType | StructType) or (isinstance(type, Numeric | BFloat) and type.count > 1)):
         raise CompileError(node.span, f"{type} cannot be initialised with a list")
     if isinstance(type, StructType) and len(node.items) > child_count(type):
         raise CompileError(node.span, f"{type} needs {child_count(type)} values, but {len(node.items)} are given")
@@ -257,7 +259,7 @@ def _assignment(unit: Unit, node: s.Assignment, *, is_used: bool = True) -> Oper
     members.check_writable(target, node.target.span)
     unit.at(node.span)
     if node.operator != "=":
-        if not isinstance(target.type, Numeric | Reference):
+        if not isinstance(target.type, Numeric | Reference | CooperativeMatrix):
             raise CompileError(node.span, f"'{node.operator}' cannot be applied to {target.type}")
         target = target.indexed_once(builder)
         # glslang lets this read a writeonly buffer, and real shaders rely on that.
@@ -288,7 +290,7 @@ def _step(unit: Unit, node: s.Step, *, is_used: bool = True) -> Operand:
     builder = unit.builder
     target = evaluate(unit, node.operand)
     type = target.type
-    if not isinstance(type, Numeric) or type.scalar is BOOL:
+    if not isinstance(type, Numeric | CooperativeMatrix) or BOOL in type.scalars:
         raise CompileError(node.span, f"'{node.operator}' cannot be applied to {type}")
     members.check_writable(target, node.operand.span)
     target = target.indexed_once(builder)
@@ -297,7 +299,7 @@ def _step(unit: Unit, node: s.Step, *, is_used: bool = True) -> Operand:
     gives_old = node.postfix and is_used
     if gives_old:
         old = Value(old.type, tuple(map(builder.keep, old.parts)))
-    one = scalar_value(const(type.scalar, 1))
+    one = Value(type, (const(type.scalars[0], 1),) * type.count)
     new = _stored(unit, target, operators.binary(builder, node.operator[0], old, one, node.span), is_used)
     return old if gives_old else new
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from shdr.front.glsl.evaluating import conversions, expressions, members
+from shdr.front.glsl.evaluating import conversions, expressions, matrices, members
 from shdr.front.glsl.evaluating.variables import SCOPES
 from shdr.front.glsl.parsing import literals
 from shdr.front.glsl.parsing import syntax as s
@@ -13,10 +13,10 @@ from shdr.front.glsl.unsupported import Unsupported
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Atomic, Barrier, Break, Const, Expr, Fence, Label, Loop, Print, Region, Require, Var
 from shdr.ir.ops import Op, Update
-from shdr.ir.types import F16, U32, U64, UNSIGNED
+from shdr.ir.types import F16, I16, U16, U32, U64, UNSIGNED
 from shdr.lower import storage
 from shdr.lower.storage import Stored
-from shdr.lower.types import ATOMIC_COUNTER, UINT, Numeric, Type, is_integer_scalar, numeric
+from shdr.lower.types import ATOMIC_COUNTER, UINT, BFloat, Numeric, Type, is_integer_scalar, numeric
 from shdr.lower.values import NOTHING, Operand, Value, scalar_value
 from shdr.support.errors import CompileError
 
@@ -34,6 +34,12 @@ _UPDATES = {
 }
 _MEMORY_UPDATES = {**_UPDATES, "Load": Update.LOAD, "Store": Update.EXCHANGE}
 _COUNTER_UPDATES = {**_UPDATES, "": Update.LOAD, **dict.fromkeys(("Subtract", "Increment", "Decrement"), Update.ADD)}
+_BFLOAT_BITS = {
+    "bfloat16BitsToIntEXT": I16,
+    "bfloat16BitsToUintEXT": U16,
+    "intBitsToBFloat16EXT": I16,
+    "uintBitsToBFloat16EXT": U16,
+}
 _OPERAND_COUNTS = {"CompSwap": 2, "Load": 0, "": 0, "Increment": 0, "Decrement": 0}  # 1 for the rest
 
 
@@ -180,6 +186,17 @@ def _unchanged(unit: Unit, node: s.Call, name: str) -> Operand:
     return storage.snapshot(unit.builder, expressions.readable(unit, node.arguments[0]))
 
 
+def _bfloat_bits(unit: Unit, node: s.Call, name: str) -> Operand:
+    _check_count(node, name, (1,))
+    given, scalar = expressions.value(unit, node.arguments[0]), _BFLOAT_BITS[name]
+    count = min(given.type.count, 4) or 1
+    ends: list[Type] = [BFloat(count), numeric(scalar, count)]
+    source, target = ends if name.startswith("bfloat16") else reversed(ends)
+    parts = conversions.convert(unit.builder, given, source, node.span, f"for {name}").read(unit.builder)
+    unit.vulkan_only = unit.vulkan_only or node.span
+    return Value(target, tuple(unit.builder.convert(part, target.scalars[0]) for part in parts))
+
+
 def _clock(unit: Unit, node: s.Call, name: str) -> Operand:
     """Counts the invocation's own readings, so that results do not vary from run to run."""
     _check_count(node, name, (0,))
@@ -213,6 +230,9 @@ INTRINSICS: dict[str, Intrinsic] = {
     "barrier": _synchronising(Barrier),
     "subgroupBarrier": _synchronising(lambda: Barrier("subgroup")),
     "controlBarrier": _control_barrier,
+    **dict.fromkeys(("coopMatLoad", "coopMatStore"), lambda *call: matrices.load_or_store(*call)),
+    "coopMatMulAdd": lambda *call: matrices.multiply_add(*call),
+    **dict.fromkeys(_BFLOAT_BITS, _bfloat_bits),
     "debugPrintfEXT": _print,
     "assert": _assert,
     "nonuniformEXT": _unchanged,

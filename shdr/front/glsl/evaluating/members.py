@@ -14,6 +14,8 @@ from shdr.lower.storage import Stored
 from shdr.lower.types import (
     INT,
     ArrayType,
+    BFloat,
+    CooperativeMatrix,
     Numeric,
     Opaque,
     Reference,
@@ -23,9 +25,8 @@ from shdr.lower.types import (
     child_type,
     contains,
     is_integer_scalar,
-    numeric,
 )
-from shdr.lower.values import Access, Operand, Parts, Value
+from shdr.lower.values import Access, Operand, Parts, Value, picked_type
 from shdr.support import limits
 from shdr.support.errors import CompileError, did_you_mean
 from shdr.support.span import Span
@@ -64,7 +65,7 @@ def subscript(unit: Unit, base: Operand, index: Value, span: Span) -> Operand:
         moved = references.arithmetic(builder, "+", Value(type, base.read(builder)), index, span)
         assert moved
         return moved
-    if not (isinstance(type, ArrayType) or (isinstance(type, Numeric) and not type.is_scalar)):
+    if not _has_elements(type):
         raise CompileError(span, f"{_described(base)} cannot be subscripted")
     (part,) = index.parts
     if isinstance(base, Unsized):
@@ -74,6 +75,10 @@ def subscript(unit: Unit, base: Operand, index: Value, span: Span) -> Operand:
     if isinstance(part, Const) and (part.value < 0 or 0 < length <= part.value) and not unit.constants:
         raise CompileError(span, f"subscript {part.value} is out of range for {_described(base)}")
     return unit.element(base, part, span)
+
+
+def _has_elements(type: Type) -> bool:
+    return isinstance(type, ArrayType | CooperativeMatrix) or (isinstance(type, Numeric | BFloat) and type.count > 1)
 
 
 def _of_unsized(unit: Unit, base: Unsized, index: Expr, span: Span) -> Operand:
@@ -98,20 +103,20 @@ def select(unit: Unit, base: Operand, name: str, span: Span) -> Operand:
         if name not in type.positions:
             raise CompileError(span, f"{type} has no member '{name}'", did_you_mean(name, type.positions))
         return member(base, type, type.positions[name])
-    if not isinstance(type, Numeric) or type.is_matrix:
+    if not (isinstance(type, BFloat) or (isinstance(type, Numeric) and not type.is_matrix)):
         hint = "write .length()" if name == "length" else None
         raise CompileError(span, f"{_described(base)} has no member '{name}'", hint)
     positions = _swizzle(type, name, span)
     if len(positions) == 1:
-        return base if type.is_scalar else base.child(positions[0])
+        return base if type.count == 1 else base.child(positions[0])
     if len(set(positions)) == len(positions) and not isinstance(base, Value):
         return base.pick(positions)
     builder, distinct = unit.builder, sorted(set(positions))
-    source = base if type.is_scalar else base.child(distinct[0]) if len(distinct) == 1 else base.pick(distinct)
+    source = base if type.count == 1 else base.child(distinct[0]) if len(distinct) == 1 else base.pick(distinct)
     check_readable(source, span)
     parts = dict(zip(distinct, map(builder.share, source.read(builder)), strict=True))
     access = base.access._replace(locked=base.access.locked or f"is swizzled with a repeated component, .{name}")
-    return Value(numeric(type.scalar, len(positions)), tuple(parts[position] for position in positions), access)
+    return Value(picked_type(type, positions), tuple(parts[position] for position in positions), access)
 
 
 def member(base: Operand, type: StructType, position: int) -> Operand:
@@ -121,7 +126,7 @@ def member(base: Operand, type: StructType, position: int) -> Operand:
     return child
 
 
-def _swizzle(type: Numeric, name: str, span: Span) -> list[int]:
+def _swizzle(type: Type, name: str, span: Span) -> list[int]:
     letters = next((each for each in _SWIZZLE_SETS if set(name) <= set(each)), None)
     if letters is None:
         mixes = set(name) <= set("".join(_SWIZZLE_SETS))
@@ -129,14 +134,14 @@ def _swizzle(type: Numeric, name: str, span: Span) -> list[int]:
         raise CompileError(span, f"'{name}' {reason}", "write .length()" if name == "length" else None)
     if len(name) > len(letters):
         raise CompileError(span, f"the swizzle '{name}' has more than four components")
-    if beyond := [letter for letter in name if letters.index(letter) >= type.rows]:
-        raise CompileError(span, f"{type} has no component '{beyond[0]}'", f"it has {', '.join(letters[: type.rows])}")
+    if beyond := [letter for letter in name if letters.index(letter) >= type.count]:
+        raise CompileError(span, f"{type} has no component '{beyond[0]}'", f"it has {', '.join(letters[: type.count])}")
     return [letters.index(letter) for letter in name]
 
 
 def length_of(builder: Builder, base: Operand, span: Span) -> Value:
     type = base.type
-    if not (isinstance(type, ArrayType) or (isinstance(type, Numeric) and not type.is_scalar)):
+    if not _has_elements(type):
         raise CompileError(span, f"{_described(base)} has no length()")
     if length := child_count(type):
         return Value(INT, (Const(I32, length),))

@@ -6,8 +6,20 @@ from shdr.front.glsl.evaluating import conversions, references
 from shdr.ir.builder import Builder
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL
+from shdr.lower import cooperative
 from shdr.lower import operators as lower
-from shdr.lower.types import BOOLEAN, VOID, Numeric, Opaque, Reference, contains
+from shdr.lower.types import (
+    BOOLEAN,
+    VOID,
+    BFloat,
+    CooperativeMatrix,
+    Numeric,
+    Opaque,
+    Reference,
+    Type,
+    child_type,
+    contains,
+)
 from shdr.lower.values import Value, scalar_value
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
@@ -18,7 +30,10 @@ _LOGICAL_TWINS = {"&": "&&", "|": "||", "^": "^^"}
 
 
 def unary(builder: Builder, operator: str, operand: Value, span: Span) -> Value:
+    operand = conversions.widened(builder, operand)
     type = operand.type
+    if operator in ("+", "-") and _has_arithmetic(type):
+        return cooperative.elementwise(builder, Op.NEG, operand) if operator == "-" else Value(type, operand.parts)
     if isinstance(type, Numeric) and {"!": type is BOOLEAN, "~": type.scalar.is_integer}.get(
         operator, type.scalar is not BOOL
     ):
@@ -29,7 +44,10 @@ def unary(builder: Builder, operator: str, operand: Value, span: Span) -> Value:
 
 def binary(builder: Builder, operator: str, left: Value, right: Value, span: Span) -> Value:
     """Any but the comma and those that short-circuit."""
-    if operator in ("==", "!="):
+    left, right = conversions.widened(builder, left), conversions.widened(builder, right)
+    if isinstance(left.type, CooperativeMatrix) or isinstance(right.type, CooperativeMatrix):
+        result = _cooperative(builder, operator, left, right, span)
+    elif operator in ("==", "!="):
         result = _equality(builder, operator, left, right)
     elif isinstance(left.type, Reference) or isinstance(right.type, Reference):
         result = references.arithmetic(builder, operator, left, right, span)
@@ -58,11 +76,28 @@ def _remedy(operator: str, left: Value, right: Value) -> str | None:
 
 def _equality(builder: Builder, operator: str, left: Value, right: Value) -> Value | None:
     type = conversions.common_type(left.type, right.type)
-    if type is None or type is VOID or contains(type, Opaque):
+    if type is None or type is VOID or contains(type, Opaque | CooperativeMatrix | BFloat):
         return None
     if isinstance(type, Numeric):
         left, right = (lower.cast(builder, side, type.scalar) for side in (left, right))
     return scalar_value(lower.compare_whole(builder, operator, left, right))
+
+
+def _has_arithmetic(type: Type) -> bool:
+    return isinstance(type, CooperativeMatrix) and not isinstance(type.component, BFloat)
+
+
+def _cooperative(builder: Builder, operator: str, left: Value, right: Value, span: Span) -> Value | None:
+    """Two matrices of one type combine element by element, and a scalar scales one."""
+    matrix, other = (left, right) if isinstance(left.type, CooperativeMatrix) else (right, left)
+    if operator not in lower.ARITHMETIC or not _has_arithmetic(matrix.type):
+        return None
+    if left.type == right.type:
+        return cooperative.elementwise(builder, lower.ARITHMETIC[operator], left, right)
+    component = child_type(matrix.type)
+    if operator != "*" or conversions.rank(other.type, component) is None:
+        return None
+    return cooperative.elementwise(builder, Op.MUL, matrix, conversions.convert(builder, other, component, span, ""))
 
 
 def _numeric(builder: Builder, operator: str, left: Value, right: Value) -> Value | None:

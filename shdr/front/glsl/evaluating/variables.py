@@ -17,6 +17,7 @@ from shdr.support import limits
 from shdr.support.span import SourceFile, Span
 
 SCOPES = {"Device": 1, "Workgroup": 2, "Subgroup": 3, "Invocation": 4, "QueueFamily": 5}
+SATURATING = 0x10  # a flag of coopMatMulAdd
 _SEMANTICS = {
     "SemanticsRelaxed": 0,
     "SemanticsAcquire": 0x2,
@@ -54,6 +55,10 @@ _CONSTANTS: dict[str, tuple[int, ...]] = {
     **{f"gl_Max{name}": (value,) for value, names in _MAXIMA.items() for name in names.split()},
     **{f"gl_Scope{name}": (value,) for name, value in SCOPES.items()},
     **{f"gl_{name}": (value,) for name, value in _SEMANTICS.items()},
+    **{f"gl_MatrixUse{name}": (use,) for use, name in enumerate(("A", "B", "Accumulator"))},
+    "gl_CooperativeMatrixLayoutRowMajor": (0,),
+    "gl_CooperativeMatrixLayoutColumnMajor": (1,),
+    "gl_MatrixOperandsSaturatingAccumulation": (SATURATING,),
     "gl_DeviceIndex": (0,),
     "gl_MaxDualSourceDrawBuffersEXT": (1,),
     "gl_MinProgramTexelOffset": (-32,),

@@ -18,7 +18,7 @@ from shdr.ir.program import Constant, Port
 from shdr.ir.types import F64, I32, U32
 from shdr.ir.usage import usage_of
 from shdr.support import limits
-from shdr.support.errors import CompileError
+from shdr.support.errors import CompileError, NotForThisGpu
 from shdr.support.span import Span
 
 if TYPE_CHECKING:
@@ -68,6 +68,10 @@ def export_for_launch(translation: Translation, launch: Launch) -> Exported:
 class _Exporter:
     def __init__(self, translation: Translation, target: Target, launch: Launch | None) -> None:
         self.translation, self.program, self.launch = translation, translation.program(), launch
+        if translation.vulkan_only:
+            raise NotForThisGpu(
+                translation.vulkan_only, "cooperative matrices and bfloat16 run only on the CPU engines"
+            )
         self.survey = Survey(translation.tree, es=target.api == "es")
         if self.program.entry is None:
             raise CompileError(translation.preprocessed.end, "a shader with no main function cannot be exported")

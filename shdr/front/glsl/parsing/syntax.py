@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from shdr.lower.types import Type
 from shdr.support.span import Span
 
+MATRIX = "coopmat<>"  # `coopmat<...>` is parsed as a call of this name, which no shader can spell
+
 
 @dataclass(eq=False, slots=True)
 class Node:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from shdr.front.glsl import unsupported
 from shdr.front.glsl.parsing import spirv
+from shdr.front.glsl.parsing.syntax import MATRIX
 from shdr.front.glsl.qualifiers import AUXILIARY, INTERPOLATION, MEMORY, PRECISION
 from shdr.front.text.parsing import END, Word
 from shdr.front.text.tokens import NAME, NUMBER, STRING, Preprocessed, Token
@@ -95,9 +96,9 @@ def _soft_terminal(previous: Word, text: str, following: Token) -> str:
 
 def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[Token]:
     """Drops `[[attributes]]`, which are only hints, and the parameters of what shdr does not support anyway."""
-    position = 0
+    position, replaced = 0, dict[int, Token]()
     while position < len(tokens):
-        token = tokens[position]
+        token = replaced.get(position) or tokens[position]
         position += 1
         following = tokens[position].text if position < len(tokens) else ""
         if token.text == "[" == following and (after := _past_match(tokens, position - 1, "[", "]")):
@@ -105,6 +106,9 @@ def _simplified(tokens: Sequence[Token], *, knows_unsigned: bool) -> Iterator[To
             continue
         if token.text == "unsigned" and following == "int" and knows_unsigned:
             token, position = token._replace(text="uint"), position + 1
+        elif following == "<" and token.text == "coopmat" and (after := _past_match(tokens, position, "<", ">")):
+            token = token._replace(text=MATRIX)
+            replaced |= {at: tokens[at]._replace(text=text) for at, text in ((position, "("), (after - 1, ")"))}
         elif following == "<" and token.text in unsupported.TYPES:
             position = _past_match(tokens, position, "<", ">") or position
         elif following == "(" and token.text in _WITH_ARGUMENTS and (after := _past_match(tokens, position, "(", ")")):
