@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from shdr.front.glsl.dialect import Dialect
 from shdr.front.glsl.scope import Broken, Routine, Routines, Scope
+from shdr.front.glsl.stages.stage import Stage
 from shdr.front.glsl.unsupported import Unsupported
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import Preprocessed
@@ -18,9 +18,6 @@ from shdr.lower.types import VOID, Qualifiers, Type
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
-
-if TYPE_CHECKING:
-    from shdr.front.glsl.stages.stage import Stage
 
 
 class TooManyErrors(Exception):

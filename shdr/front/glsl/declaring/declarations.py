@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from shdr.front.glsl.declaring import qualifier_rules, resources, specifiers
@@ -26,11 +25,8 @@ from shdr.lower.types import (
     CooperativeMatrix,
     Opaque,
     Qualifiers,
-    StructType,
     completed,
     contains,
-    innermost,
-    lengths,
 )
 from shdr.lower.values import Access, Operand, Parts, Value
 from shdr.support.errors import CompileError
@@ -91,7 +87,7 @@ def _declare_one(unit: Unit, declared: Declared, node: s.Declarator) -> None:
     declared = replace(declared, type=node.type)
     if not _gives_length(unit, declared, initial):
         unit.at(span)
-        variable = sized(unit, declared, lambda complete: _variable(unit, complete, initial))
+        variable = resources.sized(unit, declared, lambda complete: _variable(unit, complete, initial))
         node.type = variable.array.type if isinstance(variable, Unsized) else variable.type
         unit.scope.declare(name, variable, span)
 
@@ -103,21 +99,6 @@ def _initial_value(unit: Unit, declared: Declared, node: s.Expression) -> Operan
     if not storage.is_large(type):
         operand = expressions.read(unit, operand, node.span)
     return conversions.convert(unit.builder, operand, type, node.span, f"to initialise '{declared.name}'")
-
-
-def sized(unit: Unit, declared: Declared, create: Callable[[Declared], Operand]) -> Operand:
-    """Creates a variable, even if it is an array whose length has to be found out."""
-    type = declared.type
-    if None in lengths(type)[1:]:
-        raise CompileError(declared.span, f"only the first length of '{declared.name}' can be left open")
-    if not isinstance(type, ArrayType) or type.length:
-        return create(declared)
-    array = create(
-        replace(declared, type=ArrayType(type.element, unit.hindsight.get(declared.span, 1)), is_unsized=True)
-    )
-    base = innermost(type)
-    is_resource = isinstance(base, Opaque) or (isinstance(base, StructType) and base.is_block)
-    return Unsized(type, array, declared.span, is_resource)
 
 
 def _gives_length(unit: Unit, declared: Declared, initial: Operand | None) -> bool:

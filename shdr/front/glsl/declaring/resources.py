@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from shdr.front.glsl.declaring import declarations, qualifier_rules, specifiers
+from shdr.front.glsl.declaring import qualifier_rules, specifiers
 from shdr.front.glsl.declaring.packing import block_shape
 from shdr.front.glsl.evaluating import members, opaque
+from shdr.front.glsl.evaluating.members import Unsized
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.qualifiers import PACKINGS
 from shdr.front.glsl.stages import varyings
@@ -57,6 +58,21 @@ def _port(declared: Declared, kind: PortKind, shape: Shape | None = None) -> Por
     if kind != "uniform":  # there, an array is one value
         port.array = tuple(length or 1 for length in lengths(declared.type))
     return port
+
+
+def sized(unit: Unit, declared: Declared, create: Callable[[Declared], Operand]) -> Operand:
+    """Creates a variable, even if it is an array whose length has to be found out."""
+    type = declared.type
+    if None in lengths(type)[1:]:
+        raise CompileError(declared.span, f"only the first length of '{declared.name}' can be left open")
+    if not isinstance(type, ArrayType) or type.length:
+        return create(declared)
+    array = create(
+        replace(declared, type=ArrayType(type.element, unit.hindsight.get(declared.span, 1)), is_unsized=True)
+    )
+    base = innermost(type)
+    is_resource = isinstance(base, Opaque) or (isinstance(base, StructType) and base.is_block)
+    return Unsized(type, array, declared.span, is_resource)
 
 
 def uniform(unit: Unit, declared: Declared, default: Value | None = None) -> Operand:
@@ -142,7 +158,7 @@ def declare_block(unit: Unit, node: s.Block) -> None:
                 unit.check_name(instance.name, instance.span)
             instance.type = type = specifiers.with_dimensions(unit, block, instance.dimensions, instance.span)
             declared = Declared(instance.name, type, qualifiers, instance.span)
-            operand = declarations.sized(unit, declared, lambda complete: _block(unit, complete))
+            operand = sized(unit, declared, lambda complete: _block(unit, complete))
             unit.scope.declare(instance.name, operand, instance.span)
         elif not reference:
             operand = _block(unit, Declared("", block, qualifiers, node.span))

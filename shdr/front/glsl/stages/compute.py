@@ -22,7 +22,7 @@ class ComputeStage(Stage):
     kind = "compute"
 
     def __init__(self, unit: Unit) -> None:
-        super().__init__(unit)
+        self.unit = unit
         self._layout: dict[str, int] = {}
         self._is_variable = False
         self._span: Span | None = None  # of the last layout that gave a size or an id

@@ -57,7 +57,7 @@ class GraphicsStage(Stage):
     fixed: ClassVar[Mapping[str, tuple[Type, tuple[float, ...]]]]  # inputs that are the same in every invocation
 
     def __init__(self, unit: Unit) -> None:
-        super().__init__(unit)
+        self.unit = unit
         self.varyings: list[Varying] = []
         self.builtins: dict[Builtin, tuple[Var, ...]] = {}
         self.layouts: dict[str, set[str]] = {}  # of the `gl_` variables that were redeclared

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from shdr.ir import program
 from shdr.ir.builder import Builder
@@ -14,9 +13,6 @@ from shdr.lower.types import Qualifiers, Type, innermost, lengths
 from shdr.lower.values import Operand
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
-
-if TYPE_CHECKING:
-    from shdr.front.glsl.unit import Unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +40,6 @@ class Stage(ABC):
     kind: program.Stage
     local_size: Size | None = None  # final once `entry` has run
     has_derivative_groups = False  # a compute shader asks for derivatives, which shdr cannot give it
-
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
 
     @abstractmethod
     def variable(self, name: str, span: Span) -> Operand | None:
