@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
+from shdr.cli import main
 from shdr.testing import load_cases
 
 SHADERS = Path(__file__).parents[2] / "examples" / "shaders"
@@ -56,3 +57,21 @@ def test_glow():
         colour += 0.8 * 5 / 24 * np.maximum(near - 0.6, 0) * (1 - spread**2)
     colour *= (1 - 0.7 * np.add.outer((v - 0.5) ** 2, (u - 0.5) ** 2))[..., None]
     assert_allclose(got[..., :3], 255 * colour.clip(0, 1), atol=0.51)
+
+
+def test_ripples(tmp_path):
+    saved = tmp_path / "state.npy"
+    assert (
+        main(["run", str(SHADERS.parent / "ripples" / "ripples.toml"), "--frames", "40", "--out", f"state={saved}"])
+        == 0
+    )
+    (y, x), (height, speed) = np.indices((36, 48)) + 0.5, np.zeros((2, 36, 48))
+    drops = {0: (18, 18), 12: (30, 13.5), 26: (36, 27)}
+    for frame in range(40):
+        padded = np.pad(height, 1, "edge")
+        around = padded[2:, 1:-1] + padded[:-2, 1:-1] + padded[1:-1, 2:] + padded[1:-1, :-2]
+        speed = (speed + 0.2 * (around - 4 * height)) * 0.995
+        height = height + speed
+        if frame in drops:
+            height += np.exp(-((x - drops[frame][0]) ** 2 + (y - drops[frame][1]) ** 2) / 4)
+    assert_allclose(np.load(saved)[-1], np.dstack([height, speed]), atol=1e-5)

@@ -186,6 +186,20 @@ def test_printf_and_the_checker_work_in_the_vertex_stage(link, capsys):
     assert capsys.readouterr().out.split() == ["0", "1", "2", "3"]
 
 
+def test_the_checker_lets_one_large_triangle_have_three_corners(link):
+    kernel = link(
+        """uniform vec2 corners[3]; out float a;
+        void main() { gl_Position = vec4(corners[gl_VertexID], 0, 1); a = gl_Position.x; }""",
+        "in float a; out float c; void main() { c = a; }",
+        check=True,
+    )
+    colour = canvas(2, 2, 1)
+    kernel(corners=[(-1, -1), (3, -1), (-1, 3)], c=colour)
+    assert colour[..., 0].tolist() == [[-0.5, 0.5]] * 2
+    with pytest.raises(shdr.CheckError, match="corners"):
+        kernel(corners=CORNERS[:3], c=colour)
+
+
 def test_a_golden_test_covers_its_vertex_shader(tmp_path, capsys):
     (tmp_path / "a.vert").write_text("attribute vec4 p; void main() {\nif (p.x > 5.0)\nreturn;\ngl_Position = p; }")
     (tmp_path / "a.frag").write_text("void main() { gl_FragColor = vec4(1); }")

@@ -20,7 +20,7 @@ from shdr.ir.usage import Usage
 from shdr.runtime.arrays import Copy
 from shdr.runtime.binding.state import Binding, span_mask
 from shdr.runtime.images.ports import Row, extent
-from shdr.support.errors import BindingError
+from shdr.support.errors import BindingError, CheckError
 
 _WIDEST = (1 << 31) - 2
 _WORD, _VIEWPORT = struct.Struct("=I"), struct.Struct("=2i")
@@ -63,13 +63,20 @@ class Pass:
 
     def after_vertices(self, binding: Binding, grid: Grid, run: Callable[[Dispatch], None]) -> Dispatch:
         """Runs the vertex stage, and gives the launch that shades the pixels of `grid`."""
-        from shdr.runtime.images.raster import set_up
+        from shdr.runtime.images.raster import first_triangle_suffices, set_up
 
         assert self.raster
         binding.supply(self.raster.phase, _WORD.pack(Phase.VERTICES))
-        run(binding.dispatch(Grid((VERTICES, 1, 1), (1, 1, 1))))
         viewport = _VIEWPORT.unpack_from(binding.frame, self._layout.uniforms[self._program.viewport])
-        phase, planes = set_up(self.raster, binding.arrays[self.raster.vertices].tobytes(), *viewport)
+        records = binding.arrays[self.raster.vertices]
+        try:
+            run(binding.dispatch(Grid((VERTICES, 1, 1), (1, 1, 1))))
+        except CheckError as error:
+            # A shader that is written for one large triangle may read past its three corners for the fourth.
+            is_of_last = all(each.kind == "bounds" and each.invocation[0] == VERTICES - 1 for each in error.findings)
+            if not (is_of_last and first_triangle_suffices(self.raster, records.tobytes())):
+                raise
+        phase, planes = set_up(self.raster, records.tobytes(), *viewport)
         binding.supply(self.raster.phase, _WORD.pack(phase))
         binding.supply(self.raster.planes, planes)
         return binding.dispatch(grid)

@@ -24,17 +24,24 @@ _ROUNDING = 2 * np.finfo(np.float32).eps  # what a vertex shader's own arithmeti
 def set_up(raster: Raster, records: bytes, width: int, height: int) -> tuple[Phase, bytes]:
     """The phase of the launch that shades the pixels, and its planes."""
     with np.errstate(all="ignore"):
-        strip = _Strip(raster, np.frombuffer(records, np.float64).reshape(VERTICES, raster.slots), width, height)
-        is_whole = strip.fills_viewport() and strip.is_one_plane()
+        strip = _Strip(raster, records, width, height)
+        is_whole = strip.is_one_triangle() or (strip.fills_viewport() and strip.is_one_plane())
         planes = np.stack([strip.rows(triangle, perspective=not is_whole) for triangle in range(2)])
     return Phase.WHOLE_VIEWPORT if is_whole else Phase.TRIANGLES, planes.tobytes()
+
+
+def first_triangle_suffices(raster: Raster, records: bytes) -> bool:
+    """Whether it covers any viewport, so that the last vertex shades nothing."""
+    with np.errstate(all="ignore"):
+        return _Strip(raster, records, 1, 1).is_one_triangle()
 
 
 class _Strip:
     """The four vertices of a launch, in its viewport. Arrays of values have a row for each vertex."""
 
-    def __init__(self, raster: Raster, records: np.ndarray, width: int, height: int) -> None:
+    def __init__(self, raster: Raster, content: bytes, width: int, height: int) -> None:
         self._raster, self._size = raster, (width, height)
+        records = np.frombuffer(content, np.float64).reshape(VERTICES, raster.slots)
         x, y, z, w = records[:, :4].T
         y = -y if raster.api is Api.WEBGPU else y
         self._points = np.column_stack([(x + w) * (width / 2), (y + w) * (height / 2), w])
@@ -45,6 +52,14 @@ class _Strip:
         self._values = records[:, 4 + raster.clip_distances :]
         kinds = np.array(raster.interpolations, str)
         self._is_flat, self._is_smooth = kinds == "flat", kinds == "smooth"
+
+    def is_one_triangle(self) -> bool:
+        """Whether the first triangle covers the viewport, at one w, and none of it is clipped."""
+        width, height = self._size
+        edges, determinant = self._edges(_TRIANGLES[0])
+        at_corners = [(edges * (x, y, 1)).sum(axis=1) / determinant for x in (0, width) for y in (0, height)]
+        w = self._points[:3, 2]
+        return bool((np.array(at_corners) >= 0).all() and (w == w[0]).all() and (self._distances[:3] >= 0).all())
 
     def fills_viewport(self) -> bool:
         """Whether the vertices are the viewport's corners, at one w, and nothing is clipped."""
