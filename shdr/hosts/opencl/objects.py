@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shdr.hosts.opencl.cdata import words_at
+from shdr.hosts.opencl.cdata import word_at
 from shdr.hosts.opencl.errors import Error, require
 from shdr.runtime.device.pointers import address_of
 
@@ -109,4 +109,4 @@ def call_back(function: int, *args: int) -> None:
 def listed(kind: type[Any], count: int, address: int) -> list[Any]:
     """The objects of an array of handles, which is null exactly if it is empty."""
     require(bool(count) == bool(address))
-    return [kind.of(handle) for handle in words_at(address, count)]
+    return [kind.of(word_at(address + 8 * at).value) for at in range(count)]  # a wrong count ends at the first bad one
