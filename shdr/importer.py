@@ -11,7 +11,7 @@ from types import ModuleType
 
 __all__: list[str] = []
 
-_SUFFIXES = (".comp", ".frag", ".glsl", ".wgsl", ".cl", ".cpp")
+_SUFFIXES = (".comp", ".frag", ".glsl", ".wgsl", ".spv", ".hlsl", ".compute", ".slang", ".cl", ".cpp")
 
 
 class _ShaderImporter(MetaPathFinder, Loader):

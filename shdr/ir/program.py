@@ -76,6 +76,7 @@ class Port:
     default: bytes | None = None  # a uniform's initialiser, or a vertex input's usual values, laid out
     image: ImageType | None = None
     role: Role | None = None
+    takes_any_dtype: bool = False  # a `void` pointer or a ByteAddressBuffer, whose `shape` says nothing of its content
     register: str = ""  # Direct3D numbers "t" and "u" apart, so buffers share a binding only if they have one letter
     declaration: str = ""  # in the shader's own language, for messages: "readonly buffer In { float x[]; }"
     span: Span | None = field(default=None, repr=False)

@@ -19,6 +19,7 @@ from shdr.support.span import Span
 
 Reader = Callable[[str], str | None]  # a file's text, or None if there is no such file
 
+_WORKER = "worker.py"
 _LIBRARIES = ("libslang-compiler*.so*", "libslang-compiler*.dylib", "slang-compiler.dll")
 
 _workers: dict[int, subprocess.Popen[str]] = {}  # by the process that started each: a forked child needs its own
@@ -84,7 +85,7 @@ def _worker(library: Path) -> subprocess.Popen[str]:
     worker = _workers.get(os.getpid())
     if worker is None or worker.poll() is not None:
         _stop()
-        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("worker.py")), str(library)]
+        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name(_WORKER)), str(library)]
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         worker = _workers[os.getpid()] = subprocess.Popen(command, text=True, **streams)  # type: ignore[call-overload]
     return worker

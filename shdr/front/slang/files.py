@@ -18,16 +18,16 @@ class Files:
 
     def __init__(self, main: SourceFile, settings: Settings) -> None:
         self._main, self._settings = main, settings
-        self._path = _normalised(main.name)
+        self._path = os.path.normpath(main.name)
         self._preludes = {os.path.abspath(each.name): each for each in preludes(settings)}
         self._known = {self._path: main, **self._preludes}
 
     def source(self, name: str) -> SourceFile | None:
         """One that has been read."""
-        return self._known.get(_normalised(name))
+        return self._known.get(os.path.normpath(name))
 
     def read(self, name: str) -> str | None:
-        path, includes = _normalised(name), self._settings.includes
+        path, includes = os.path.normpath(name), self._settings.includes
         is_precompiled = path.endswith(".slang-module")
         if path not in self._known and path not in includes and os.path.isfile(path) and not is_precompiled:
             with suppress(OSError):
@@ -56,10 +56,5 @@ class Files:
                 raise CompileError(Span(self._main, 1, 1), f"Slang cannot include a file whose path is {path!r}")
             lines.append('#include "{}"'.format(path.replace("\\", "/")))
         root = SourceFile(os.path.join(os.curdir, f"{self._path}.root"), "\n".join([*lines, appendix]))
-        self._known[_normalised(root.name)] = root
+        self._known[os.path.normpath(root.name)] = root
         return root
-
-
-def _normalised(path: str) -> str:
-    """HLSL is mostly written on Windows, with backslashes."""
-    return os.path.normpath(path.replace("\\", "/"))

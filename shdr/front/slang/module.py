@@ -36,11 +36,13 @@ class SlangModule(Module):
         self.language, self._file, self._settings, self._stage = language, file, settings, stage
         self._start, self._files = Span(file, 1, 1), Files(file, settings)
         self._whole: SpirvModule | None = None
-        self._error: CompileError | None = None
-        try:
+        self._find_entry_points()
+
+    def _find_entry_points(self) -> None:
+        """The source may fail to compile as a whole, and still compile for one entry point."""
+        file, stage = self._file, self._stage
+        with suppress(CompileError):
             self._whole = self._compiled([])
-        except CompileError as error:
-            self._error = error
         code = entries.code_of(file.text)
         kernels = entries.unity_kernels(code)
         self._declared = kernels or entries.graphics_shaders(code)
@@ -52,8 +54,9 @@ class SlangModule(Module):
         self.entry_points = [each for each in self._all if each.stage in stages]
 
     def program(self, entry: str | None = None) -> Program:
-        if entry is None and self._error and not self._declared:
-            raise self._error
+        if entry is None and not (self._whole or self._declared):
+            self._compiled([])  # which raises the error
+            self._find_entry_points()
         vertex_shaders = [partial(self._alone, each.name) for each in self._all if each.stage == "vertex"]
         return with_vertex_stage(self._alone(entry or self._only_entry()), vertex_shaders)
 
@@ -66,7 +69,7 @@ class SlangModule(Module):
     def _alone(self, name: str) -> Program:
         known = next((each for each in self._all if each.name == name), None)
         if (known and known not in self.entry_points and known.stage != "vertex") or not (
-            known or self._error or self._files.mention(name)
+            known or not self._whole or self._files.mention(name)
         ):
             choose(self.entry_points, name, self._start)
         stage, _, defines = self._declared.get(name) or Declared(known.stage if known else self._stage or "compute", 1)

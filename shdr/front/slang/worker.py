@@ -31,30 +31,62 @@ _SIGNATURES = {  # the result, then the parameters
     "slang_createBlob": (c_void_p, c_char_p, c_size_t),
 }
 _INTERNAL_ERROR = "E99997"
+_EXTENDED = 0x5FB632D2  # the first word of the id of ISlangFileSystemExt
+_FILE = 1  # as a type of path
 _NO_INTERFACE, _NOT_FOUND = 0x80004002, 0x82000005
 
 
 class FileSystem:
-    """An ISlangFileSystem: a pointer to a table of methods, of which only the last does anything."""
+    """An ISlangFileSystemExt over `read`: a pointer to a table of methods. A file is known by its normalised path."""
 
     def __init__(self, slang: ctypes.CDLL, read: Callable[[str], str | None]) -> None:
-        def load_file(this: int, path: bytes, blob: Any) -> int:
-            text = read(path.decode(errors="replace"))
-            if text is None:
-                return _NOT_FOUND
-            content = f"{text}\n".encode(errors="replace")  # a blob cannot be empty
-            blob[0] = slang.slang_createBlob(content, len(content))
-            return 0
-
-        self._methods = [
-            CFUNCTYPE(c_uint, c_void_p, c_void_p, c_void_p)(lambda *_: _NO_INTERFACE),  # queryInterface
-            CFUNCTYPE(c_uint, c_void_p)(lambda _: 1),  # addRef
-            CFUNCTYPE(c_uint, c_void_p)(lambda _: 1),  # release
-            CFUNCTYPE(c_void_p, c_void_p, c_void_p)(lambda *_: None),  # castAs
-            CFUNCTYPE(c_uint, c_void_p, c_char_p, POINTER(c_void_p))(load_file),
+        self._slang, self._read = slang, read
+        blob = POINTER(c_void_p)
+        self._methods = [  # in the order of slang.h
+            CFUNCTYPE(c_uint, c_void_p, POINTER(c_uint), blob)(self._query_interface),
+            CFUNCTYPE(c_uint, c_void_p)(lambda this: 1),  # addRef
+            CFUNCTYPE(c_uint, c_void_p)(lambda this: 1),  # release
+            CFUNCTYPE(c_void_p, c_void_p, POINTER(c_uint))(lambda this, id: this if id[0] == _EXTENDED else None),
+            CFUNCTYPE(c_uint, c_void_p, c_char_p, blob)(self._load_file),
+            CFUNCTYPE(c_uint, c_void_p, c_char_p, blob)(self._identify),
+            CFUNCTYPE(c_uint, c_void_p, c_uint, c_char_p, c_char_p, blob)(self._combine_paths),
+            CFUNCTYPE(c_uint, c_void_p, c_char_p, POINTER(c_uint))(self._path_type),
+            CFUNCTYPE(c_uint, c_void_p, c_int, c_char_p, blob)(lambda this, _, *rest: self._identify(this, *rest)),
+            CFUNCTYPE(None, c_void_p)(lambda this: None),  # clearCache
+            CFUNCTYPE(c_uint, c_void_p, c_char_p, c_void_p, c_void_p)(lambda *_: _NOT_FOUND),  # enumeratePathContents
+            CFUNCTYPE(c_uint, c_void_p)(lambda this: 0),  # getOSPathKind: none
         ]
         self._table = (c_void_p * len(self._methods))(*(ctypes.cast(each, c_void_p) for each in self._methods))
         self.object = ctypes.pointer(ctypes.pointer(self._table))
+
+    def _query_interface(self, this: int, id: Any, found: Any) -> int:
+        found[0] = this if id[0] == _EXTENDED else None
+        return 0 if found[0] else _NO_INTERFACE
+
+    def _give(self, blob: Any, text: str, ending: bytes) -> int:
+        content = text.encode(errors="replace") + ending
+        blob[0] = self._slang.slang_createBlob(content, len(content))
+        return 0
+
+    def _load_file(self, this: int, path: bytes, blob: Any) -> int:
+        text = self._read(_normalised(path))
+        return _NOT_FOUND if text is None else self._give(blob, text, b"\n")  # a blob cannot be empty
+
+    def _identify(self, this: int, path: bytes, blob: Any) -> int:
+        return self._give(blob, _normalised(path), b"\0")
+
+    def _combine_paths(self, this: int, kind: int, start: bytes, path: bytes, blob: Any) -> int:
+        folder = os.path.dirname(_normalised(start)) if kind == _FILE else _normalised(start)
+        return self._give(blob, os.path.normpath(os.path.join(folder, _normalised(path))), b"\0")
+
+    def _path_type(self, this: int, path: bytes, kind: Any) -> int:
+        kind[0] = _FILE
+        return _NOT_FOUND if self._read(_normalised(path)) is None else 0
+
+
+def _normalised(path: bytes) -> str:
+    """HLSL is mostly written on Windows, with backslashes."""
+    return os.path.normpath(path.decode(errors="replace").replace("\\", "/"))
 
 
 def compiled(slang: ctypes.CDLL, session: int, files: FileSystem, arguments: list[str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from shdr.front.spirv.instructions import (
     composites,
     extended,
     images,
+    matrices,
     memory,
     subgroups,
     synchronising,
@@ -43,6 +44,7 @@ HANDLERS: dict[str, Handler] = {
     **composites.HANDLERS,
     **extended.HANDLERS,
     **images.HANDLERS,
+    **matrices.HANDLERS,
     **memory.HANDLERS,
     **subgroups.HANDLERS,
     **synchronising.HANDLERS,
@@ -143,8 +145,7 @@ class _Translation:
         program = t.program(name, t.language, t.stage, t.started(main.function))
         program.local_size = size
         program.functions = [each.function for each in t.routines.values() if each and each.function.span]
-        if "SubgroupSize" in t.modes:
-            program.subgroup_size = workgroups.subgroup_size(t)
+        program.subgroup_size = program.subgroup_size or workgroups.subgroup_size(t)
         program = program if t.stage == "compute" else self._varyings.staged(program)
         _require_valid(program)
         return program
@@ -160,6 +161,9 @@ class _Translation:
                         found.append(each)
                     elif each.name in ("TypeArray", "TypeRuntimeArray"):
                         t.types.declare_array(each, t.integer(each.operands[1]) if each.name == "TypeArray" else None)
+                    elif each.name == "TypeCooperativeMatrixKHR":
+                        lanes = workgroups.subgroup_size(t) or self._settings.subgroup_size
+                        t.types.add(each.result, matrices.matrix_type(t, each, lanes))
                     elif each.name.startswith("Type"):
                         t.types.declare(each)
                     elif each.type:

@@ -12,15 +12,16 @@ from shdr.front.spirv.provenance import Provenance
 from shdr.front.spirv.reading import binary, naming
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
 from shdr.front.spirv.reading.sections import Entry, Sections
-from shdr.front.spirv.types import Types
+from shdr.front.spirv.types import Types, as_numbers, component
 from shdr.ir.nodes import Const, Expr, Space, Var
 from shdr.ir.program import Stage
 from shdr.ir.stages import Builtin
 from shdr.ir.types import BOOL, SIGNED, UNSIGNED, Scalar
 from shdr.lower import operators, storage
+from shdr.lower.conversions import convert_component
 from shdr.lower.functions import Routine
 from shdr.lower.lowering import Lowering
-from shdr.lower.types import VOID, Numeric, Type, part_names
+from shdr.lower.types import VOID, BFloat, Numeric, Type, numeric, part_names
 from shdr.lower.values import Access, Operand, Value, Variables
 from shdr.support.span import Span
 
@@ -120,6 +121,8 @@ class Translator(Lowering):
     def fitted(self, result: Value | Sequence[Expr], type: Type) -> Value:
         """Scalars as a value of a type. Instructions, not types, decide signedness, so that may differ."""
         parts = result.parts if isinstance(result, Value) else result
+        if isinstance(component(type), BFloat) and all(part.type.is_float for part in parts):
+            parts = [convert_component(self.builder, part, numeric(part.type), BFloat()) for part in parts]
         if len(parts) != type.count or any(
             part.type is not scalar and _sort(part.type) != _sort(scalar)
             for part, scalar in zip(parts, type.scalars, strict=True)
@@ -169,8 +172,13 @@ class Translator(Lowering):
         """A scalar, vector or matrix of some sort. Integers are read as signed or unsigned, if that is asked for."""
         value = self.once(id) if once else self.value(id)
         wanted = "integer" if sort in ("signed", "unsigned") else sort
-        if not isinstance(value.type, Numeric) or _sort(value.type.scalar) != wanted:
+        type = as_numbers(value.type)
+        if type is None or _sort(type.scalar) != wanted:
             raise Invalid(f"it needs {wanted}s, but %{id} is {value.type}")
+        if type is not value.type:
+            source, target = component(value.type), numeric(type.scalar)
+            parts = (convert_component(self.builder, part, source, target) for part in value.parts)
+            value = Value(type, tuple(map(self.builder.share, parts)))
         if wanted == sort:
             return value
         return operators.cast(self.builder, value, (SIGNED if sort == "signed" else UNSIGNED)[value.type.scalar.bits])
@@ -193,8 +201,8 @@ class Translator(Lowering):
         return pointers.target(self.builder, self.types, self.operand(id), self.name(id))
 
     def result_type(self, instruction: Instruction) -> Numeric:
-        if not isinstance(type := self.types[instruction.type], Numeric):
-            raise Invalid(f"it cannot give {type}")
+        if (type := as_numbers(self.types[instruction.type])) is None:
+            raise Invalid(f"it cannot give {self.types[instruction.type]}")
         return type
 
     def count_whole(self, type: Type) -> None:

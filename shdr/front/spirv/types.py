@@ -19,6 +19,8 @@ from shdr.lower.types import (
     BOOLEAN,
     VOID,
     ArrayType,
+    BFloat,
+    CooperativeMatrix,
     Member,
     Numeric,
     Opaque,
@@ -115,7 +117,7 @@ class Types:
             case "TypeBool":
                 type = BOOLEAN
             case "TypeInt" | "TypeFloat":
-                type = numeric(_scalar(instruction))
+                type = _scalar(instruction)
             case "TypeVector" | "TypeMatrix":
                 type = self._vector_or_matrix(instruction)
             case "TypeStruct":
@@ -139,6 +141,9 @@ class Types:
         if not element.count and not self.is_block(instruction.operands[0]):
             raise Unsupported(f"arrays of {element}, which has no size")
         self._types[instruction.result] = self._measured(ArrayType(element, length), [element])
+
+    def add(self, id: int, type: Type) -> None:
+        self._types[id] = type
 
     def element_id(self, id: int) -> int:
         """Of an array of any depth; any other type's own."""
@@ -177,7 +182,7 @@ class Types:
             if stride < max(element.size, 1):
                 raise Invalid(f"the array type %{id} needs an ArrayStride of {element.size} or more")
             return Array(replace(element, size=stride) if isinstance(element, Struct) else element, type.length, stride)
-        if not isinstance(type, Numeric | Reference):
+        if not isinstance(type, Numeric | BFloat | Reference):
             raise Invalid(f"a block cannot hold {type}")
         matrix_stride, row_major = matrices
         if not (isinstance(type, Numeric) and type.is_matrix and matrix_stride is not None):
@@ -199,12 +204,14 @@ class Types:
             fields.append(Field(name, self.shape(member, matrices), offset))
         return Struct(type.name, tuple(fields), max((each.offset + each.shape.size for each in fields), default=0))
 
-    def _vector_or_matrix(self, instruction: Instruction) -> Numeric:
+    def _vector_or_matrix(self, instruction: Instruction) -> Type:
         part, count = self[instruction.operands[0]], instruction.operands[1]
         if not 2 <= count <= 4:
             raise Unsupported(f"vectors and matrices of {count} components")
         if instruction.name == "TypeVector" and isinstance(part, Numeric) and part.is_scalar:
             return numeric(part.scalar, count)
+        if instruction.name == "TypeVector" and part == BFloat():
+            return BFloat(count)
         if instruction.name == "TypeMatrix" and isinstance(part, Numeric) and part.is_vector and part.scalar.is_float:
             return numeric(part.scalar, part.rows, count)
         raise Invalid(f"{instruction.title} cannot be made of {part}")
@@ -268,14 +275,29 @@ class Types:
         return image.seen_as("image" if is_storage else "texture")
 
 
-def _scalar(instruction: Instruction) -> Scalar:
+def _scalar(instruction: Instruction) -> Type:
     bits, *more = instruction.operands
     if instruction.name == "TypeFloat" and more:
-        raise Unsupported("8-bit floats" if more[0] else "bfloat16")
+        if (bits, more[0]) != (16, 0):
+            raise Unsupported("8-bit floats")
+        return BFloat()
     widths = FLOATS if instruction.name == "TypeFloat" else SIGNED if more[0] else UNSIGNED
     if bits not in widths:
         raise Unsupported(f"numbers of {bits} bits")
-    return widths[bits]
+    return numeric(widths[bits])
+
+
+def component(type: Type) -> Type:
+    """The scalar type of a bfloat16 vector or a cooperative matrix; any other type itself."""
+    return type.component if isinstance(type, CooperativeMatrix) else BFloat() if isinstance(type, BFloat) else type
+
+
+def as_numbers(type: Type) -> Numeric | None:
+    """The type in which one computes with a value: a cooperative matrix is a vector, and a bfloat16 a float."""
+    own = component(type)
+    if isinstance(type, Numeric) or not isinstance(own, Numeric | BFloat):
+        return type if isinstance(type, Numeric) else None
+    return numeric(F32 if isinstance(own, BFloat) else own.scalar, type.count)
 
 
 def attachment_type(image: Image) -> Opaque:

@@ -253,8 +253,8 @@ class Names:
 
     def sharing(self) -> list[list[Port]]:
         """The groups of blocks that are views of one memory."""
-        groups: dict[tuple[str, int, int], list[Port]] = {}
+        groups: dict[tuple[str, str, int, int], list[Port]] = {}
         for port in self._program.ports:
             if is_block(port) and port.binding is not None:
-                groups.setdefault((port.kind, port.set or 0, port.binding), []).append(port)
+                groups.setdefault((port.kind, port.register, port.set or 0, port.binding), []).append(port)
         return [group for group in groups.values() if len(group) > 1]

@@ -54,7 +54,8 @@ def _text(arguments: Namespace) -> str:
         from shdr.front.glsl.export import export
 
         if not isinstance(kernel.module, Translation):
-            raise BindingError("only GLSL can be exported, and this is OpenCL C")
+            language = "OpenCL C" if kernel.kind == "opencl" else kernel.program.language
+            raise BindingError(f"only GLSL can be exported, and this is {language}")
         return export(kernel.module, arguments.to)
     if arguments.to == "ir":
         from shdr.ir.printer import program_text

@@ -15,7 +15,7 @@ from shdr.ir.nodes import Address, Memory, Space
 from shdr.ir.program import Port, PortKind
 from shdr.ir.types import U8
 from shdr.lower import layouts
-from shdr.lower.types import Type
+from shdr.lower.types import VOID, Type
 from shdr.lower.values import Operand, Value
 
 
@@ -65,6 +65,7 @@ def _pointer(cx: Context, port: Port, type: Pointer) -> Value:
     memory = Memory(port.name, Space.SHARED if target.space == "local" else Space.BUFFER, span=cx.span)
     port.kind, port.memories = "local" if target.space == "local" else "buffer", [(memory,)]
     port.shape = shapes.Array(_host_shape(target.type), None, target.type.size or 1)
+    port.takes_any_dtype = target.type is VOID
     return values.located(cx, type, Address(memory))
 
 

@@ -7,13 +7,13 @@ from functools import reduce
 
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
 from shdr.front.spirv.translator import Handler, Result, Sort, Translator
-from shdr.front.spirv.types import LogicalPointer
+from shdr.front.spirv.types import LogicalPointer, component
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, F16, I32, SIGNED, U8, U64, UNSIGNED, Scalar
 from shdr.lower import builtins, conversions, operators
-from shdr.lower.types import Numeric
+from shdr.lower.types import BFloat, Numeric, numeric
 from shdr.lower.values import Value, scalar_value
 
 Formula = Callable[..., Expr]  # of a builder and one scalar of each operand
@@ -154,6 +154,12 @@ def _conversion(source: Sort, target: Sort) -> Handler:
         if target != "float":
             scalar = (SIGNED if target == "signed" else UNSIGNED)[scalar.bits]
         mode = t.sections.decoration("FPRoundingMode", instruction.result)
+        if isinstance(component(t.types[instruction.type]), BFloat):
+            if mode:
+                raise Unsupported("rounding to bfloat16 other than to the nearest")
+            return [
+                conversions.convert_component(t.builder, part, numeric(part.type), BFloat()) for part in value.parts
+            ]
         if mode is None:
             return operators.cast(t.builder, value, scalar)
         return [conversions.convert_rounding(t.builder, part, scalar, _ROUNDING_MODES[mode]) for part in value.parts]

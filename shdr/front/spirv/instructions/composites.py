@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shdr.front.spirv.instructions.constants import undefined
+from shdr.front.spirv.instructions.constants import joined, undefined
 from shdr.front.spirv.pointers import KnownPointer
 from shdr.front.spirv.reading.binary import Instruction, Invalid
 from shdr.front.spirv.translator import Handler, Result, Translator
@@ -15,14 +15,25 @@ from shdr.ir.ops import Op
 from shdr.ir.types import U32
 from shdr.lower import operators, storage
 from shdr.lower.storage import Stored
-from shdr.lower.types import ArrayType, Numeric, StructType, Type, child_count, child_parts, child_type
+from shdr.lower.types import (
+    ArrayType,
+    BFloat,
+    CooperativeMatrix,
+    Numeric,
+    StructType,
+    Type,
+    child_count,
+    child_parts,
+    child_type,
+)
 from shdr.lower.values import TEMPORARY, Operand, Value, Zeros, checked_index
 
 _UNDEFINED_COMPONENT = 0xFFFFFFFF
 
 
 def has_children(type: Type) -> bool:
-    return isinstance(type, ArrayType | StructType) or (isinstance(type, Numeric) and not type.is_scalar)
+    is_vector = isinstance(type, Numeric | BFloat) and type.count > 1
+    return is_vector or isinstance(type, ArrayType | StructType | CooperativeMatrix)
 
 
 def present_value(t: Translator, instruction: Instruction, operand: Operand) -> Operand:
@@ -69,8 +80,7 @@ def _insert(t: Translator, instruction: Instruction) -> Result:
 
 
 def _construct(t: Translator, instruction: Instruction) -> Result:
-    t.count_whole(t.types[instruction.type])
-    return [part for id in instruction.operands for part in t.once(id).parts]
+    return joined(t, t.types[instruction.type], instruction.operands)
 
 
 def _replicate(t: Translator, instruction: Instruction) -> Result:

@@ -14,8 +14,8 @@ from shdr.ir.nodes import Const
 from shdr.ir.program import Constant
 from shdr.ir.types import BOOL, UNSIGNED, Number
 from shdr.lower import resources, storage
-from shdr.lower.types import Numeric, child_count
-from shdr.lower.values import Access, Operand, Value, Variables, Zeros
+from shdr.lower.types import BFloat, CooperativeMatrix, Numeric, Type, child_count
+from shdr.lower.values import Access, Operand, Parts, Value, Variables, Zeros
 from shdr.support.errors import BindingError
 
 
@@ -51,8 +51,7 @@ def constant(t: Translator, instruction: Instruction, specialization: Specializa
         case "Constant" | "ConstantTrue" | "ConstantFalse":
             parts: Result = [_specialized(t, instruction, _literal(t, instruction), specialization)]
         case "ConstantComposite":
-            t.count_whole(type)
-            parts = [part for id in operands for part in t.once(id).parts]
+            parts = joined(t, type, operands)
         case "ConstantCompositeReplicateEXT":
             t.count_whole(type)
             parts = t.once(operands[0]).parts * child_count(type)
@@ -68,10 +67,18 @@ def constant(t: Translator, instruction: Instruction, specialization: Specializa
     return Value(type, tuple(part if isinstance(part, Const) else const(part.type, 0) for part in value.parts))
 
 
+def joined(t: Translator, type: Type, ids: Sequence[int]) -> Parts:
+    """The scalars of a composite. One number fills a cooperative matrix."""
+    t.count_whole(type)
+    if isinstance(type, CooperativeMatrix):
+        return t.value(ids[0]).parts * type.count
+    return tuple(part for id in ids for part in t.once(id).parts)
+
+
 def _literal(t: Translator, instruction: Instruction) -> Const:
     if instruction.name.endswith(("True", "False")):
         return Const(BOOL, instruction.name.endswith("True"))
-    scalar = t.result_type(instruction).scalar
+    (scalar,) = t.types[instruction.type].scalars[:2]
     if scalar is BOOL or len(instruction.operands) != -(-scalar.bits // 32):
         raise Invalid(f"the constant %{instruction.result} does not have the size of its type")
     bits = sum(word << 32 * position for position, word in enumerate(instruction.operands))
@@ -84,6 +91,8 @@ def _specialized(t: Translator, instruction: Instruction, default: Const, specia
     if (id := t.sections.decoration("SpecId", instruction.result)) is None:
         return default
     name = specialization.names[id]
+    if isinstance(t.types[instruction.type], BFloat) and id in specialization.values:
+        raise Unsupported("specializing a bfloat16")
     value = resources.fitted(name, default.type, specialization.values.get(id, default.value))
     if all(each.id != id for each in t.constants):
         t.constants.append(Constant(name, id, value.type, value.value))

@@ -16,7 +16,7 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op, Update
 from shdr.ir.program import ImageType
-from shdr.ir.types import F32, I32, Scalar
+from shdr.ir.types import BOOL, F32, I32, Scalar
 from shdr.library.images.access import ATOMICS
 from shdr.lower import operators, textures
 from shdr.lower.types import ArrayType, Type, numeric
@@ -41,8 +41,6 @@ def _options(words: Sequence[int]) -> Options:
     for bit, (name, count) in enumerate(_OPTIONS.items()):
         if mask >> bit & 1:
             found[name.removeprefix("Const")], ids = ids[:count], ids[count:]
-    if "MinLod" in found:
-        raise Unsupported("a least level of detail")
     return found
 
 
@@ -94,8 +92,9 @@ def _level(t: Translator, ids: Sequence[int], is_taken: bool) -> list[Value]:
 
 
 def _texel(t: Translator, instruction: Instruction, parts: Sequence[Expr]) -> Result:
-    """A result may leave out the last channels."""
-    return parts[: t.result_type(instruction).count]
+    """A result may leave out the last channels. That of a sparse access starts with a code, which says "resident"."""
+    code = [Const(I32, 0)] if "Sparse" in instruction.name else []
+    return [*code, *parts][: t.types[instruction.type].count]
 
 
 def _sample(t: Translator, instruction: Instruction) -> Result:
@@ -113,10 +112,12 @@ def _sample(t: Translator, instruction: Instruction) -> Result:
         for name in ("Lod", "Bias")
     )
     slopes = [_vector(t, id, "float", axes) for id in options.get("Grad", ())]
-    if "Implicit" in instruction.name and subgroups.has_compute_derivatives(t):
-        scale = scalar_value(library(t, "exp2", scalar_value(bias))[0] if bias else Const(F32, 1.0))
-        slopes = [subgroups.derivative(t, vector_value(point.parts[:axes]), axis) for axis in "xy"]
-        slopes, bias = [operators.binary(b, "*", each, scale) for each in slopes], None
+    if handle.has_levels and ("MinLod" in options or (not level and subgroups.has_compute_derivatives(t))):
+        level = level or _detail(t, handle, vector_value(point.parts[:axes]), slopes)
+        level = b.apply(Op.ADD, level, bias) if bias else level
+        for least in options.get("MinLod", ()):
+            level = b.apply(Op.MAX, level, t.scalar(least, "float", F32))
+        slopes, bias = [], None
     offset = _vector(t, options["Offset"][0], "signed", axes) if "Offset" in options else None
     gradients = (slopes[0], slopes[1]) if slopes else None
     texture = handle.seen_as("sampler")
@@ -124,6 +125,16 @@ def _sample(t: Translator, instruction: Instruction) -> Result:
         b, texture, point, reference=reference, level=level, bias=bias, gradients=gradients, offset=offset
     )
     return _texel(t, instruction, found.parts)
+
+
+def _detail(t: Translator, handle: _Handle, point: Value, slopes: list[Value]) -> Expr:
+    """The level of detail that some gradients give; with none, the quad's."""
+    if not slopes and subgroups.has_compute_derivatives(t):
+        slopes = [subgroups.derivative(t, point, axis) for axis in "xy"]
+    elif not slopes:
+        slopes = [vector_value(library(t, f"_texSlope{axis}", point)) for axis in "XY"]
+    name = "_texCubeDetail" if handle.image.dimension == "Cube" else "_texDetail"
+    return library(t, name, vector_value(handle.parts), point, *slopes)[0]
 
 
 def _gather(t: Translator, instruction: Instruction) -> Result:
@@ -137,9 +148,11 @@ def _gather(t: Translator, instruction: Instruction) -> Result:
         offset = t.fitted(t.value(options["Offsets"][0]), ArrayType(numeric(I32, 2), 4))
     point = _vector(t, coordinate, "float", _AXES[handle.image.dimension] + handle.image.arrayed)
     texture = handle.seen_as("sampler")
-    if instruction.name == "ImageDrefGather":
-        return textures.gather(t.builder, texture, point, reference=t.scalar(selector, "float", F32), offset=offset)
-    return textures.gather(t.builder, texture, point, channel=t.scalar(selector, "integer", I32), offset=offset)
+    if "Dref" in instruction.name:
+        found = textures.gather(t.builder, texture, point, reference=t.scalar(selector, "float", F32), offset=offset)
+    else:
+        found = textures.gather(t.builder, texture, point, channel=t.scalar(selector, "integer", I32), offset=offset)
+    return _texel(t, instruction, found.parts)
 
 
 def _read(t: Translator, instruction: Instruction) -> Result:
@@ -240,15 +253,19 @@ def _require_atomic_format(t: Translator, place: Operand, handle: _Handle) -> No
             port.image = replace(port.image, format=wanted)
 
 
+_PREFIXES = ("OpImage", "OpImageSparse")
+
 HANDLERS: dict[str, Handler] = {
     **{
-        f"OpImageSample{projective}{compared}{level}Lod": _sample
+        f"{prefix}Sample{projective}{compared}{level}Lod": _sample
+        for prefix in _PREFIXES
         for projective in ("", "Proj")
         for compared in ("", "Dref")
         for level in ("Implicit", "Explicit")
     },
-    **dict.fromkeys(("OpImageGather", "OpImageDrefGather"), _gather),
-    **dict.fromkeys(("OpImageFetch", "OpImageRead"), _read),
+    **{prefix + name: _gather for prefix in _PREFIXES for name in ("Gather", "DrefGather")},
+    **{prefix + name: _read for prefix in _PREFIXES for name in ("Fetch", "Read")},
+    "OpImageSparseTexelsResident": lambda t, instruction: [Const(BOOL, True)],
     **dict.fromkeys(("OpImageQuerySize", "OpImageQuerySizeLod"), _query_size),
     "OpImageWrite": _write,
     "OpImageQueryLevels": _query_levels,

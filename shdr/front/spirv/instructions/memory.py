@@ -66,18 +66,18 @@ def _neighbour(t: Translator, base: int, place: Operand, distance: Expr) -> Oper
     if isinstance(distance, Const) and not distance.value:
         return place
     stride = _stride(t, t.operand(base).type)
-    if not isinstance(place, Stored):
-        place = _chosen_place(t, base)
+    place = stored(t, base)
     address = pointers.indexed(t.builder, place.address(), t.builder.keep(distance), stride)
     unbounded = tuple(replace(each, length=None) for each in address.subscripts)
     return replace(place, offset=address.offset, subscripts=unbounded)
 
 
-def _chosen_place(t: Translator, id: int) -> Stored:
-    """The place of a pointer that is one of several, by way of its scalars."""
-    place = target(t.builder, t.types, t.value(id))
+def stored(t: Translator, id: int) -> Stored:
+    """What a pointer points to, as one address. Where that is one of several, it goes by way of its scalars."""
+    place = t.place(id)
+    place = place if isinstance(place, Stored) else target(t.builder, t.types, t.value(id))
     if not isinstance(place, Stored):
-        raise Unsupported("pointer arithmetic on whole blocks")
+        raise Unsupported("an address relative to a whole block")
     return place
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from shdr.front.spirv.interface import spelling
 from shdr.front.spirv.pointers import KnownPointer
 from shdr.front.spirv.reading import naming
-from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
+from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported, string
 from shdr.front.spirv.translator import Translator
 from shdr.front.spirv.types import BLOCK_STORAGE, PointerType
 from shdr.ir.nodes import Const
@@ -158,6 +158,10 @@ class Resources:
         port.shape = _as_written(shape, is_wrapper and port.kind != "buffer")
         readonly = all("NonWritable" in self._sections.decorations(id, at) for at in range(len(block.members)))
         readonly |= "NonWritable" in self._sections.decorations(variable.result)
+        if self._sections.debug.language == "hlsl" and port.kind == "buffer":
+            port.register = "t" if readonly else "u"
+            user_type = string(self._sections.decorations(variable.result).get("UserTypeGOOGLE", ()))[0]
+            port.takes_any_dtype = user_type.endswith("byteaddressbuffer")
         port.declaration = spelling.block(t.language, port, block, declared, readonly=readonly)
         return operand
 

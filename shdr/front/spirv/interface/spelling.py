@@ -18,6 +18,8 @@ def declared(language: Language, type: Type, name: str) -> str:
 def block(language: Language, port: Port, block: StructType, type: Type, *, readonly: bool) -> str:
     """`type` is the block, or an array of it."""
     instance, first = (port.instance or "") + dimensions(type), block.members[0]
+    if port.takes_any_dtype:
+        return f"{'' if readonly else 'RW'}ByteAddressBuffer {instance}"
     if language != "spirv" and not first.name and isinstance(first.type, ArrayType):
         return f"{'' if readonly else 'RW'}StructuredBuffer<{_type_name(language, first.type.element)}> {instance}"
     inside = " ".join(f"{declared(language, each.type, each.name or port.name)};" for each in block.members)

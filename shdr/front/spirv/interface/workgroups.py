@@ -55,7 +55,10 @@ def local_size(t: Translator, wanted: Size | None) -> Size:
     return x, y, z
 
 
-def subgroup_size(t: Translator) -> int:
+def subgroup_size(t: Translator) -> int | None:
+    """The one that the entry point requires, if any."""
+    if "SubgroupSize" not in t.modes:
+        return None
     size = t.modes["SubgroupSize"].operands[2]
     if size not in (4, 8, 16, 32, 64):
         raise Unsupported(f"subgroups of {size}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -24,8 +23,6 @@ from shdr.runtime.binding.state import Binding, Slot, SlotTable, mask_of
 from shdr.runtime.device.frame import member_bytes
 from shdr.runtime.device.pointers import address_of
 from shdr.support.errors import BindingError
-
-_VOID_POINTER = re.compile(r"\bvoid\b[^*]*\*")  # which takes an array of any dtype
 
 
 class BlockSlot(Slot):
@@ -123,7 +120,7 @@ class BufferSlot(Slot):
             return None
         if isinstance(self.shape, Vector) and self.shape.pointer:
             return None
-        if is_raw(value) or _VOID_POINTER.search(self.target.port.declaration):
+        if is_raw(value) or self.target.port.takes_any_dtype:
             memory = arrays.raw_bytes(value, self.name, self.written)
             if memory.size < extent(self.shape):
                 raise BindingError(f"{self.target} takes {extent(self.shape)} bytes, but was given {memory.size}")

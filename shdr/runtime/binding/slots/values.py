@@ -74,6 +74,7 @@ class ValueSlot(Slot):
             struct.pack_into("=Q", *self.destination(binding), region << REGION_SHIFT)
         elif (content := self._laid_out(value)) is not None:
             memory, offset = self.destination(binding)
+            content = content if self.target.whole else content[: extent(self.shape)]
             memory[offset : offset + len(content)] = content
         elif self.lattice is None:
             raise self.refuse(value, "a dict" if isinstance(self.shape, Struct) else "a list of dicts")
@@ -110,7 +111,8 @@ class ValueSlot(Slot):
     def footprint(self) -> int:
         """The bytes that the slot fills, counted from its first."""
         if self.target.whole or self.lattice is None or len(self.lattice.axes) != 1:
-            return span_mask(0, self.shape.size)
+            # Direct3D packs a member into the padding that ends the array or matrix before it.
+            return span_mask(0, self.shape.size if self.target.whole else extent(self.shape))
         # A column of a row-major matrix lies between the other columns.
         one, (count,), (stride,) = self.lattice.leaf.scalar.size, self.lattice.axes, self.lattice.strides
         return ((1 << count * stride) - 1) // ((1 << stride) - 1) * span_mask(0, one)
