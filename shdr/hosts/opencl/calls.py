@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from shdr.hosts.opencl.cdata import answer, uints, write
 from shdr.hosts.opencl.constants import CL
 from shdr.hosts.opencl.errors import Interrupted, code_for
-from shdr.hosts.opencl.objects import Object
+from shdr.hosts.opencl.objects import Object, handles
 
 Uint: TypeAlias = int
 Int: TypeAlias = int
@@ -43,14 +43,15 @@ def register(function: Callable[..., Any], more: str = "", body: Callable[..., A
     If `more` ends in "e", the entry returns a pointer, and its error code goes where that last argument points.
     """
     letters = "".join(_LETTERS.get(kind, "w") for name, kind in function.__annotations__.items() if name != "return")
-    objects = [(at, kind.of) for at, kind in object_kinds(function).items()]
+    objects, held = list(object_kinds(function).items()), handles.held.get
     run, creates = body or function, more.endswith("e")
 
     def call(*args: Any) -> object:
         try:
             values = [*args]
-            for at, of in objects:
-                values[at] = of(args[at])
+            for at, kind in objects:
+                found = held(args[at])  # `of` without the call, as every launch comes through here several times
+                values[at] = found if type(found) is kind else kind.of(args[at])
             return run(*values) or 0
         except Exception as error:
             if not creates:

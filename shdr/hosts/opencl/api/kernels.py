@@ -215,7 +215,10 @@ def clSetKernelArg(kernel: Kernel, index: Uint, size: Word, value: Word) -> None
     if port.kind == "buffer":
         if size != 8:
             raise Error(CL.INVALID_ARG_SIZE)
-        given = Buffer.of(handle) if (handle := value and word_at(value).value) else None
+        handle, present = value and word_at(value).value, kernel.given[index]
+        if type(present) is Buffer and present.handle == handle:
+            return
+        given = Buffer.of(handle) if handle else None
     elif port.kind == "uniform":
         if not value or size != port.memories[0][0].size:
             raise Error(CL.INVALID_ARG_SIZE if value else CL.INVALID_ARG_VALUE)
