@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 from shdr.front.text import loading
@@ -33,10 +34,11 @@ _ENTRY_SIGN = (
 # Unity's suffix and Slang's are also used for GLSL, the latter by RetroArch.
 _SHARED_WITH_GLSL = (".compute", ".slang")
 _GLSL_SIGN = r"^[ \t]*#[ \t]*(version[ \t]+\d|pragma[ \t]+stage\b)|\blayout\s*\(\s*local_size_"
+_WGSL_SIGN = r"@(compute|fragment|vertex|group)\b|^[ \t]*fn\s+\w+\s*\("
 
 # The first that matches decides.
 _SIGNS: list[tuple[Language, str]] = [
-    ("wgsl", r"@(compute|fragment|vertex|group)\b|^[ \t]*fn\s+\w+\s*\("),
+    ("wgsl", _WGSL_SIGN),
     ("slang", r"^[ \t]*(import\s+[\w.]+\s*;|interface\s+\w+\s*[:{]|\[\s*(Backward|Forward)?Differentiable\s*\])"),
     ("hlsl", r"(?i)\[\s*numthreads\s*\(|:\s*SV_(Target|DispatchThreadID|Group\w+)"),
 ]
@@ -69,10 +71,14 @@ def identify(
         return Source(SourceFile(name, "", binary=binary), "spirv", kind)
     file = source_from_text(name, content) if isinstance(content, str) else source_from_bytes(name, content)
     language = language or _of_text(name, file.text)
+    if language == "wgsl" and _suffix(name) not in (".wgsl", *_SAYS_NOTHING):
+        file = replace(file, embedded=loading.embedded_shader(file, settings.entry, [kind] if kind else []))
     if language not in (None, "glsl", "opencl"):
         return Source(file, cast(Language, language), kind)
-    file, kind = loading.identify(file, settings, "opencl" if language == "opencl" else kind, language == "glsl")
-    return Source(file, "opencl" if kind == "opencl" else "glsl", kind)
+    file, found = loading.identify(file, settings, "opencl" if language == "opencl" else kind, language == "glsl")
+    if language is None and _embeds_wgsl(file):
+        return Source(file, "wgsl", kind)
+    return Source(file, "opencl" if found == "opencl" else "glsl", found)
 
 
 def identify_vertex(name: str, content: str | bytes, settings: Settings) -> Source:
@@ -81,7 +87,13 @@ def identify_vertex(name: str, content: str | bytes, settings: Settings) -> Sour
         return Source(SourceFile(name, "", binary=content), "spirv", None)
     file = source_from_text(name, content) if isinstance(content, str) else source_from_bytes(name, content)
     language = _of_text(name, file.text)
-    return Source(file, language, None) if language else Source(loading.vertex_shader(file, settings), "glsl", None)
+    if language is None:
+        file = loading.vertex_shader(file, settings)
+    return Source(file, language or ("wgsl" if _embeds_wgsl(file) else "glsl"), None)
+
+
+def _embeds_wgsl(file: SourceFile) -> bool:
+    return bool(file.embedded and re.search(_WGSL_SIGN, without_comments(file.embedded.text), re.MULTILINE))
 
 
 def is_whole_shader(path: str) -> bool:

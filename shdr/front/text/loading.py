@@ -43,6 +43,9 @@ _NAME = r"\w+\s*(\[\w*\]\s*)?"
 _NAMES = rf"{_NAME}(,\s*{_NAME})*+"
 # The first that matches decides.
 _SIGNS: list[tuple[Kind | None, str]] = [
+    ("compute", r"@compute\b"),
+    ("fragment", r"@fragment\b"),
+    (None, r"@vertex\b"),
     ("opencl", r"\b(__kernel|kernel\s+void|__global|__constant|get_global_id)\b|#\s*pragma\s+OPENCL"),
     ("compute", r"\b(local_size_[xyz]\w*|gl_(Global|Local)Invocation\w+|gl_WorkGroup\w+|gl_NumWorkGroups)\b"),
     ("fragment", r"\b(gl_Frag\w+|gl_TexCoord|mainImage|discard|dFd[xy]|fwidth)\b"),
@@ -51,6 +54,7 @@ _SIGNS: list[tuple[Kind | None, str]] = [
 ]
 _MAY_HOLD_STRINGS = r'^(?![ \t]*#[ \t]*include).*"|\b(auto|(GL)?char|\w*[sS]tring(_view)?)\b'
 _ENTRY_POINT = r"\bvoid\s+(main|mainImage)\s*\([^;{]{0,200}+\{|kernel\s+(__attribute__[^;{]{0,100}?)?void\s+\w+\s*\("
+WGSL_ENTRY_POINT = r"@(compute|fragment|vertex)\b[^;{]{0,300}?\bfn\s"
 
 
 def includes_shdr_header(path: str | os.PathLike[str]) -> bool:
@@ -84,7 +88,7 @@ def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: b
     if kind is None and suffix in _OTHER_STAGES:
         raise _unsupported(file, _OTHER_STAGES[suffix])
     if by_suffix is None and suffixes[-1:] != ["glsl"]:
-        file = replace(file, embedded=_embedded_shader(file, settings.entry, [kind] if kind else []))
+        file = replace(file, embedded=embedded_shader(file, settings.entry, [kind] if kind else []))
     text = file.embedded.text if file.embedded else file.text
     ahead = [each.text for each in preludes(settings)]
     found = kind or by_suffix or _kind_of("\n".join((text, *settings.defines.values(), *ahead)))
@@ -100,7 +104,7 @@ def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: b
 
 def vertex_shader(file: SourceFile, settings: Settings) -> SourceFile:
     """The file, or the vertex shader among its strings."""
-    return replace(file, embedded=_embedded_shader(file, settings.entry, [None]))
+    return replace(file, embedded=embedded_shader(file, settings.entry, [None]))
 
 
 def host_of(name: str) -> Host:
@@ -121,7 +125,7 @@ def _kind_of(text: str) -> Kind | None:
     return next((kind for kind, sign in _SIGNS if re.search(sign, code, re.MULTILINE)), "compute")
 
 
-def _embedded_shader(file: SourceFile, entry: str | None, wanted: list[Kind | None]) -> Embedded | None:
+def embedded_shader(file: SourceFile, entry: str | None, wanted: list[Kind | None]) -> Embedded | None:
     """The shader among the string literals of a host program, of a `wanted` kind if it has any.
 
     None if the file is a shader itself.
@@ -132,7 +136,8 @@ def _embedded_shader(file: SourceFile, entry: str | None, wanted: list[Kind | No
     from shdr.front.text.literals import string_literals
 
     literals = string_literals(file, host)
-    shaders = _told_apart([each for each in literals if re.search(_ENTRY_POINT, without_comments(each.text))])
+    any_entry_point = f"{_ENTRY_POINT}|{WGSL_ENTRY_POINT}"
+    shaders = _told_apart([each for each in literals if re.search(any_entry_point, without_comments(each.text))])
     if entry is not None and (named := [each for each in shaders or literals if each.name == entry]):
         return named[0]
     if not shaders and host == "c":
@@ -140,7 +145,7 @@ def _embedded_shader(file: SourceFile, entry: str | None, wanted: list[Kind | No
     kinds = wanted if any(_kind_of(each.text) in wanted for each in shaders) else [*_SUFFIXES]
     runnable = [each for each in shaders if _kind_of(each.text) in kinds]
     if entry is not None:
-        runnable = [each for each in runnable if re.search(rf"\bvoid\s+{re.escape(entry)}\s*\(", each.text)]
+        runnable = [each for each in runnable if re.search(rf"\b(void|fn)\s+{re.escape(entry)}\s*\(", each.text)]
     if len(runnable) == 1:
         return runnable[0]
     raise _no_single_shader(file, runnable or shaders, entry, several=bool(runnable))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from shdr.front.text.includes import preludes
 from shdr.front.text.settings import Settings
@@ -23,6 +23,7 @@ from shdr.lower.stages import link
 from shdr.lower.types import VOID
 from shdr.support import limits
 from shdr.support.errors import CompileError
+from shdr.support.lazy import cached_property
 from shdr.support.span import SourceFile, Span
 
 
@@ -69,11 +70,12 @@ class WgslModule(Module):
         chosen = choose(self.entry_points, entry, Span(self._file, 1, 1))
         with limits.without_collection():
             if chosen is None:
-                return self._program("compute", [])[0]
+                others = [each for name in self._entries for each in self._globals[name].closure()]
+                return self._program("compute", others)[0]
             program = self._entry_program(chosen.name)
             return self._with_vertex_stage(chosen.name, program) if isinstance(program, FragmentProgram) else program
 
-    def _entry_program(self, name: str) -> Program:
+    def _entry_program(self, name: str, taken: Collection[str] = ()) -> Program:
         entry = self._entries[name]
         program, initialisers = self._program(entry.stage, self._globals[name].closure())
         if entry.stage == "compute":
@@ -81,7 +83,7 @@ class WgslModule(Module):
                 self._settings.local_size or entry.local_size,
                 entry.subgroup_size,
             )
-        return stages.complete(self._lowering, program, self._functions[name], Builder(initialisers))
+        return stages.complete(self._lowering, program, self._functions[name], Builder(initialisers), taken)
 
     def _with_vertex_stage(self, name: str, program: FragmentProgram) -> Program:
         """Links the one vertex shader of the source that gives a fragment shader its inputs, if there is just one."""
@@ -95,7 +97,8 @@ class WgslModule(Module):
             for other, entry in self._entries.items()
             if entry.stage == "vertex" and wanted <= passed(entry.outputs)
         ]
-        first = self._entry_program(feeding[0]) if len(feeding) == 1 else None
+        taken = [port.name for port in program.ports if port.kind != "input"]
+        first = self._entry_program(feeding[0], taken) if len(feeding) == 1 else None
         return link(first, program) if isinstance(first, VertexProgram) else program
 
     def _program(self, stage: Stage, used: Sequence[t.Global]) -> tuple[Program, Body]:
@@ -106,7 +109,7 @@ class WgslModule(Module):
             Program(self._file.name, stage, None, constants=self._constants, language="wgsl"),
             Body(),
         )
-        wanted = {*used, *self._spare_resources(used)}
+        wanted = {*used, *self._spare_resources}
         for owner in self._globals.values():
             if isinstance(owner.meaning, t.Variable) and owner in wanted:
                 variable = self._lowering.variable(owner.meaning)
@@ -119,14 +122,15 @@ class WgslModule(Module):
         program.functions = [each.function for copies in self._lowering.routines.values() for each in copies.values()]
         return program, initialisers
 
-    def _spare_resources(self, used: Iterable[t.Global]) -> list[t.Global]:
+    @cached_property
+    def _spare_resources(self) -> list[t.Global]:
         """Those that no entry point uses, and whose bindings are free."""
         reached = {each for name in self._entries for each in self._globals[name].closure()}
-        taken = {each.meaning.place for each in used if isinstance(each.meaning, t.Variable)}
+        taken = {each.meaning.place for each in reached if isinstance(each.meaning, t.Variable)}
         spare = []
         for owner in self._globals.values():
             place = owner.meaning.place if isinstance(owner.meaning, t.Variable) else None
-            if place and place not in taken and owner not in reached:
+            if place and place not in taken:
                 taken.add(place)
                 spare.append(owner)
         return spare

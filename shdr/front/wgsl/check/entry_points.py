@@ -156,6 +156,10 @@ def _slots(unit: Unit, nodes: Sequence[s.Typed], declared: Sequence[Type], use: 
         slots += unit.member_slots[type] if is_struct else [slot(unit, node, type, found)]
     for each in slots:
         _check_use(each, use)
+        is_whole = each.location is not None and types.is_number(each.type, INTEGERS)
+        if is_whole and use in _BETWEEN_STAGES and each.interpolation != "flat":
+            # wgpu lets this pass, so it must not keep the other entry points of a module from running.
+            unit.reject(t.Time.OVERRIDE, each.span, "integers cannot be interpolated", "add @interpolate(flat)")
     _check_distinct(slots)
     return slots
 
@@ -171,8 +175,6 @@ def _check_use(slot: t.Slot, use: str) -> None:
         raise CompileError(slot.span, f"a {use} needs a @location or a @builtin", hint)
     elif slot.blend_source is not None and use != "fragment output":
         raise CompileError(slot.span, f"a {use} cannot have @blend_src")
-    elif use in _BETWEEN_STAGES and types.is_number(slot.type, INTEGERS) and slot.interpolation != "flat":
-        raise CompileError(slot.span, "integers cannot be interpolated", "add @interpolate(flat)")
 
 
 def _sizes(unit: Unit, attribute: s.Attribute) -> list[int]:

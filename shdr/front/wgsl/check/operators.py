@@ -26,6 +26,7 @@ _BINARY = {
     **dict.fromkeys(("&", "|"), (*INTEGERS, BOOL)),
     "^": INTEGERS,
 }
+_BY_ZERO = "this divides an integer by zero"
 _MAY_OVERFLOW = {"+": python.add, "-": python.sub, "*": python.mul}
 
 
@@ -51,8 +52,13 @@ def binary(unit: Unit, span: Span, symbol: str, left: t.Expr, right: t.Expr) -> 
         raise _mismatch(span, symbol, left, right, "convert one of them" if shape and first != second else None)
     left, right = values.with_scalar(unit, left, scalar), values.with_scalar(unit, right, scalar)
     type = shape.of(BOOL if symbol in operators.COMPARISONS else scalar)
-    if symbol in ("/", "%") and scalar.is_integer and 0 in numbers(right.value):
-        unit.reject(right.time, span, "this divides an integer by zero")
+    if (
+        symbol in ("/", "%")
+        and scalar.is_integer
+        and 0 in numbers(right.value)
+        and (left.time > right.time or not left.value)
+    ):
+        unit.reject(right.time, span, _BY_ZERO)
     fold = partial(_fold_integers, symbol, type) if scalar.is_integer else None
     return values.operation(unit, span, type, partial(_emit, symbol), [left, right], f"'{symbol}'", fold)
 
@@ -89,6 +95,8 @@ def _emit(symbol: str, builder: Builder, left: Value, right: Value) -> Value:
 def _fold_integers(symbol: str, type: Numeric, builder: Builder, left: Value, right: Value) -> Value:
     """Concrete integers wrap, but for the one quotient that overflows. Abstract ones never do."""
     pairs = list(zip(*[numbers(each) * (type.count // each.type.count) for each in (left, right)], strict=True))
+    if symbol in ("/", "%") and 0 in numbers(right):
+        raise NoValue(_BY_ZERO)
     if symbol in ("/", "%") and type.scalar.is_signed and (type.scalar.lowest, -1) in pairs:
         raise NoValue(f"{spelled(numeric(type.scalar))} cannot hold the quotient of {type.scalar.lowest} and -1")
     if type.scalar is ABSTRACT_INT and symbol in _MAY_OVERFLOW:

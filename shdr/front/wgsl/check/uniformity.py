@@ -228,12 +228,20 @@ class _Analysis:
             case t.Element():
                 return _Node(self._value(node.base, flow), self._value(node.index, flow))
             case t.ShortCircuit():
-                return self._value(node.right, self._value(node.left, flow))
+                return self._short_circuit(node, flow)
             case t.Operation():
                 return self._operation(node, flow)
             case t.Call():
                 return self._call(node, flow)
         return flow
+
+    def _short_circuit(self, node: t.ShortCircuit, flow: _Node) -> _Node:
+        left = self._value(node.left, flow)
+        skipped = [dict(self._contents)] if node.right.has_calls else []
+        right = self._value(node.right, left)
+        if skipped:
+            self._join([*skipped, self._contents])
+        return right
 
     def _stored(self, place: t.Expr, flow: _Node) -> _Node:
         assert place.root and place.reference
@@ -275,8 +283,7 @@ class _Analysis:
 
         self.demands += [each._replace(node=actual[each.node]) for each in callee.demands]
         for parameter, output in callee.outputs.items():
-            if parameter in node.function.writes:
-                self._store(given[parameter], here(output))
+            self._store(given[parameter], here(output))
         return here(callee.result)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
@@ -37,22 +38,28 @@ _FROM_THE_STAGE = {
 _FIXED = {"instance_index": 0, "sample_index": 0, "sample_mask": 1}  # there is one instance, and a pixel has one sample
 _ROLES = {"frag_depth": Role.DEPTH, "clip_distances": Role.CLIP_DISTANCES}
 _INTERPOLATIONS: dict[str | None, Interpolation] = {"flat": "flat", "linear": "noperspective"}
-_UNNAMED_OUTPUT = "color"
+_UNNAMED_OUTPUT = "fragColor"
 
 
-def complete(lowering: ModuleLowering, program: Program, function: t.Function, builder: Builder) -> Program:
-    """`program` has the entry point's resources, and `builder` the initialisers of its variables."""
+def complete(
+    lowering: ModuleLowering, program: Program, function: t.Function, builder: Builder, taken: Collection[str]
+) -> Program:
+    """`program` has the entry point's resources, and `builder` the initialisers of its variables.
+
+    An input or output gets an underscore after its name if that is `taken`, or is the name of another port. Outputs
+    choose first.
+    """
     entry = function.entry
     assert entry
     builder.span = function.span
-    wiring = _Wiring(program, builder)
+    wiring = _Wiring(program, builder, taken)
+    output_names = [wiring.name(slot) if entry.stage == "fragment" else slot.name for slot in entry.outputs]
     inputs = [part for slot in entry.inputs for part in wiring.input(slot)]
     arguments = split([each.type for each in function.parameters], inputs)
     (result,) = lowering.routine(function).call(builder, arguments)
-    for slot, value in zip(
-        entry.outputs, split([each.type for each in entry.outputs], result.read(builder)), strict=True
-    ):
-        wiring.output(slot, value.parts)
+    outputs = split([each.type for each in entry.outputs], result.read(builder))
+    for slot, name, value in zip(entry.outputs, output_names, outputs, strict=True):
+        wiring.output(slot, name, value.parts)
     program.entry = Function("start", (), (), builder.body, function.span)
     if entry.stage == "compute":
         return program
@@ -65,15 +72,23 @@ def complete(lowering: ModuleLowering, program: Program, function: t.Function, b
 class _Wiring:
     """Collects the variables through which an entry point's inputs and outputs pass."""
 
-    def __init__(self, program: Program, builder: Builder) -> None:
+    def __init__(self, program: Program, builder: Builder, taken: Collection[str]) -> None:
         self._program, self._builder = program, builder
+        self._taken = {*taken, *(port.name for port in program.ports)}
         self.varyings: list[Varying] = []
         self.builtins: dict[Builtin, tuple[Var, ...]] = {}
+
+    def name(self, slot: t.Slot) -> str:
+        name = slot.name or slot.builtin or _UNNAMED_OUTPUT
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
 
     def input(self, slot: t.Slot) -> Parts:
         builder, name = self._builder, slot.builtin
         if name is None:
-            return self._varying(slot, "input")
+            return self._varying(slot, self.name(slot), "input")
         if name in _FROM_THE_STAGE:
             return self.builtins.setdefault(_FROM_THE_STAGE[name], self._variables(slot))
         if name in _FIXED:
@@ -96,7 +111,7 @@ class _Wiring:
             index = builder.apply(Op.ADD, builder.apply(Op.MUL, index, length), position.parts[axis])
         return index
 
-    def output(self, slot: t.Slot, parts: Parts) -> None:
+    def output(self, slot: t.Slot, name: str, parts: Parts) -> None:
         builder = self._builder
         if slot.builtin == "sample_mask":
             with builder.when(builder.apply(Op.EQ, builder.apply(Op.AND, parts[0], Const(U32, 1)), Const(U32, 0))):
@@ -105,7 +120,7 @@ class _Wiring:
         if slot.builtin == "position":
             place = self.builtins[Builtin.POSITION] = self._variables(slot)
         else:
-            place = self._varying(slot, "output")
+            place = self._varying(slot, name, "output")
         for variable, part in zip(place, parts, strict=True):
             builder.assign(variable, part)
 
@@ -115,11 +130,7 @@ class _Wiring:
         self._program.globals += place
         return place
 
-    def _varying(self, slot: t.Slot, kind: Literal["input", "output"]) -> tuple[Var, ...]:
-        name = slot.name or slot.builtin or _UNNAMED_OUTPUT
-        taken = {each.name for each in (*self._program.ports, *(varying.port for varying in self.varyings))}
-        while name in taken:
-            name += "_"
+    def _varying(self, slot: t.Slot, name: str, kind: Literal["input", "output"]) -> tuple[Var, ...]:
         is_array, place = isinstance(slot.type, ArrayType), self._variables(slot)
         attribute = f"@builtin({slot.builtin})" if slot.builtin else f"@location({slot.location})"
         varying = stages.varying(
