@@ -43,11 +43,19 @@ WORDS = {
         constant private sizeof vec_step goto return break continue case default switch for while do else .s0 .lo .xy
         (int) (float4) (char*) (void*) __attribute__((packed)) __attribute__((aligned(3))) barrier(0) vload4
         convert_int_sat as_int select atomic_add printf NULL""",
+    "wgsl": """bool i32 u32 f32 f16 vec2 vec3f vec4<u32> vec2<bool> mat2x2f mat3x2 array array<i32> array<f32,2>
+        atomic<u32> ptr<function,i32> ptr<storage,array<u32>> buffer buffer<16> texture_2d<f32> texture_depth_cube
+        sampler var let const override fn struct alias return break continue continuing discard case default switch for
+        while loop else _ const_assert private workgroup uniform storage read_write <workgroup> @align(16) @size(8)
+        @location(0) @id(1) @builtin(position) @must_use @fragment @vertex .xyzw .x 1i 1h 0x1p1023 9223372036854775807
+        bitcast<f32> select arrayLength bufferView<u32> workgroupUniformLoad atomicAdd subgroupAdd frexp ldexp mix dot
+        dpdx textureLoad""",
 }
 
 
 TYPE = re.compile(
     r"void|bool|(u?(char|short|int|long)|half|float|double)\d*(_t)?|\w{0,3}(vec|mat)[234](x.)?|\w+[123][dD]\w*"
+    r"|[iuf](16|32)|(vec[234]|mat[234]x[234])[fhiu]|(array|atomic|ptr)<.*"
 )
 OPERATORS = "= += <<= + - * / % & | ^ << >> == < && || ,"
 # What a name may be turned into. `@` is another name.
@@ -56,12 +64,12 @@ WRAPPINGS = """{}[@] {}[-1] {}[99] {}.x {}.wzyx {}.@ {}.length() {}() {}(@) @({}
 
 
 def shaders_in(folder):
-    """(text, kind) for each shader file, with its includes pasted in."""
+    """(text, kind) for each shader file, with its includes pasted in. WGSL counts as a kind."""
     for path in sorted(folder.rglob("*")):
-        if path.suffix in (".comp", ".frag", ".cl"):
+        if path.suffix in (".comp", ".frag", ".cl", ".wgsl"):
             pieces = re.split(r'#include "(?!shdr)(.*)"', path.read_text(errors="replace"))
             pieces[1::2] = ((path.parent / name).read_text() for name in pieces[1::2])
-            yield "".join(pieces), identify(path.name, "", Settings(), None, None).kind
+            yield "".join(pieces), identify(path.name, "", Settings(), None, None).kind or "wgsl"
 
 
 def shaders_in_tests():
@@ -69,14 +77,15 @@ def shaders_in_tests():
     trees = (ast.parse(path.read_text()) for path in sorted((ROOT / "tests").rglob("test_*.py")))
     strings = (node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
     for text in strings:
-        if isinstance(text, str) and re.search(r"void main|kernel void", text):
+        if isinstance(text, str) and re.search(r"void main|kernel void|\bfn \w+\(", text):
             with suppress(shdr.ShdrError):
-                yield text, shdr.compile(text, engine="python").kind
+                kernel = shdr.compile(text, engine="python")
+                yield text, "wgsl" if kernel.program.language == "wgsl" else kernel.kind
 
 
 def mutate(text, kind, donor, rng):
     pieces, foreign = PIECE.findall(text), PIECE.findall(donor)
-    words = WORDS["opencl" if kind == "opencl" else "glsl"].split()
+    words = WORDS.get(kind, WORDS["glsl"]).split()
     for _ in range(rng.choice((1, 1, 1, 2, 3))):
         change = rng.choices((_change_a_word, _move_a_group, _damage), (6, 3, 1))[0]
         change(pieces, foreign, words, rng)
@@ -139,7 +148,7 @@ def mutants(corpus, seed):
 def load(text, kind):
     """Whether the text is a valid shader. If so, the stages that follow the front end must take it too."""
     try:
-        kernel = shdr.compile(text, kind=kind, engine="python")
+        kernel = shdr.compile(text, engine="python", **{"language" if kind == "wgsl" else "kind": kind})
     except shdr.ShdrError as error:
         assert str(error)
         return False
@@ -147,7 +156,10 @@ def load(text, kind):
         with deep_recursion(), suppress(shdr.ShdrError):
             validate(kernel.program)
             source_text(kernel.program)
-    for target in () if kind == "opencl" else TARGETS:
+    if kind == "wgsl":
+        with deep_recursion():
+            kernel.module.portability_errors()
+    for target in () if kind in ("opencl", "wgsl") else TARGETS:
         with suppress(shdr.ShdrError):
             export(kernel.module, target)
     return True
