@@ -33,6 +33,8 @@ def fold(parts: Sequence[n.Expr]) -> tuple[n.Const, ...] | None:
 
 
 class _Machine:
+    """Interprets statements, and raises `_NotConstant` at anything that depends on a launch."""
+
     def __init__(self) -> None:
         self.variables: dict[n.Var, Number] = {}
         self.cells: dict[tuple[n.Memory, int], Number] = {}

@@ -37,6 +37,8 @@ def _omissions(node: n.Barrier | n.Fence) -> str:
 
 
 class _Printer:
+    """Writes IR as indented text, and gives each variable, memory and label a name of its own."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.declarations: dict[n.Memory, str] = {}

@@ -82,6 +82,8 @@ _Value = n.Var | tuple[n.Function, int]
 
 
 class _Survey:
+    """Collects what the statements that the entry reaches read, write and need of an engine."""
+
     def __init__(self, program: Program) -> None:
         self.usage = Usage()
         self.code: dict[n.Function, list[n.Statement]] = {}

@@ -69,6 +69,8 @@ def _is_exact(node: n.Const) -> bool:
 
 
 class _Validator:
+    """Walks each function once, tracking the labels and the fixed variables that are in scope."""
+
     def __init__(self, program: Program) -> None:
         self.supplied = {memory for port in program.ports for row in port.memories for memory in row}
         self.supplied.update(program.internal)

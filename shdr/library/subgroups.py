@@ -1,7 +1,7 @@
 """Exchanges between the invocations of a subgroup. A ballot is 64 bits wide inside, and a uvec4 outside."""
 
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Collective, Const, Expr, LaunchId, Var
+from shdr.ir.nodes import Const, Expr, LaunchId
 from shdr.ir.ops import Id, Op, SubgroupOp
 from shdr.ir.types import Scalar
 from shdr.library.table import BOOLS, INTEGERS, NUMBERS, Builtin, InvalidArgument, Needs, Primitive, extension
@@ -11,7 +11,7 @@ _ANY_TYPE = NUMBERS + BOOLS
 
 def _collective(share: SubgroupOp, combine: Op | None = None) -> Primitive:
     def emit(builder: Builder, type: Scalar, *args: Expr) -> Expr:
-        return builder.emit(Collective(Var(type, fixed=True), share, args, combine)).target
+        return builder.exchange(share, *args, combine=combine)
 
     return emit
 
@@ -20,9 +20,7 @@ def _clustered(combine: Op) -> Primitive:
     def emit(builder: Builder, type: Scalar, value: Expr, size: Expr) -> Expr:
         if not isinstance(size, Const) or int(size.value).bit_count() != 1:
             raise InvalidArgument("the size of a cluster must be a constant power of two")
-        return builder.emit(
-            Collective(Var(type, fixed=True), SubgroupOp.REDUCE, (value,), combine, int(size.value))
-        ).target
+        return builder.exchange(SubgroupOp.REDUCE, value, combine=combine, cluster=int(size.value))
 
     return emit
 

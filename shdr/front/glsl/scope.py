@@ -48,6 +48,8 @@ Symbol = Operand | Type | Routines | Broken
 
 
 class Scope:
+    """A stack of the names that each enclosing block declares, the global ones first."""
+
     def __init__(self) -> None:
         self._frames: list[dict[str, tuple[Symbol, Span]]] = [{}]
 

@@ -71,6 +71,8 @@ class _OpenFile:
 
 
 class _Preprocessor:
+    """Reads a file and its includes, obeys their directives, and expands the macros in the text between those."""
+
     def __init__(self, file: SourceFile, settings: Settings, language: Language, predefined: Mapping[str, str]) -> None:
         self.settings, self.language = settings, language
         self.expander = Expander(language)

@@ -35,6 +35,8 @@ _CONSTANT_VARIABLES = ("gl_Max", "gl_Min", "gl_WorkGroupSize")
 
 
 class Expressions:
+    """Prints checked expressions for a target, and notes the extensions that they need."""
+
     def __init__(self, target: Target, survey: Survey) -> None:
         self.target, self.survey = target, survey
         self.extensions: dict[str, Span] = {}  # each with its first use

@@ -31,6 +31,8 @@ def layout(*items: str | None) -> list[str]:
 
 
 class Resources:
+    """Prints the declaration of each port, and records the binding that it gets."""
+
     def __init__(self, out: Statements, ports: Sequence[Port], usage: Usage, launch: Launch | None) -> None:
         self._out, self._usage, self._launch = out, usage, launch
         self._vulkan = out.target.api == "vulkan"

@@ -66,6 +66,8 @@ def export_for_launch(translation: Translation, launch: Launch) -> Exported:
 
 
 class _Exporter:
+    """One export: prints each global and function that the target needs, in the source's order."""
+
     def __init__(self, translation: Translation, target: Target, launch: Launch | None) -> None:
         self.translation, self.program, self.launch = translation, translation.program(), launch
         if translation.vulkan_only:

@@ -24,6 +24,8 @@ class Line(NamedTuple):
 
 
 class Statements(Expressions):
+    """Adds statements and declarations to the printer of expressions."""
+
     def __init__(self, target: Target, survey: Survey, keeps_precision: bool) -> None:
         super().__init__(target, survey)
         self.lines: list[Line] = []

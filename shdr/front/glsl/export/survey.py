@@ -69,6 +69,8 @@ def is_interface(node: s.Node) -> bool:
 
 
 class Survey:
+    """An index of a syntax tree's global declarations, and of what each of them mentions."""
+
     def __init__(self, tree: Sequence[s.Node], es: bool) -> None:
         self._functions: dict[str, list[s.Function]] = defaultdict(list)
         self._globals: dict[str, list[s.Node]] = defaultdict(list)

@@ -13,6 +13,8 @@ Children = list[Any]
 
 
 class TreeBuilder:
+    """Lark calls the method that is named after a rule or an alias as soon as it has reduced that."""
+
     def _listed(self, children: Children) -> Children:
         return children
 

@@ -19,6 +19,8 @@ from shdr.support.span import Span
 
 
 class ComputeStage(Stage):
+    """Settles the workgroup's size from the layout, the specialization constants and the `local_size` option."""
+
     kind = "compute"
 
     def __init__(self, unit: Unit) -> None:
