@@ -52,6 +52,7 @@ class Var:
     name: str = ""  # as the shader spells it ("i", "p.x", "ray.origin.y", "m[1].x"); empty for a temporary
     fixed: bool = False  # assigned by one statement, which comes before every use and in a block around them
     part: bool = False  # one scalar of a vector, matrix or struct, which may be copied while it is unset
+    region: bool = False  # the part of a pointer that holds a `Region`
 
 
 @dataclass(eq=False, slots=True)
@@ -293,6 +294,7 @@ class Print(Annotation):
 
     format: str
     args: tuple[tuple[Expr, ...] | str, ...]  # the components of each value, or the text for a %s
+    whole_line: bool = True  # as debugPrintfEXT, whose messages stand alone; C's printf prints just what it is told
 
 
 @dataclass(eq=False, slots=True)
@@ -313,7 +315,7 @@ class EndCopy(Annotation):
 
 @dataclass(eq=False, slots=True)
 class AwaitCopy(Annotation):
-    """The copies with this event are complete at the next `Barrier`. Zero is no event."""
+    """The copies with this event are complete at the next `Barrier`."""
 
     event: Expr
 

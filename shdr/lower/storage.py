@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -57,10 +58,13 @@ class Stored(Operand):
     offset: int = 0
     subscripts: tuple[Subscript, ...] = ()
     spread: tuple[int, ...] = ()  # each component's further offset, in a swizzle or a row-major matrix's column
+    alignment: int = 1  # that a pointer promises of its start
 
     def address(self, offset: int = 0) -> Address:
         named = isinstance(self.memory, Memory) and self.memory.name == self.access.name
-        return Address(self.memory, I64.wrap(self.offset + offset), self.subscripts, "" if named else self.access.name)
+        name, is_volatile = "" if named else self.access.name, "volatile" in self.access.qualifiers
+        alignment = math.gcd(self.alignment, offset)
+        return Address(self.memory, I64.wrap(self.offset + offset), self.subscripts, name, alignment, is_volatile)
 
     def read(self, builder: Builder) -> Parts:
         if not isinstance(self.shape, Vector):
@@ -89,10 +93,17 @@ class Stored(Operand):
             assert isinstance(self.type, StructType)
             field, member = self.shape.fields[position], self.type.members[position]
             access = member_access(self.access, member) if self.type.is_block else self.access
-            return Stored(member.type, field.shape, self.memory, access, self.offset + field.offset, self.subscripts)
-        first, stride = self._first_element()
-        first.offset += self.spread[position] if self.spread else position * stride
+            first, offset = self._start(member.type, field.shape, access), field.offset
+        else:
+            first, stride = self._first_element()
+            offset = self.spread[position] if self.spread else position * stride
+        first.offset += offset
+        first.alignment = math.gcd(first.alignment, offset)
         return first
+
+    def _start(self, type: Type, shape: Shape, access: Access, spread: tuple[int, ...] = ()) -> Stored:
+        """Another place that starts where this one does."""
+        return Stored(type, shape, self.memory, access, self.offset, self.subscripts, spread, self.alignment)
 
     def pick(self, positions: Sequence[int]) -> Operand:
         assert isinstance(self.shape, Vector)
@@ -109,6 +120,7 @@ class Stored(Operand):
         if not isinstance(first.shape, Vector):
             index = builder.share(index)
         first.subscripts += (Subscript(index, stride, child_count(self.type) or None),)
+        first.alignment = math.gcd(first.alignment, stride)
         return first
 
     def pinned(self, builder: Builder) -> Stored:
@@ -134,8 +146,7 @@ class Stored(Operand):
                 spread = tuple(range(0, rows * down, down)) if self.shape.row_major else ()
             case Vector(scalar=scalar, boolean=boolean):
                 shape, stride = Vector(scalar, 1, boolean), scalar.size
-        type = child_type(self.type)
-        return Stored(type, shape, self.memory, self.access, self.offset, self.subscripts, spread), stride
+        return self._start(child_type(self.type), shape, self.access, spread), stride
 
     def _children(self) -> Iterator[Stored]:
         return map(self.child, range(child_count(self.type)))
@@ -166,9 +177,9 @@ def _load(builder: Builder, scalar: Scalar, address: Address, count: int) -> Par
     return builder.load(scalar, address, count)
 
 
-def at(address: Address, type: Type, shape: Shape, access: Access) -> Stored:
-    """The place that a pointer leads to."""
-    return Stored(type, shape, address.memory, access, address.offset, address.subscripts)
+def at(address: Address, type: Type, shape: Shape, access: Access, alignment: int = 1) -> Stored:
+    """The place that a pointer leads to. The checker holds its accesses to the `alignment` that its type promises."""
+    return Stored(type, shape, address.memory, access, address.offset, address.subscripts, alignment=alignment)
 
 
 def atomic(builder: Builder, place: Operand, update: Update, value: Expr, expected: Expr | None = None) -> Var:
@@ -204,7 +215,20 @@ def in_memory(type: Type, space: Space, access: Access, span: Span | None) -> St
 
 def in_variables(type: Type, access: Access) -> Variables:
     names = part_names(type, access.name) if access.name else [""] * type.count
-    return Variables(type, tuple(map(Var, type.scalars, names)), access)
+    is_part = type.count > 1 or isinstance(type, ArrayType | StructType)
+    parts = tuple(Var(scalar, name, part=is_part) for scalar, name in zip(type.scalars, names, strict=True))
+    for position in _regions(type):
+        parts[position].region = True
+    return Variables(type, parts, access)
+
+
+def _regions(type: Type) -> Iterator[int]:
+    """Which of a type's scalars are the regions of pointers."""
+    if isinstance(type, Pointer):
+        yield 0
+    elif contains(type, Pointer):
+        for position in range(child_count(type)):
+            yield from (child_parts(type, position).start + at for at in _regions(child_type(type, position)))
 
 
 def allocate(type: Type, access: Access, span: Span | None) -> Stored | Variables:

@@ -43,7 +43,6 @@ class Printing(Observer):
             each if isinstance(each, str) else (each[0].type, [decoded(part.type, next(words)) for part in each])
             for each in statement.args
         ]
-        if self.rewriter.source.kind == "opencl":
+        if not statement.whole_line:
             return printable(formatted(statement.format, arguments, ","))
-        # Each message of debugPrintfEXT stands alone.
         return printable(formatted(statement.format, arguments, ", ")).removesuffix("\n") + "\n"

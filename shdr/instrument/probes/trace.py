@@ -125,7 +125,7 @@ class _Following(Observer):
     def _memory_number(self, variable: n.Var) -> Term | None:
         """Of the memory that a pointer's region stands for."""
         memories = self.rewriter.memories
-        candidates = memories.candidates(variable) if variable.name.endswith(".region") else []
+        candidates = memories.candidates(variable) if variable.region else []
         named = [each for each in candidates if each is not REACHED and each in memories.numbers]
         return memories.number(self.code, variable, named) if named else None
 

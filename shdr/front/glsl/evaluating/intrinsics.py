@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from shdr.front.glsl.evaluating import conversions, expressions, matrices, members
-from shdr.front.glsl.evaluating.variables import SCOPES
+from shdr.front.glsl.evaluating import conversions, expressions, members
 from shdr.front.glsl.parsing import literals
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.unit import Unit
 from shdr.front.glsl.unsupported import Unsupported
 from shdr.ir.builder import Builder, const
-from shdr.ir.nodes import Address, Atomic, Barrier, Break, Const, Expr, Fence, Label, Loop, Print, Region, Require, Var
+from shdr.ir.nodes import Address, Atomic, Barrier, Break, Const, Expr, Label, Loop, Print, Region, Require, Var
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import F16, I16, U16, U32, U64, UNSIGNED
 from shdr.lower import storage
+from shdr.lower import synchronisation as sync
 from shdr.lower.storage import Stored
 from shdr.lower.types import ATOMIC_COUNTER, UINT, BFloat, Numeric, Type, is_integer_scalar, numeric
 from shdr.lower.values import NOTHING, Operand, Value, scalar_value
@@ -74,19 +74,18 @@ def _atomic(unit: Unit, node: s.Call, name: str) -> Operand:
     if update is not Update.LOAD:
         members.check_writable(place, node.arguments[0].span)
     operands = _scalars(unit, others[:count], type, node, name) or [const(type.scalar, 0)]
-    _, *semantics = _integers(unit, others[count:], node, name) or [0]
+    scope, storage_semantics, semantics, *_ = _integers(unit, others[count:], node, name) or [sync.DEVICE, 0, 0]
     node.parameters = (type,) * (1 + count) + tuple(other.type for other in others[count:])
     unit.at(node.span)
     unit.effects += 1
-    if any(semantics):
-        builder.emit(Fence())
-    if count == 2 and type.scalar.is_float:
-        result = Var(type.scalar)
-        for each in place.alternatives(builder):
-            assert isinstance(each, Stored)
-            _swap_floats(builder, result, each.address(), *operands)
-    else:
-        result = storage.atomic(builder, place, update, operands[-1], operands[0] if count == 2 else None)
+    with sync.ordering(builder, scope, storage_semantics | semantics):
+        if count == 2 and type.scalar.is_float:
+            result = Var(type.scalar)
+            for each in place.alternatives(builder):
+                assert isinstance(each, Stored)
+                _swap_floats(builder, result, each.address(), *operands)
+        else:
+            result = storage.atomic(builder, place, update, operands[-1], operands[0] if count == 2 else None)
     return NOTHING if kind == "Store" else scalar_value(result)
 
 
@@ -135,29 +134,34 @@ def _counter(unit: Unit, node: s.Call, name: str) -> Operand:
     return scalar_value(builder.apply(Op.ADD, old, change) if kind == "Decrement" else old)
 
 
-def _synchronising(make: Callable[[], Barrier | Fence] | None) -> Intrinsic:
-    def emit(unit: Unit, node: s.Call, name: str) -> Operand:
-        _check_count(node, name, (0, 3) if name == "memoryBarrier" else (0,))
-        _integers(unit, expressions.in_order(unit, node.arguments).values(), node, name)
-        if name in ("barrier", "memoryBarrierShared", "groupMemoryBarrier") and unit.stage.kind != "compute":
-            raise CompileError(node.span, f"{name} exists only in compute shaders")
-        unit.at(node.span)
-        unit.effects += 1
-        if make:
-            unit.builder.emit(make())
-        return NOTHING
-
-    return emit
-
-
-def _control_barrier(unit: Unit, node: s.Call, name: str) -> Operand:
-    _check_count(node, name, (4,))
-    execution, memory, _, semantics = _integers(unit, expressions.in_order(unit, node.arguments).values(), node, name)
+def _synchronising(unit: Unit, node: s.Call, name: str) -> list[int]:
+    """Checks the call of a barrier or a fence, and gives its scopes and semantics."""
+    _check_count(node, name, {"controlBarrier": (4,), "memoryBarrier": (0, 3)}.get(name, (0,)))
+    given = _integers(unit, expressions.in_order(unit, node.arguments).values(), node, name)
+    if name in ("barrier", "memoryBarrierShared", "groupMemoryBarrier") and unit.stage.kind != "compute":
+        raise CompileError(node.span, f"{name} exists only in compute shaders")
     unit.at(node.span)
-    if semantics and memory in (SCOPES["Device"], SCOPES["QueueFamily"]):
-        unit.builder.emit(Fence())
-    if execution != SCOPES["Invocation"]:
-        unit.builder.emit(Barrier("subgroup" if execution == SCOPES["Subgroup"] else "workgroup"))
+    unit.effects += 1
+    return given
+
+
+def _semantics(storage_semantics: int, order: int) -> int:
+    """With no order, the kinds of memory count for nothing."""
+    return storage_semantics | order if order else 0
+
+
+def _fence(unit: Unit, node: s.Call, name: str) -> Operand:
+    given = _synchronising(unit, node, name)
+    scope, semantics = (given[0], _semantics(*given[1:])) if given else _FENCES[name]
+    sync.fence(unit.builder, scope, semantics)
+    return NOTHING
+
+
+def _barrier(unit: Unit, node: s.Call, name: str) -> Operand:
+    if given := _synchronising(unit, node, name):
+        sync.barrier(unit.builder, given[0], given[1], _semantics(*given[2:]))
+    else:
+        unit.builder.emit(Barrier("subgroup" if name == "subgroupBarrier" else "workgroup"))
     return NOTHING
 
 
@@ -210,29 +214,24 @@ def _clock(unit: Unit, node: s.Call, name: str) -> Operand:
     return Value(numeric(U32, 2), (now, Const(U32, 0))) if "2x32" in name else scalar_value(builder.convert(now, U64))
 
 
-_FENCES = ("memoryBarrier", "memoryBarrierBuffer", "memoryBarrierImage", "memoryBarrierAtomicCounter")
-# One thread runs a whole workgroup, so nothing within one needs ordering.
-_LOCAL_FENCES = (
-    "memoryBarrierShared",
-    "groupMemoryBarrier",
-    *(f"subgroupMemoryBarrier{kind}" for kind in ("", "Buffer", "Shared", "Image")),
-)
+_ANY_MEMORY = sync.SHARED_MEMORY | sync.BUFFER_MEMORY
+_FENCED = {"": _ANY_MEMORY, "Shared": sync.SHARED_MEMORY, "Buffer": sync.BUFFER_MEMORY, "Image": sync.BUFFER_MEMORY}
+_FENCES = {  # the scope and the semantics of each
+    **{f"memoryBarrier{kind}": (sync.DEVICE, memory) for kind, memory in _FENCED.items()},
+    **{f"subgroupMemoryBarrier{kind}": (sync.SUBGROUP, memory) for kind, memory in _FENCED.items()},
+    "memoryBarrierAtomicCounter": (sync.DEVICE, sync.BUFFER_MEMORY),
+    "groupMemoryBarrier": (sync.WORKGROUP, _ANY_MEMORY),
+}
 
 INTRINSICS: dict[str, Intrinsic] = {
     **{f"atomic{kind}": _atomic for kind in _MEMORY_UPDATES},
     **{f"atomicCounter{kind}{suffix}": _counter for kind in _COUNTER_UPDATES for suffix in ("", "ARB")},
-    **dict.fromkeys(_FENCES, _synchronising(Fence)),
-    **dict.fromkeys(_LOCAL_FENCES, _synchronising(None)),
+    **dict.fromkeys(_FENCES, _fence),
     **dict.fromkeys(
         (f"clock{form}{vendor}" for form in ("", "2x32", "Realtime", "Realtime2x32") for vendor in ("ARB", "EXT")),
         _clock,
     ),
-    "barrier": _synchronising(Barrier),
-    "subgroupBarrier": _synchronising(lambda: Barrier("subgroup")),
-    "controlBarrier": _control_barrier,
-    **dict.fromkeys(("coopMatLoad", "coopMatStore"), lambda *call: matrices.load_or_store(*call)),
-    "coopMatMulAdd": lambda *call: matrices.multiply_add(*call),
-    **dict.fromkeys(_BFLOAT_BITS, _bfloat_bits),
+    **dict.fromkeys(("barrier", "subgroupBarrier", "controlBarrier"), _barrier),
     "debugPrintfEXT": _print,
     "assert": _assert,
     "nonuniformEXT": _unchanged,

@@ -11,7 +11,7 @@ from shdr.ir.ops import Op
 from shdr.ir.types import I64, U32, U64
 from shdr.lower import layouts, pointers, storage
 from shdr.lower.storage import Stored
-from shdr.lower.types import ArrayType, Numeric, Reference, Type, numeric
+from shdr.lower.types import ArrayType, Numeric, Qualifiers, Reference, Type, numeric
 from shdr.lower.values import Access, Value
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
@@ -30,7 +30,11 @@ def target(builder: Builder, reference: Value, span: Span) -> Stored:
     qualifiers = replace(type.qualifiers, words=type.qualifiers.words - {"readonly"})
     access = Access(reference.access.name or type.name, qualifiers=qualifiers)
     shape = block_shape(type.block, type.qualifiers)
-    return storage.at(pointers.unpack(builder, reference.parts[0]), type.block, shape, access)
+    return storage.at(pointers.unpack(builder, reference.parts[0]), type.block, shape, access, _alignment(qualifiers))
+
+
+def _alignment(qualifiers: Qualifiers) -> int:
+    return qualifiers.layout.get("buffer_reference_align") or _DEFAULT_ALIGNMENT
 
 
 def construct(builder: Builder, type: Type, argument: Value) -> Value | None:
@@ -68,4 +72,4 @@ def _stride(type: Reference, span: Span) -> int:
     if type.block is None or type.qualifiers is None or (isinstance(last, ArrayType) and last.length is None):
         raise CompileError(span, f"'{type}' has no fixed size, so it takes no arithmetic")
     end = max(field.offset + field.shape.size for field in block_shape(type.block, type.qualifiers).fields)
-    return layouts.round_up(end, type.qualifiers.layout.get("buffer_reference_align") or _DEFAULT_ALIGNMENT)
+    return layouts.round_up(end, _alignment(type.qualifiers))

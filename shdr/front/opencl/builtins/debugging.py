@@ -52,12 +52,12 @@ def _printf(cx: Context, name: str, args: list[Value]) -> Value:
         if match[0].endswith("s") and _text(arg) is None:
             if match[0] != "%s":
                 raise unsupported(cx, "widths for a string that is chosen at run time")
-            cx.emit(Print(format[start : match.start()], tuple(pending)))
+            cx.emit(Print(format[start : match.start()], tuple(pending), whole_line=False))
             _print_string(cx, support.target(cx, name, arg).address())
             start, pending = match.end(), []
         else:
             pending.append(_printed(cx, match[0], arg))
-    cx.emit(Print(format[start:], tuple(pending)))
+    cx.emit(Print(format[start:], tuple(pending), whole_line=False))
     return number(Const(I32, 0))
 
 
@@ -67,7 +67,7 @@ def _print_string(cx: Context, address: Address) -> None:
     with cx.into(block.body), cx.counting(Const(U32, 0), Const(U32, U32.highest)) as index:
         (character,) = cx.load(U8, pointers.indexed(cx, address, index, 1))
         cx.emit(If(cx.apply(Op.EQ, character, Const(U8, 0)), [Break(block.label, span=cx.span)]))
-        cx.emit(Print("%c", ((character,),)))
+        cx.emit(Print("%c", ((character,),), whole_line=False))
 
 
 def _assert(cx: Context, name: str, args: list[Value]) -> Value:

@@ -33,7 +33,9 @@ def _place(cx: Context, name: str, args: list[Value], width: str, half: str) -> 
     type = numeric(F16 if half else element.type.scalar, int(width or 1))
     index = args[-2].scalar if is_integer(args[-2].type) else support.scalar(cx, args[-2], ULONG)
     stride = type.size if half == "a_half" else type.count * type.scalar.size
-    return values.stored(type, pointers.indexed(cx, element.address(), index, stride))
+    place = values.stored(type, pointers.indexed(cx, element.address(), index, stride))
+    place.alignment = type.size if half == "a_half" else type.scalar.size
+    return place
 
 
 def _load(cx: Context, name: str, args: list[Value], *, width: str, half: str = "") -> Value:

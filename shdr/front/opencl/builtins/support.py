@@ -8,11 +8,11 @@ from shdr.front.opencl.context import Context
 from shdr.front.opencl.errors import error_at
 from shdr.front.opencl.evaluating.conversions import convert
 from shdr.front.opencl.evaluating.places import access
-from shdr.front.opencl.evaluating.values import address_of, stored
-from shdr.front.opencl.types import Numeric, Pointer
+from shdr.front.opencl.evaluating.values import address_of
+from shdr.front.opencl.types import Numeric, Pointer, shape_of
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Expr
-from shdr.lower import builtins
+from shdr.lower import builtins, storage
 from shdr.lower.storage import Stored
 from shdr.lower.types import Type
 from shdr.lower.values import Value, vector_value
@@ -43,7 +43,8 @@ def target(b: Builder, name: str, pointer: Value, *, writes: bool = False) -> St
     declared = pointer.type.target
     if writes and declared.space == "constant":  # drivers only warn when a call drops `const`
         raise error_at(b, f"'{name}' cannot write through '{pointer.type}'")
-    return stored(declared.type, address_of(pointer), access(declared.const, declared.space))
+    how, alignment = access(declared.const, declared.space), declared.align or declared.type.align
+    return storage.at(address_of(pointer), declared.type, shape_of(declared.type), how, alignment)
 
 
 def call(b: Builder, name: str, args: Sequence[Value]) -> tuple[Expr, ...]:

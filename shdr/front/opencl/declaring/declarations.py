@@ -13,7 +13,7 @@ from shdr.front.opencl.declaring.copies import Copy
 from shdr.front.opencl.errors import Unsupported, error_at, unsupported
 from shdr.front.opencl.evaluating import values
 from shdr.front.opencl.evaluating.places import Stepping, access
-from shdr.front.opencl.parsing.parser import Node
+from shdr.front.opencl.parsing.syntax import Node
 from shdr.front.opencl.scope import Routine
 from shdr.front.opencl.types import SAMPLER, Array, Handle, Pointer, Qualified, Signature, identical, same, shape_of
 from shdr.ir.nodes import Address, Const, Declare, Memory, Space
@@ -101,7 +101,9 @@ def _variable(cx: Context, node: Node, declared: Qualified) -> None:
         cx.declare(
             name,
             values.stored(
-                type, Address(values.allocate(cx, name, type, Space.SHARED)), access(declared.const, "local")
+                type,
+                Address(values.allocate(cx, name, type, Space.SHARED)),
+                access(declared.const, "local", is_volatile=declared.volatile),
             ),
         )
     elif is_static and not declared.const and type is not SAMPLER:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 
 from pycparser import c_ast
 
@@ -101,6 +102,8 @@ def _subscript(cx: Context, node: Node, *, is_row: bool = False) -> Operand:
     if not isinstance(base.type, Pointer | Array):
         raise error_at(cx, f"'{base.type}' cannot be subscripted")
     element = _dereference(cx, operators.binary(cx, "+", places.read(cx, base), index), "[]")
+    if isinstance(base, Stored) and isinstance(base.type, Array):  # which may be a member of a packed struct
+        element.alignment = math.gcd(element.alignment, base.alignment)
     # A pointer may be taken to the end of an array, with `&` or as a row decays.
     if isinstance(base, Stored) and not cx.addressing and (is_row or not isinstance(element.type, Array)):
         places.require_within(cx, base, element, _spelling(inner))

@@ -47,12 +47,12 @@ class Watched(Stored):
 
 
 @cache
-def _qualifiers(space: str) -> Qualifiers:
-    return Qualifiers(space)
+def _qualifiers(space: str, is_volatile: bool) -> Qualifiers:
+    return Qualifiers(space, frozenset({"volatile"} if is_volatile else ()))
 
 
-def access(is_const: bool, space: str = "private", name: str = "") -> Access:
-    return Access(name, _READ_ONLY if is_const else None, _qualifiers(space))
+def access(is_const: bool, space: str = "private", name: str = "", *, is_volatile: bool = False) -> Access:
+    return Access(name, _READ_ONLY if is_const else None, _qualifiers(space, is_volatile))
 
 
 def space_of(place: Operand) -> str:
@@ -65,14 +65,14 @@ def pointed_at(target: Qualified, address: Address) -> Stored:
     type = target.type
     is_word = isinstance(type, Numeric) and type.count == 1 and type.size >= 4
     kind = Watched if target.volatile and target.space == "global" and is_word else Stored
-    return kind(
-        type, shape_of(type), address.memory, access(target.const, target.space), address.offset, address.subscripts
-    )
+    how, alignment = access(target.const, target.space, is_volatile=target.volatile), target.align or type.align
+    return kind(type, shape_of(type), address.memory, how, address.offset, address.subscripts, alignment=alignment)
 
 
 def pointer_to(b: Builder, place: Stored, type: Type) -> Value:
     """`type` is the place's, or its first element's."""
-    target = Qualified(type, bool(place.access.locked), space_of(place))
+    is_volatile = "volatile" in place.access.qualifiers
+    target = Qualified(type, bool(place.access.locked), space_of(place), volatile=is_volatile)
     return values.located(b, Pointer(target), place.address())
 
 
