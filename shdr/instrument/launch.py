@@ -34,6 +34,7 @@ class Launch:
     reached: Mapping[int, np.ndarray]  # arrays that are reached by address, by region
     defined: Mapping[Memory, np.ndarray]  # for some buffers, a 1 for each byte that was ever written, else 0
     write_only: Collection[Memory]
+    earlier_invocations: int = 0  # of the launches whose stamps are still in the memory that this one uses
     contents: Contents = field(default_factory=dict)  # of the memories that instrumentation added
 
     @property

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -206,3 +208,54 @@ def test_the_last_work_group_may_read_its_own_part_behind_a_local_barrier(check)
     parts, done, seen = np.zeros((3, 4), np.int32)
     assert check(source, 16, local_size=4, parts=parts, done=done, seen=seen) == []
     assert seen.tolist() == [5] * 4
+
+
+@pytest.mark.parametrize(("index", "expected"), [("ID * 4 + 1", set()), ("ID", {(3, 4)})])
+def test_views_of_one_array_may_have_elements_of_different_sizes(check, index, expected):
+    source = f"""layout(std430, binding = 1) readonly buffer Quads {{ ivec4 quads[]; }};
+        void main() {{
+            ivec4 own = quads[ID];
+            data[{index}] = own.x + own.w;
+        }}"""
+    array = np.arange(32, dtype=np.int32)
+    assert pairs(check(source, data=array, quads=array.reshape(8, 4))) == expected
+
+
+def test_a_race_across_a_loops_back_edge_is_found_through_calls(check):
+    findings = check("""shared int tile[8];
+        void put(int x) { tile[ME] = x; barrier(); }
+        void main() {
+            for (int i = 0; i < data[0] + 2; i++) {
+                put(i);
+                if (tile[7 - ME] != i) data[1] = 1;
+            }
+        }""")
+    assert (2, 6) in pairs(findings)
+
+
+def test_one_of_many_readers_may_not_write(check):
+    for who in 0, 7, 15:
+        findings = check(f"void main() {{ int x = data[0];\n x += data[0];\n if (ID == {who}) data[0] = x + 1; }}", 16)
+        assert pairs(findings) & {(1, 3), (2, 3)}
+
+
+def test_too_little_memory_is_an_error_of_shdrs(check, monkeypatch):
+    def refuse(shape, dtype):
+        raise MemoryError
+
+    data = np.zeros(8, np.int32)
+    monkeypatch.setattr("shdr.instrument.shadow.stamps.np", SimpleNamespace(**vars(np) | {"zeros": refuse}))
+    with pytest.raises(shdr.BindingError, match="not enough memory"):
+        check("void main() { data[ID] = 1; }", data=data)
+
+
+def test_small_launches_on_a_large_array_do_not_see_one_another(build):
+    source = "buffer Data { int data[]; }; uniform int step; void main() { data[gl_GlobalInvocationID.x * step]++; }"
+    launch, data = build(source, check=True, local_size=1)[2], np.zeros(1 << 16, np.int32)
+    for _ in range(2):
+        launch(data, step=9)
+        with pytest.raises(shdr.CheckError) as caught:
+            launch(data, step=0)
+        assert [(each.invocation[0], each.other_invocation[0], each.count) for each in caught.value.findings] == [
+            (1, 0, 1)
+        ]

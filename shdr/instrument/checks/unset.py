@@ -51,7 +51,7 @@ class Flag(NamedTuple):
 
 def _is_scalar(variable: n.Var) -> bool:
     """Whether the shader knows it as a scalar, rather than as a part of something."""
-    return bool(variable.name) and not any(mark in variable.name for mark in ".[")
+    return bool(variable.name) and not variable.part
 
 
 def _may_be_unset(rewriter: Rewriter, hosted: bool) -> list[n.Memory]:
@@ -62,7 +62,7 @@ def _may_be_unset(rewriter: Rewriter, hosted: bool) -> list[n.Memory]:
         memory
         for memory in memories.accessed
         if (memory.space is n.Space.SHARED and not memory.zeroed)
-        or (memory.space is n.Space.PRIVATE and (memory in declared or memory in copied_to))
+        or (memory.space is n.Space.PRIVATE and not memory.zeroed and (memory in declared or memory in copied_to))
         or (memory.space is n.Space.BUFFER and hosted and memory is not REACHED and memory not in memories.texels)
     ]
 
@@ -101,6 +101,8 @@ class Unset(Check):
                 self._flags[function, index].assign(flag)
 
     def before(self, statement: n.Statement) -> None:
+        if not (self._flags or self._mirrors.of):
+            return
         self._used = defaultdict(list)
         flags = self._new_flags(statement)
         self._report_uses()

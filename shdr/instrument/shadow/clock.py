@@ -12,6 +12,8 @@ remainder. Workgroups run one after another. No barrier orders two of them; only
 
 from __future__ import annotations
 
+import numpy as np
+
 from shdr.instrument.code import Term
 from shdr.instrument.launch import Launch
 from shdr.instrument.rewriter import Frame, Observer, Rewriter
@@ -61,6 +63,7 @@ class Clock(Observer):
         # If all invocations of a workgroup tick together, they need not exchange their times at a barrier.
         self.in_step = not barriers or rewriter.divergent.isdisjoint([*barriers, *self._fences])
         self._latest = n.Memory("clock", n.Space.SHARED, 4 * (1 + len(SPACES)))  # of `now`, and of `fenced`
+        self._earlier = rewriter.new_memory("clock.earlier", n.Space.UNIFORM, 4)
 
     def _new_times(self) -> Times:
         return {space: self.rewriter.new_global(U32) for space in SPACES}
@@ -68,14 +71,22 @@ class Clock(Observer):
     def supply(self, launch: Launch) -> None:
         if launch.slots >= U32.highest:
             raise BindingError(f"the checker takes fewer than {U32.highest:,} invocations, not {launch.slots:,}")
+        launch.contents[self._earlier] = np.array([launch.earlier_invocations], np.uint32)
 
     def start(self) -> None:
         code = self.code
-        code.assign(self.first_in_group, self.group() * code.group_size() + 1)
+        code.assign(self.first_in_group, self._before_launch() + self.group() * code.group_size() + 1)
         code.assign(self.who, self.first_in_group + code.id(Id.LOCAL_INDEX))
 
     def group(self) -> Term:
         return self.code.linear(Id.GROUP_ID, Id.GROUP_COUNT, U32)
+
+    def _before_launch(self) -> Term:
+        """Stamps with a `who` up to this are empty, or left from earlier launches."""
+        return self.code.load(U32, n.Address(self._earlier))[0]
+
+    def slot_of(self, who: Term) -> Term:
+        return who - self._before_launch() - 1
 
     def is_in_group(self, who: Term) -> Term:
         return who - self.first_in_group < self.code.group_size()
@@ -91,13 +102,15 @@ class Clock(Observer):
 
     def decode(self, launch: Launch, stamp: int) -> tuple[Size, list[Frame]]:
         who, when = divmod(stamp, 1 << 32)
-        return launch.slot(who - 1), self.rewriter.frames((when >> _FLAG_BITS) % self.rewriter.site_count)
+        return launch.slot(who - launch.earlier_invocations - 1), self.rewriter.frames(
+            (when >> _FLAG_BITS) % self.rewriter.site_count
+        )
 
     def is_live(self, stamp: Term, is_shared: Term) -> Term:
         """Whether a stamp is of this memory's lifetime, and no workgroup barrier has ordered it since."""
         who = who_of(stamp)
         return self.is_in_group(who).choose(
-            when_of(stamp) >= in_space(self.ordered, is_shared), who.differs(0) & ~is_shared
+            when_of(stamp) >= in_space(self.ordered, is_shared), (who > self._before_launch()) & ~is_shared
         )
 
     def is_concurrent(self, stamp: Term, is_shared: Term) -> Term:

@@ -60,15 +60,17 @@ class Fences(Observer):
         launch.contents[self._carried] = np.zeros(_BITS, np.uint64)
         launch.contents[self._in_group] = np.zeros(math.prod(launch.local_size) * _ROW // 8, np.uint64)
         launch.contents[self._by_group] = np.zeros(math.prod(launch.groups) * _ROW // 8, np.uint64)
-        launch.contents[self._to_device] = np.zeros(launch.slots + 1, np.uint32)
+        launch.contents[self._to_device] = np.zeros(launch.slots, np.uint32)
 
     def _local_row(self, who: Term, offset: int = 0) -> n.Address:
         return self.code.element(self._in_group, who - self._clock.first_in_group, _ROW, offset)
 
     def _group_row(self, who: Term, offset: int = 0) -> n.Address:
-        return self.code.element(self._by_group, (who - 1) // self.code.group_size(), _ROW, offset)
+        return self.code.element(self._by_group, self._clock.slot_of(who) // self.code.group_size(), _ROW, offset)
 
     def start(self) -> None:
+        """The use of shared memory keeps a gang within one workgroup, which the rows by local index rely on."""
+        self.code.load(U64, n.Address(self._acquired_by_group))
         self.code.store(self._local_row(self._clock.who), [self.code.constant(U64, 0)] * (_ROW // 8))
 
     def orders(self, stamp: Term, is_shared: Term) -> Term:
@@ -84,7 +86,7 @@ class Fences(Observer):
         in_group = clock.is_in_group(who) & (when < time) & variables.has(self._acquired_since_barrier)
 
         (variables,), (by_group,) = code.load(U64, self._group_row(who)), code.load(U32, self._group_row(who, _TIMES))
-        (own,) = code.load(U32, code.element(self._to_device, who, 4))
+        (own,) = code.load(U32, code.element(self._to_device, clock.slot_of(who), 4))
         is_released = (when < own.apply(Op.MAX, by_group)) | (is_atomic & own.differs(0))
         # Behind a barrier that does not order buffers, an invocation's own workgroup is like any other.
         is_far = ~is_shared & (~clock.is_in_group(who) | clock.has_met(stamp))
@@ -137,7 +139,7 @@ class Fences(Observer):
         with code.when(to_device):
             code.atomic(Update.OR, self._group_row(clock.who), bit)
             code.store(self._group_row(clock.who, _TIMES), [clock.ordered[n.Space.BUFFER]])
-            code.store(code.element(self._to_device, clock.who, 4), [self._fenced_for_device])
+            code.store(code.element(self._to_device, clock.slot_of(clock.who), 4), [self._fenced_for_device])
 
 
 def _releases_to_device(statement: n.Statement) -> bool:

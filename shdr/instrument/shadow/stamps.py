@@ -7,8 +7,10 @@ and atomic writes. A plane has a stamp for each granule. A spare plane comes fir
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+import mmap
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -48,6 +50,8 @@ _SHARED = 0x10
 _INLINE = 0x20  # the launch is large, and the granule is the one that the code was written for
 _GRANULE_SHIFT = 8  # the granule's logarithm
 _KINDS_SHIFT = 16
+
+_STAMPS_EACH = 1024  # a launch with more for each invocation probably touches few of them
 
 
 class Layout(NamedTuple):
@@ -118,6 +122,7 @@ class Stamps(Observer):
     def __init__(self, rewriter: Rewriter, kinds: Mapping[n.Memory, set[Kind]]) -> None:
         super().__init__(rewriter)
         self._memories, self._kinds = rewriter.memories, kinds
+        self._kept: deque[tuple[np.ndarray, int]] = deque(maxlen=1)  # threads may take from it at once
         count = len(self._memories.listed)
         self._stamps = rewriter.new_memory("stamps", n.Space.BUFFER)
         self._layouts = rewriter.new_memory("stamps.layouts", n.Space.UNIFORM, 4 * count, static=True)
@@ -159,9 +164,30 @@ class Stamps(Observer):
             needed = end if extent.planes else needed
         if needed > U32.highest:
             raise MemoryError
-        # Zeroed pages take no room until they are written, and most of a spare plane never is.
-        launch.contents[self._stamps] = np.zeros(needed, np.uint64)
+        launch.contents[self._stamps] = self._allocate(launch, needed)
         launch.contents |= {self._layouts: np.array(layouts, np.uint32), self._places: places}
+
+    def _allocate(self, launch: Launch, count: int) -> np.ndarray:
+        """Pages take no room until they are written, and most of a spare plane never is.
+
+        A small launch on large arrays would spend its time on fresh pages. So it gets no huge ones, which NumPy asks
+        for, and takes over those of the last such launch. It numbers its invocations on from that one's.
+        """
+        if count <= _STAMPS_EACH * launch.slots:
+            return np.zeros(count, np.uint64)
+        with suppress(IndexError):
+            stamps, used = self._kept.pop()
+            if len(stamps) >= count and used + launch.slots < U32.highest:
+                launch.earlier_invocations = used
+                return stamps
+        try:
+            return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY), np.uint64)
+        except OSError:
+            raise MemoryError from None
+
+    def collect(self, launch: Launch) -> None:
+        if (stamps := launch.contents[self._stamps]).base is not None:
+            self._kept.append((stamps, launch.earlier_invocations + launch.slots))
 
     def _layout_word(self, launch: Launch, extent: _Extent, number: int) -> int:
         word = sum(1 << plane for plane in extent.planes) | sum(1 << kind for kind in extent.racing) << _KINDS_SHIFT

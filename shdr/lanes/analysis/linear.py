@@ -9,7 +9,7 @@ from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
 from shdr.lanes import tuning
 from shdr.lanes.analysis.effects import incoming
 from shdr.lanes.ir.algebra import bit_fields
-from shdr.lanes.ir.flow import Access, Join, walk
+from shdr.lanes.ir.flow import Access, Join, Machine, MachineOp, Step, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
 
@@ -37,10 +37,14 @@ class Ends:
     in_order: Value
 
 
+def _is_unpredictable(step: Step) -> bool:
+    return isinstance(step, Access) or (isinstance(step, Machine) and step.op is MachineOp.ARGUMENTS)
+
+
 class Splitter:
     def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
-        self._loaded = {result for step in walk([root]) if isinstance(step, Access) for result in step.results}
+        self._loaded = {result for step in walk([root]) if _is_unpredictable(step) for result in step.results}
         self._sources = incoming(root)
         self._forms: dict[Value, Form] = {}
 
@@ -96,7 +100,7 @@ class Splitter:
         return [abs(SIGNED[w.type.bits].wrap(w.data)) for w in weights] + ([] if step is None else [step])
 
     def is_loaded(self, form: Form) -> bool:
-        """Whether the lanes differ by integers that were read from memory, and so are rarely in order."""
+        """Whether the lanes differ by integers from memory or from a caller, and so are rarely in order."""
         pending, seen = list(form.terms), set[Value]()
         while pending and len(seen) < 32:
             value = pending.pop()
