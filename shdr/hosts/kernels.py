@@ -47,7 +47,7 @@ class HostKernel(Executable):
 
     def __init__(self, program: Program, name: str, source: Callable[[], Source]) -> None:
         self._session = session.current()
-        checking = {"check": True} if self._session.check else {}
+        checking = {"check": True, "ignore": self._session.ignore} if self._session.check else {}
         super().__init__(program, Options().changed(checking))
         self._name, self._source = name, source
         self._reported: set[Hashable] = set()
@@ -115,7 +115,7 @@ class HostKernel(Executable):
         return self._identity, finding.kind, lines
 
     def _tell_of_ignored(self) -> None:
-        places = self.instrumented.ignored if self.instrumented else {}
+        places = self.ignored
         if (count := sum(map(len, places.values()))) != self._ignored:
             self._ignored = count
             self._session.send(Ignored(places))

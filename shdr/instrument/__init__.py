@@ -42,14 +42,17 @@ def instrument(
     program: Program,
     check: bool | Literal["nan"] = False,
     probes: Sequence[Probe] = (),
-    ignore: Sequence[str] = (),
+    ignored: Matches | None = None,
     hosted: bool = False,
 ) -> Instrumented | None:
-    """`hosted` adds the checks that need another program's knowledge of its buffers: see `watch`."""
+    """Findings that match a key of `ignored` are added to its set, and not raised.
+
+    `hosted` adds the checks that need another program's knowledge of its buffers: see `watch`.
+    """
     if program.entry is None:
         return None
     with limits.deep_recursion():
-        return Instrumented(program, check, probes, Ignoring(ignore), hosted)
+        return Instrumented(program, check, probes, Ignoring(ignored or {}), hosted)
 
 
 class Instrumented:
@@ -71,10 +74,6 @@ class Instrumented:
         self.program = rewriter.rewrite(self._observers)
         self.ordered = bool(check or prints)
         self._layout = FrameLayout(self.program)
-
-    @property
-    def ignored(self) -> Matches:
-        return self._ignoring.matches
 
     @contextmanager
     def watch(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple, get_args
 
 from shdr.instrument.findings import Finding, Kind
@@ -48,9 +48,8 @@ def _components(path: str) -> tuple[str, ...]:
 class Ignoring:
     """Filters the findings of a kernel's launches, and remembers what each entry has matched."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.entries = {text: parse(text) for text in texts}
-        self.matches: dict[str, set[Hashable]] = {text: set() for text in texts}
+    def __init__(self, matches: Matches) -> None:
+        self.entries, self.matches = {text: parse(text) for text in matches}, matches
 
     def covers(self, kind: Kind, file: str, line: int) -> bool:
         return any(entry.matches(kind, file, line) for entry in self.entries.values())
@@ -70,12 +69,17 @@ class Ignoring:
         return kept
 
 
+def merged(kernels: Iterable[Matches]) -> Matches:
+    found: dict[str, set[Hashable]] = {}
+    for matches in kernels:
+        for text, findings in matches.items():
+            found.setdefault(text, set()).update(findings)
+    return found
+
+
 def summary(kernels: Iterable[Matches]) -> list[str]:
     """Lines that say how many findings some kernels ignored in all, and which entries matched nothing in any."""
-    merged: dict[str, set[Hashable]] = {}
-    for matches in kernels:
-        for text, found in matches.items():
-            merged.setdefault(text, set()).update(found)
-    count = len(set().union(*merged.values()))
+    matches = merged(kernels)
+    count = len(set().union(*matches.values()))
     lines = [f"{count:,} {'finding was' if count == 1 else 'findings were'} ignored"] if count else []
-    return lines + [printable(f"ignoring '{text}' matched nothing") for text, found in merged.items() if not found]
+    return lines + [printable(f"ignoring '{text}' matched nothing") for text, found in matches.items() if not found]

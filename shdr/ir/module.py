@@ -32,6 +32,10 @@ class Module(ABC):
     def program(self, entry: str | None = None) -> Program:
         """The program of an entry point, or of the only one. With none at all, a program with no entry."""
 
+    def portability_errors(self) -> list[CompileError]:
+        """What shdr accepts but the language's own API refuses, for the `limits` option."""
+        return []
+
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
         """The overloads of each function that Python may call."""
         return {}

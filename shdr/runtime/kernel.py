@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from shdr.conventions import loading
-from shdr.front import languages
+from shdr.front import languages, modules
 from shdr.ir.module import Module
 from shdr.ir.program import Kind, Program, Size
 from shdr.ir.usage import Usage
@@ -46,6 +46,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[OptionArguments]) -> Ke
     vertex: the path of a vertex shader that gives a fragment shader its inputs; "PATH:ENTRY" chooses one of several.
     unset: "zero" lets a call leave out uniforms that the shader reads.
     check: True runs under the checker; "nan" also stops where a NaN or an infinity arises.
+    ignore: findings to leave out, each "KIND", "KIND:FILE" or "KIND:FILE:LINE".
+    limits: "webgpu", "vulkan", "opengl" or "opencl" refuses what not every such device offers.
     engine: "numba", "python" or "gpu".
     subgroup_size: 4, 8, 16, 32 (the default) or 64.
     threads: how many cores to use; all by default.
@@ -111,6 +113,10 @@ class Kernel:
             vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
             shader = loading.Content(name, content)
             file, module, program = loading.load(shader, settings, options.language, options.kind, vertex)
+            if options.limits == "webgpu":
+                with modules.translating():
+                    if errors := module.portability_errors():
+                        raise CompileError.of(errors)
             runner = Runner(program, options, self._probes, module)
             vertices = {vertex.name: vertex.content} if vertex else {}
             self._origin = Origin(origin.path, file.binary or file.text, name, settings.includes, vertices)
@@ -171,7 +177,10 @@ class Kernel:
         if size == self.local_size:
             return self
         if size not in self._resized:
+            if self.runner.portability:
+                self.runner.portability.check_local_size(size)
             self._resized[size] = self.with_options(local_size=size)
+            self._resized[size].runner.ignored = self.runner.ignored
         return self._resized[size]
 
     def _remember(self, key: object, launch: Launch) -> Launch:
@@ -220,6 +229,11 @@ class Kernel:
     @property
     def path(self) -> str | None:
         return self._origin.path
+
+    @property
+    def ignored(self) -> dict[str, int]:
+        """For each entry of `ignore`, how many different findings it has matched in this kernel's launches."""
+        return {entry: len(findings) for entry, findings in self.runner.ignored.items()}
 
     # The rest of shdr needs the following, which are no part of the stable interface.
 

@@ -32,6 +32,8 @@ class OptionArguments(TypedDict, total=False):
     vertex: str | os.PathLike[str] | None
     unset: Literal["error", "zero"]
     check: bool | Literal["nan"]
+    ignore: str | Iterable[str] | None
+    limits: Literal["webgpu", "vulkan", "opengl", "opencl"] | None
     engine: Literal["numba", "python", "gpu"]
     subgroup_size: int | None
     threads: int | None
@@ -55,6 +57,8 @@ class Options:
     language: Language | None = None
     prelude: tuple[str, ...] = ()
     vertex: str | None = None
+    ignore: tuple[str, ...] = ()
+    limits: str | None = None
 
     def changed(self, changes: Mapping[str, Any]) -> Options:
         """These options with others over them. Defines and constants add to those that are there; None resets."""
@@ -171,6 +175,17 @@ def _text(name: str, value: Any) -> str:
     return value
 
 
+def _ignore(name: str, value: Any) -> tuple[str, ...]:
+    entries = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    if not all(isinstance(entry, str) for entry in entries):
+        raise _refusal(name, 'a list of "KIND", "KIND:FILE" or "KIND:FILE:LINE"', value)
+    from shdr.instrument.ignoring import parse
+
+    for entry in entries:
+        parse(entry)
+    return entries
+
+
 def _threads(name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or value < 1:
         raise _refusal(name, "a whole number, 1 or more", value)
@@ -195,6 +210,8 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "vertex": _path,
     "unset": _one_of("error", "zero"),
     "check": _one_of(False, True, "nan"),
+    "ignore": _ignore,
+    "limits": _one_of("webgpu", "vulkan", "opengl", "opencl"),
     "engine": _one_of("numba", "python", "gpu"),
     "subgroup_size": _one_of(4, 8, 16, 32, 64),
     "threads": _threads,

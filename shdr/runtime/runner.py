@@ -23,7 +23,9 @@ from shdr.support.lazy import cached_property
 class Runner(Executable):
     def sibling(self, program: Program) -> Runner:
         """A runner with the same options for another program of the same source."""
-        return Runner(program, self.options, self._probes)
+        runner = Runner(program, self.options, self._probes)
+        runner.ignored = self.ignored
+        return runner
 
     @cached_property
     def names(self) -> Names:

@@ -19,6 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("shdr", "golden tests of shaders")
     group.addoption("--shdr-engine", choices=("numba", "python", "gpu"), help="run the shaders on this engine")
     group.addoption("--shdr-check", action="store_true", help="run the shaders under the checker")
+    group.addoption("--shdr-nan", action="store_const", const="nan", dest="shdr_check", help="and look for NaNs too")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> GoldenFile | None:

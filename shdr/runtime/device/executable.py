@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +47,14 @@ class Executable:
             if program.entry:
                 require_bounded(program.entry)
             self.usage = usage_of(program)
+        # For each entry of `ignore`, the findings that it has matched. The executables of one kernel share it.
+        self.ignored: dict[str, set[Hashable]] = {entry: set() for entry in options.ignore}
+        self.portability = None
+        if options.limits:
+            from shdr.runtime.device.portability import Portability
+
+            self.portability = Portability(program, self.usage, options.limits)
+            self.portability.check_shader()
         self._waiting_bytes = self.usage.private_bytes if self.usage.barriers else 0
 
     @cached_property
@@ -60,7 +68,7 @@ class Executable:
             from shdr.instrument import instrument
 
         with limits.deep_recursion():
-            return instrument(self.program, options.check, self._probes, hosted=self.hosted)
+            return instrument(self.program, options.check, self._probes, self.ignored, hosted=self.hosted)
 
     @cached_property
     def variants(self) -> Variants:
@@ -88,9 +96,11 @@ class Executable:
             return NumbaEngine(self.variants, self.options.threads)
 
     def checked(self, dispatch: Dispatch) -> Dispatch:
-        """Raises if the engines could not run a launch as the shader means it."""
+        """Raises if the engines could not run a launch as the shader means it, or if it passes the `limits`."""
         if self.program.whole_subgroups:
             _require_whole_subgroups(dispatch.grid, self.program.subgroup_size or DEFAULT_SUBGROUP_SIZE)
+        if self.portability:
+            self.portability.check_launch(dispatch, self.variants.layout)
         if self._waiting_bytes:
             _require_room(dispatch.grid, self._waiting_bytes)
         if self.usage.atomics:

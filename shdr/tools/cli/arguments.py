@@ -31,6 +31,7 @@ from shdr.tools.jobs.job import (
 
 ENGINES = ("numba", "python", "gpu")
 LANGUAGES = ("glsl", "opencl", "spirv", "wgsl", "hlsl", "slang")
+LIMITS = ("webgpu", "vulkan", "opengl", "opencl")
 SHADER_HELP = "a shader, a pipeline's .toml file, a RetroArch preset, or a test's NAME.test.toml[::CASE]"
 STANDARD_OUTPUT = Path("-")
 
@@ -112,6 +113,13 @@ def add_load_arguments(parser: ArgumentParser) -> None:
     add("--kind", choices=("compute", "fragment", "opencl"), help="by default, told from the suffix or the content")
     add("--local-size", type=size, metavar="SIZE", help="the workgroup size; overrides the shader's")
     add("--subgroup-size", type=int, choices=(4, 8, 16, 32, 64), metavar="N", help="4 to 64 (default: 32)")
+    add_checking_arguments(parser)
+
+
+def add_checking_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("checking").add_argument
+    add("--ignore", action="append", metavar="KIND[:FILE[:LINE]]", help="leave out these findings; may be repeated")
+    add("--limits", choices=LIMITS, help="refuse what not every device of this API offers")
 
 
 def add_launch_arguments(parser: ArgumentParser) -> None:
@@ -163,7 +171,10 @@ def is_test(shader: Path) -> bool:
 
 def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
     """`options` are further ones for `shdr.load`."""
-    given = {name: getattr(arguments, name, None) for name in (*_PLAIN_OPTIONS, "include_dirs", "prelude", "vertex")}
+    given = {
+        name: getattr(arguments, name, None)
+        for name in (*_PLAIN_OPTIONS, "include_dirs", "prelude", "vertex", "ignore", "limits")
+    }
     given["defines"] = dict(arguments.defines or ())
     given["constants"] = {constant_key(name): _literal(name, text) for name, text in arguments.constants or ()}
     return Launch(shader, {name: value for name, value in given.items() if value} | options)

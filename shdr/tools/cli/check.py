@@ -17,6 +17,7 @@ from shdr.front.glsl import Translation
 from shdr.front.languages import ALL_SUFFIXES, is_whole_shader
 from shdr.front.text.loading import entry_point_in
 from shdr.front.text.reading import read_source, without_comments
+from shdr.instrument.ignoring import merged
 from shdr.runtime.kernel import Kernel
 from shdr.support.errors import CheckError, CompileError, ShdrError
 from shdr.support.files import files_under
@@ -30,6 +31,7 @@ from shdr.tools.cli.arguments import (
     launch_from,
 )
 from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, counted, notify, report, say
+from shdr.tools.cli.ignored import Ignored
 from shdr.tools.cli.outputs import destinations, run_and_save
 from shdr.tools.data import DataError
 from shdr.tools.golden.cases import chosen_cases
@@ -41,7 +43,8 @@ EXAMPLES = """
 shdr check shaders/*.comp -I shaders/include -D TILE=16
 shdr check reduce.comp --buffer values=random:1024 --groups 8
 shdr check shade.frag --size 64x64 --nan
-shdr check --json shaders/
+shdr check matmul.test.toml --ignore bounds:matmul.comp:31
+shdr check --json --limits webgpu shaders/
 """
 
 JSON_VERSION = 1
@@ -50,7 +53,7 @@ JSON_VERSION = 1
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="SHADER", help="shaders, folders of them, pipelines, or tests")
     parser.add_argument("--json", action="store_true", help="print the errors and findings as JSON")
-    parser.add_argument("--nan", action="store_true", help="also stop where a NaN or an infinity first arises")
+    parser.add_argument("--nan", action="store_true", help="also find the first NaN or infinity, and undefined results")
     add_launch_arguments(parser)
     add_frame_arguments(parser)
     parser.usage = "%(prog)s SHADER [SHADER ...] [options]"
@@ -61,9 +64,13 @@ def main(arguments: Namespace) -> int:
     launching = all(describes_a_launch(arguments, shader) for shader in shaders)
     if arguments.nan and not launching:
         raise UsageError("--nan needs a launch: give the arguments of 'shdr run', or a golden test")
-    results = [(shader, _error(arguments, shader)) for shader in shaders]
+    ignored = Ignored()
+    results = [(shader, _error(arguments, shader, ignored)) for shader in shaders]
     if arguments.json:
-        print(json.dumps({"shdr": JSON_VERSION, "shaders": [_record(*result) for result in results]}, indent=2))
+        counts = {entry: len(findings) for entry, findings in merged(ignored.matches).items()}
+        records = {"shdr": JSON_VERSION, "shaders": [_record(*result) for result in results]}
+        print(json.dumps(records | ({"ignored": counts} if counts else {}), indent=2))
+    ignored.say()
     failed = sum(error is not None for _, error in results)
     if not arguments.json and (len(results) > 1 or not failed):
         verdict = "ran with no findings" if launching else "compiled"
@@ -88,11 +95,12 @@ def _shaders_under(folder: Path) -> list[Path]:
     return shaders
 
 
-def _error(arguments: Namespace, shader: Path) -> ShdrError | None:
+def _error(arguments: Namespace, shader: Path, ignored: Ignored) -> ShdrError | None:
     try:
         if describes_a_launch(arguments, shader):
             files = destinations(arguments.outs)
-            prepared = prepare(job_from(arguments, shader, check="nan" if arguments.nan else True), notify)
+            job = job_from(arguments, shader, check="nan" if arguments.nan else True)
+            prepared = prepare(job, notify, ignored.follow)
             with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # printf must not spoil the JSON
                 run_and_save(files, prepared, every_frame=bool(arguments.frames))
         else:

@@ -9,18 +9,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shdr.instrument.probes.coverage import Coverage
-from shdr.runtime.kernel import with_probes
+from shdr.runtime.kernel import Kernel, with_probes
 from shdr.support.errors import NotForThisGpu, ShdrError
 from shdr.support.files import write_atomically
-from shdr.tools.cli.arguments import ENGINES, amount
+from shdr.tools.cli.arguments import ENGINES, add_checking_arguments, amount
 from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, notify, say
+from shdr.tools.cli.ignored import Ignored
 from shdr.tools.data import DataError
 from shdr.tools.data.files import about
 from shdr.tools.golden import report
 from shdr.tools.golden.cases import Case, chosen_cases
 from shdr.tools.golden.discovery import SUFFIX, split_case, test_files
 from shdr.tools.golden.judging import Mismatch
-from shdr.tools.jobs.stages import Adapter, unchanged
+from shdr.tools.jobs.stages import Adapter
 
 EXAMPLES = """
 shdr test examples/
@@ -37,12 +38,15 @@ uniforms.gain = 0.5
 inputs.x = { seed = 1, shape = 256 }    # or [1, 2, 3], or "x.npy"
 """
 
+_OPTIONS = ("check", "ignore", "limits", "engine", "timeout")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help=f"folders, NAME{SUFFIX}[::CASE] or shaders (default: this folder)")
     add("--update", action="store_true", help="record the outputs that are new or differ")
     add("--check", action="store_true", help="run under the checker; a finding fails its test")
+    add("--nan", action="store_true", help="as --check; a NaN, an infinity or an undefined result fails it too")
     add("--coverage", action="store_true", help="print the lines and branches that never ran, and write LCOV")
     add(
         "--lcov",
@@ -54,14 +58,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE.html", help="write a page that shows each failure")
     add("--engine", choices=ENGINES, help="default: numba")
     add("--timeout", type=amount, metavar="SECONDS", help="fail a test whose launch takes longer")
+    add_checking_arguments(parser)
 
 
 def main(arguments: Namespace) -> int:
+    arguments.check = "nan" if arguments.nan else arguments.check
     if arguments.engine == "gpu" and (arguments.check or arguments.coverage):
-        raise UsageError("--check and --coverage need an engine on the CPU")
+        raise UsageError("--check, --nan and --coverage need an engine on the CPU")
     chosen = [each for text in arguments.paths or ["."] for each in _chosen(text)]
-    coverage = Coverage()
-    adapt = (lambda kernel: with_probes(kernel, coverage)) if arguments.coverage else unchanged
+    coverage, ignored = Coverage(), Ignored()
+
+    def adapt(kernel: Kernel) -> Kernel:
+        return ignored.follow(with_probes(kernel, coverage) if arguments.coverage else kernel)
+
     tally: Counter[str] = Counter()
     failures = []
     for file, case_name in dict.fromkeys(chosen):
@@ -74,6 +83,8 @@ def main(arguments: Namespace) -> int:
         say(f"\n{coverage.report()}\n")
         with about(arguments.lcov):
             write_atomically(arguments.lcov, coverage.lcov().encode(errors="surrogateescape"))
+    if arguments.check:
+        ignored.say()
     others = "".join(f", {tally[outcome]} {outcome}" for outcome in ("skipped", "updated") if tally[outcome])
     summary = f"{tally['passed']} passed, {tally['FAILED']} failed{others}"
     if arguments.report:
@@ -104,7 +115,7 @@ def _outcomes(file: Path, only: str, arguments: Namespace, adapt: Adapter) -> It
 
 
 def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Adapter) -> tuple[str, list[Mismatch]]:
-    options = {name: value for name in ("check", "engine", "timeout") if (value := getattr(arguments, name))}
+    options = {name: value for name in _OPTIONS if (value := getattr(arguments, name))}
     try:
         run = case.run(adapt, **options)
         updated = arguments.update and case.record(run, all_cases, lambda text: notify(f"{case}: {text}"))

@@ -71,8 +71,11 @@ class Case:
         return f"{self.file}::{self.name}"
 
     def run(self, adapt: Adapter = unchanged, **options: Any) -> Run:
-        """Runs the case. `options` are those of `shdr.load`, and override the description's."""
-        prepared = prepare(replace(self.job, options={**self.job.options, **options}), ignore, adapt)
+        """Runs the case. `options` are those of `shdr.load`, and override the description's; `ignore` adds to it."""
+        changed = {**self.job.options, **options}
+        if isinstance(options.get("ignore"), list):
+            changed["ignore"] = [*self.job.options.get("ignore", ()), *options["ignore"]]
+        prepared = prepare(replace(self.job, options=changed), ignore, adapt)
         if not prepared.outputs:
             raise DataError("the shader writes nothing, so there is nothing to compare")
         inputs = {name: array.copy() for name, array in prepared.arrays.items() if name in self.job.inputs}

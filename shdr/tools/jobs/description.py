@@ -76,6 +76,8 @@ _OPTIONS = {
     "local_size": SIZE,
     "subgroup_size": COUNT,
     "unset": TEXT,
+    "ignore": Rule("a list of findings to leave out", lambda value: _is_list_of(value, str)),
+    "limits": TEXT,
     "engine": TEXT,
     "timeout": AMOUNT,
 }
