@@ -64,4 +64,5 @@ class Variant:
     shared_sizes: tuple[int, ...] = ()  # of `FrameLayout.launch_sized`
     huge: bool = False  # some buffer has 2 GiB or more, or the global size reaches 2**31 on an axis
     ordered: bool = False  # whole workgroups run one after another, each invocation in its own workgroup's gangs
+    large: bool = False  # a hint that the launch is worth every optimisation
     no_alias: bool = False  # no buffer that the program writes overlaps another; worth finding out for a large launch

@@ -10,18 +10,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from shdr.ir.frame import Variant
-from shdr.ir.nodes import Function, Memory
+from shdr.ir.nodes import Space
 from shdr.ir.program import Program
-from shdr.lanes import switches
+from shdr.lanes import switches, tuning
 from shdr.lanes.access import lower_accesses
 from shdr.lanes.access.site import Context
 from shdr.lanes.analysis import estimates, shaping
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.analysis.uniformity import infer_uniformity
-from shdr.lanes.build.flatten import Choices, Flattener
-from shdr.lanes.build.memories import NeedsMemory
-from shdr.lanes.build.storage import Storage, promotable
+from shdr.lanes.build.flatten import Builder, Choices, Findings, Flattener
+from shdr.lanes.build.storage import Storage, accesses_in
 from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.flow import Machine, MachineOp, values_in, walk
 from shdr.lanes.ir.validate import Form, validate
@@ -46,8 +45,6 @@ from shdr.lanes.remarks import divergent_branches
 from shdr.lanes.routines import ENTRY, GangProgram, Routine, is_hot
 from shdr.lanes.tuning import Vectors
 
-MOST_PROMOTIONS = 3  # rounds; an array that moves to variables may make another's indices constant
-
 Observer = Callable[[str, Routine], None]  # is shown each routine after each pass, with the pass's name
 
 
@@ -57,6 +54,7 @@ class Pass:
     run: Callable[[Routine], None]
     needs: tuple[str, ...] = ()  # the passes that must come before it
     optional: bool = False  # skipping it costs only speed, and `switches` can
+    is_cheap: bool = False  # optional, but quick code has it too
     applies: Callable[[Variant], bool] = lambda _: True
     gives: Form = Form.NONE  # what holds from here on, which the validator then checks
 
@@ -91,6 +89,7 @@ def _tabulate(r: Routine) -> None:
 
 def _estimate_cost(r: Routine) -> None:
     r.program.costs[r.name] = estimates.cost(r.root, r.g.width, r.program.costs)
+    r.trips = estimates.counted_trips(r.g, r.root) if r.program.is_quick else {}
     r.program.remarks += divergent_branches(r.root) if r.name == ENTRY else []
 
 
@@ -111,8 +110,17 @@ def _plan_prefetches(r: Routine) -> None:
 def _lower_accesses(r: Routine) -> None:
     interior = InteriorSplitter(r.g, r.root) if r.variant.long_rows and switches.enabled("row_interiors") else None
     splitter, program = Splitter(r.g, r.root), r.program
+    is_frugal = program.is_quick or r.flattener.is_cold
     context = Context(
-        r.g, r.storage, program.vectors, splitter, r.private_copies, program.remarks, interior, program.is_hot
+        r.g,
+        r.storage,
+        program.vectors,
+        splitter,
+        r.private_copies,
+        program.remarks,
+        interior,
+        program.is_hot,
+        is_frugal,
     )
     lower_accesses(context, r.root)
 
@@ -136,7 +144,7 @@ def _no_alias(variant: Variant) -> bool:
 ANALYSIS = (
     Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
     Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias), gives=Form.UNIFORMITY),
-    Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True),
+    Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True, is_cheap=True),
     Pass("simplify", _simplify, ("uniformity",), optional=True, applies=is_hot),
     Pass("promote_scalars", _promote_scalars, ("dead_code",), optional=True, applies=is_hot),
 )
@@ -162,7 +170,7 @@ LOWERING = (
     Pass("prefetch", _prefetch, ("plan_prefetches", "lower_accesses"), optional=True),
     Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias)),
     Pass("simplify_floats", lambda r: simplify_floats(r.g, r.root), optional=True),
-    Pass("replace_divisions", lambda r: replace_divisions(r.g, r.root), ("uniformity",), optional=True),
+    Pass("replace_divisions", lambda r: replace_divisions(r.g, r.root), ("uniformity",), optional=True, is_cheap=True),
     Pass("interleave", _interleave, ("uniformity", "lower_accesses"), optional=True, applies=is_hot),
     Pass("tabulate", _tabulate, ("uniformity", "lower_accesses"), optional=True, applies=is_hot),
     Pass("schedule", _schedule, ("uniformity", "lower_accesses"), gives=Form.SCHEDULED),
@@ -170,18 +178,24 @@ LOWERING = (
 
 
 class _Pipeline:
-    def __init__(self, source: Program, variant: Variant, vectors: Vectors, observer: Observer | None) -> None:
-        self.survey, self.variant, self.vectors, self.observer = Survey(source), variant, vectors, observer
+    def __init__(
+        self, source: Program, variant: Variant, vectors: Vectors, quick: bool, observer: Observer | None
+    ) -> None:
+        self.survey, self.variant, self.vectors = Survey(source), variant, vectors
+        self.quick, self.observer = quick, observer
+        self._findings = Findings()
 
     def run(self) -> GangProgram:
         entry = self._shaped_entry()
         program = entry.program
         entry.tile_counts = [entry.flattener.ids.tile_count(axis) for axis in range(2)]
         routines, called = [entry], _callees(entry)
-        for function, outline in reversed(self.survey.outlines.items()):
-            if outline.name in called:
-                routines.append(self._flattened(outline.name, function, program, Choices(program.gang)))
+        for callee in reversed(entry.flattener.builder.outliner.callees):
+            if callee.name in called:
+                routines.append(self._analysed(callee.name, program, callee.flattener))
                 called |= _callees(routines[-1])
+        shared = [memory for routine in routines for memory in accesses_in(routine.root, Space.SHARED)]
+        program.scratch.share({memory: entry.flattener.launch.static_size(memory) for memory in shared})
         for routine in reversed(routines):
             program.routines[routine.name] = routine
             self._run_passes(LOWERING, routine, Form.UNIFORMITY)
@@ -190,39 +204,42 @@ class _Pipeline:
 
     def _shaped_entry(self) -> Routine:
         """The best gang shows only in flattened code, which is for one gang. So a wrong guess costs a second try."""
+        choices = guess = shaping.first_guess(self.survey, self.variant, self.vectors)
+        flattener = self._flattened(guess)
+        if not self.quick and (called := flattener.builder.outliner.mostly_called()):
+            self._findings.called = called  # flattening again costs less than compiling their first copies
+            flattener = self._flattened(guess)
+        if not self.quick and switches.enabled("shaping"):
+            entry = self._entry(flattener)
+            choices = shaping.choose(guess, flattener, entry.root, self.vectors, is_hot(self.variant))
+            if choices == guess and not flattener.memories.is_spoilt:
+                return entry
+            flattener = self._flattened(choices)
+        while flattener.memories.is_spoilt:
+            flattener = self._flattened(choices)
+        return self._entry(flattener)
 
-        def flattened(choices: Choices) -> Routine:
-            program = GangProgram(self.variant, self.vectors, choices.gang, self.survey.layout.table)
-            return self._flattened(ENTRY, self.survey.entry, program, choices)
+    def _flattened(self, choices: Choices) -> Flattener:
+        budgets = tuning.QUICK_BUDGETS if self.quick else tuning.HOT_BUDGETS
+        if self.survey.uses_subgroups:  # any other gang is made wide only for little code
+            budgets = budgets.shared_by(max(choices.gang.width // self.vectors.lanes, 1))
+        return Builder(self.survey, self.variant, choices, budgets, self._findings).entry()
 
-        guess = shaping.first_guess(self.survey, self.variant, self.vectors)
-        entry = flattened(guess)
-        choices = shaping.choose(guess, entry.flattener, entry.root, self.vectors, is_hot(self.variant))
-        return entry if choices == guess or not switches.enabled("shaping") else flattened(choices)
+    def _entry(self, flattener: Flattener) -> Routine:
+        program = GangProgram(self.variant, self.vectors, flattener.gang, self.quick, self.survey.layout.table)
+        return self._analysed(ENTRY, program, flattener)
 
-    def _flattened(self, name: str, function: Function, program: GangProgram, choices: Choices) -> Routine:
-        """Flattens until no more private memories can be kept in variables, which `choices` collects."""
-        unfit: set[Memory] = set()
-        rounds = 0 if switches.enabled("promote_arrays") else MOST_PROMOTIONS
-        while True:
-            flattener = Flattener(self.survey, self.variant, choices)
-            try:
-                routine = Routine(name, program, flattener, flattener.flatten(function))
-            except NeedsMemory as needs:
-                unfit.add(needs.memory)
-                del choices.cells[needs.memory]
-                continue
-            found = {memory: cells for memory, cells in promotable(routine.root).items() if memory not in unfit}
-            if not found or rounds == MOST_PROMOTIONS:
-                self._finished("flatten", routine, Form.NONE)
-                self._run_passes(ANALYSIS, routine, Form.NONE)
-                return routine
-            choices.cells.update(found)
-            rounds += 1
+    def _analysed(self, name: str, program: GangProgram, flattener: Flattener) -> Routine:
+        routine = Routine(name, program, flattener, flattener.root)
+        self._finished("flatten", routine, Form.NONE)
+        self._run_passes(ANALYSIS, routine, Form.NONE)
+        return routine
 
     def _run_passes(self, passes: Iterable[Pass], routine: Routine, form: Form) -> None:
         for each in passes:
-            if each.applies(self.variant) and (not each.optional or switches.enabled(each.name)):
+            if each.optional and ((self.quick and not each.is_cheap) or not switches.enabled(each.name)):
+                continue
+            if each.applies(self.variant):
                 each.run(routine)
                 form |= each.gives
                 self._finished(each.name, routine, form)
@@ -240,5 +257,8 @@ def _callees(routine: Routine) -> set[str]:
     return {call.options["function"] for call in calls} | {patch.data for patch in patches}
 
 
-def lower(source: Program, variant: Variant, vectors: Vectors, observer: Observer | None = None) -> GangProgram:
-    return _Pipeline(source, variant, vectors, observer).run()
+def lower(
+    source: Program, variant: Variant, vectors: Vectors, observer: Observer | None = None, *, quick: bool = False
+) -> GangProgram:
+    """`quick` code has the first gang that comes to mind, little unrolling, many calls, and only the cheap passes."""
+    return _Pipeline(source, variant, vectors, quick, observer).run()

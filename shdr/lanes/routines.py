@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from shdr.ir.frame import Variant
 from shdr.ir.nodes import Memory
+from shdr.lanes.analysis import estimates
 from shdr.lanes.build.flatten import Flattener
 from shdr.lanes.build.gang import Gang
 from shdr.lanes.build.storage import Scratch, Storage
-from shdr.lanes.ir.flow import Join, Steps
+from shdr.lanes.ir.flow import Join, Loop, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.prefetching import Prefetcher
@@ -22,7 +23,7 @@ ENTRY = "work"  # the name of the routine that each gang runs
 
 def is_hot(variant: Variant) -> bool:
     """Whether run time is worth more than compile time. The checker needs each access to stay as it is."""
-    return variant.no_alias and not variant.ordered
+    return variant.large and not variant.ordered
 
 
 @dataclass(slots=True)
@@ -32,6 +33,7 @@ class GangProgram:
     variant: Variant
     vectors: Vectors
     gang: Gang
+    is_quick: bool  # made with the least work, for a kernel that may run only once
     frame_table: int  # where the frame's table of buffers starts
     routines: dict[str, Routine] = field(default_factory=dict)  # callees first
     scratch: Scratch = field(default_factory=Scratch)
@@ -40,7 +42,7 @@ class GangProgram:
 
     @property
     def is_hot(self) -> bool:
-        return is_hot(self.variant)
+        return is_hot(self.variant) and not self.is_quick
 
     @property
     def gangs(self) -> int:
@@ -52,6 +54,13 @@ class GangProgram:
         """Of one item; None if a loop has no known bound."""
         cost = self.costs[ENTRY]
         return cost and cost * self.gangs + self.scratch.clearing_cost
+
+    def guess(self) -> int:
+        """For quick code: the instructions of one item, on the high side where a loop has no known bound."""
+        guesses: dict[str, int] = {}
+        for name, routine in self.routines.items():
+            guesses[name] = estimates.guess(routine.root, routine.trips, guesses)
+        return 1 + guesses[ENTRY] * self.gangs
 
 
 @dataclass(slots=True)
@@ -67,6 +76,7 @@ class Routine:
     tile_counts: list[Value] = field(default_factory=list)  # along x and y; only the entry has them
     storage: Storage = field(init=False)
     private_copies: dict[Memory | Value, PrivateCopy] = field(default_factory=dict)
+    trips: dict[Loop, int] = field(default_factory=dict)  # in quick code, for `GangProgram.guess`
     prefetcher: Prefetcher | None = None
 
     @property

@@ -5,7 +5,7 @@ Costs count plain vector instructions, as `graph.weight` does. They were measure
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,43 @@ class Vectors:
         return 12 if self.lanes < 16 else 8
 
 
+@dataclass(frozen=True, slots=True)
+class Budgets:
+    """How much code flattening may make."""
+
+    unroll: int  # for one loop
+    array_unroll: int  # where unrolling may move a private array into registers
+    early_exit: int  # where lanes may leave before the count is reached
+    crowded: int  # in a routine that has this much, those three shrink to an eighth
+    inlined_function: int  # in the copies of one function, before it may stay a call
+    inlined_program: int  # in all routines, likewise
+    inlined_accesses: int  # the same, for a shader's own function that touches memory
+
+    def shared_by(self, registers: int) -> Budgets:
+        """For a gang that has to be so many registers wide, in which each operation is as many instructions."""
+        return replace(self, unroll=self.unroll // registers, crowded=self.crowded // registers)
+
+
+# Flattening
+HOT_BUDGETS = Budgets(
+    unroll=900,
+    array_unroll=5000,
+    early_exit=150,
+    crowded=12_000,
+    inlined_function=400,
+    inlined_program=6000,
+    inlined_accesses=20_000,
+)
+QUICK_BUDGETS = Budgets(
+    unroll=40, array_unroll=120, early_exit=0, crowded=12_000, inlined_function=0, inlined_program=0, inlined_accesses=0
+)
+MOST_UNROLLED_TRIPS = 128
+SELECT_BUDGET = 20  # branches that compute no more than this, and do nothing, become selects
+SMALLEST_CALLEE = 40
+CALL_WEIGHT = 8
+MOST_CELLS = 256  # scalars of one private memory that may become variables
+SMALL_ARRAY = 64  # bytes
+
 # The cache
 CACHE_LINE = 64  # bytes in a line of the cache
 SAME_SET = 2048  # rows that are a multiple of these bytes apart compete for two sets of the first cache
@@ -42,6 +79,7 @@ NARROWEST_GANG = 4  # lanes, in a small workgroup
 LARGE_PROGRAM = 2000  # a program of this size has work enough to overlap, and would take long to compile twice over
 PARTIAL_UNROLL_BUDGET = 480  # the size of a loop's body, once repeated
 UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
+FEARED_TRIPS, FEARED_INNER_TRIPS = 256, 4  # the same, where guessing too few costs more than guessing too many
 REDUCTION_BUDGET = 400  # the size of a summing loop, times the registers in the gang
 FEWEST_ITEMS = 16  # to share among the threads
 

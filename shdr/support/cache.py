@@ -28,14 +28,24 @@ _unmeasured_bytes: int | None = None  # written since the folder was last measur
 
 def cached(key: tuple[str, ...], make: Callable[[], bytes], sources: tuple[str, ...] = ()) -> bytes:
     """What `make` gives, which must depend only on `key` and on the code in the folders `sources` of this package."""
-    if (folder := _private_folder()) is None:
+    if (path := _path(key, sources)) is None:
         return make()
-    name = hashlib.sha256(repr((_fingerprint(sources), *key)).encode()).hexdigest()[:40]
-    content = _read(folder / name)
+    content = _read(path)
     if content is None:
         content = make()
-        _write(folder / name, content)
+        _write(path, content)
     return content
+
+
+def stored(key: tuple[str, ...], sources: tuple[str, ...] = ()) -> bytes | None:
+    """What `cached` would give without making it, if anything."""
+    path = _path(key, sources)
+    return path and _read(path)
+
+
+def _path(key: tuple[str, ...], sources: tuple[str, ...]) -> Path | None:
+    folder = _private_folder()
+    return folder and folder / hashlib.sha256(repr((_fingerprint(sources), *key)).encode()).hexdigest()[:40]
 
 
 def location() -> Path:

@@ -9,7 +9,6 @@ from shdr.engines.numba.compiler import compile_variant, listing
 from shdr.lanes.switches import switched
 
 SUBGROUPS = "#version 460\n#extension GL_KHR_shader_subgroup_arithmetic : enable\n"
-MIXING = "".join(f"x = x * {2 * j + 3}u + (x >> {j % 13 + 1}u);" for j in range(40))  # enough to be worth a call
 
 
 @pytest.fixture(autouse=True)
@@ -101,24 +100,25 @@ def test_an_array_whose_declaration_is_jumped_over_starts_at_zero(build):
     assert seen.tolist() == [1001] * 64 + [1] * 64
 
 
-def test_a_global_array_lasts_from_call_to_call_of_a_large_function(build):
+@switched(force=["outlining"])
+def test_a_global_array_lasts_from_call_to_call_of_a_function_that_stays_a_call(build):
     kernel = build(f"""buffer Out {{ uint seen[]; }}; uint calls[4];
-        uint count(uint x) {{ uint n = ++calls[x & 3u]; {MIXING} return x == 12345u ? 0u : n; }}
-        void main() {{ uint i = gl_GlobalInvocationID.x, n; {"n = count(i);" * 60} seen[i] = n; }}""")
+        uint count(uint x) {{ uint n = ++calls[x & 3u]; return x == 12345u ? 0u : n; }}
+        void main() {{ uint i = gl_GlobalInvocationID.x, n; {"n = count(i);" * 6} seen[i] = n; }}""")
     kernel.over(4)(seen := np.zeros(4, np.uint32))
-    assert seen.tolist() == [60] * 4
+    assert seen.tolist() == [6] * 4
 
 
 def compiled_for(source):
     return shdr.compile("buffer Out { uint o[]; };" + source)[1].bind(np.zeros(2, np.uint32)).compiled()
 
 
+@switched(force=["outlining"])
 def test_a_loop_in_a_function_that_stays_a_call_makes_the_cost_unknown():
-    calls = "s = spin(s, o[1]);" * 60
-    compiled = compiled_for(f"""uint spin(uint x, uint n) {{ {MIXING} while (n == 1u) x++; return x; }}
-        void main() {{ uint s = o[0]; {calls} o[0] = s; }}""")
+    compiled = compiled_for("""uint spin(uint x, uint n) { while (n == 1u) x++; return x; }
+        void main() { o[0] = spin(spin(spin(o[0], 0u), o[1]), o[1]); }""")
     assert compile_variant(*compiled).cost is None
-    assert listing(*compiled, "gang").count("poll()") == 61
+    assert listing(*compiled, "gang").count("poll()") == 3  # in the loop, and after each call
 
 
 def test_clearing_a_large_array_is_counted_and_followed_by_a_poll():

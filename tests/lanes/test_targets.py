@@ -24,7 +24,7 @@ def compiled(name, target):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     program = glsl.read(read_source(EXAMPLES / name), Settings(), "compute").program()
-    return compile_variant(program, Variant(local_size=program.local_size), target)
+    return compile_variant(program, Variant(local_size=program.local_size), target=target)
 
 
 @pytest.mark.parametrize("name", ["conv.comp", "matmul.comp", "histogram.comp", "subgroup_scan.comp", "particles.comp"])

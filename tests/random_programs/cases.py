@@ -11,6 +11,7 @@ import shdr
 from .array_kernels import ArrayStatements, ArrayWorld
 from .dialects import DIALECTS
 from .guards import Guarded
+from .hot_kernels import HotStatements, HotWorld
 from .memory_kernels import MemoryStatements, MemoryWorld
 from .pictures import PictureStatements, PictureWorld
 from .settings import Settings
@@ -31,6 +32,7 @@ FAMILIES = {
     "arrays": Family(ArrayWorld, ArrayStatements, ("glsl", "opencl"), 4),
     "memory": Family(MemoryWorld, MemoryStatements, ("glsl", "opencl", "opencl"), 11),
     "pictures": Family(PictureWorld, PictureStatements, ("glsl",), 2),
+    "hot": Family(HotWorld, HotStatements, ("glsl", "opencl"), 4),
     "twins": Family(TwinWorld, TwinStatements, ("wgsl",), 2),
 }
 
@@ -55,6 +57,7 @@ class Case:
         self.family, self.name = family, f"{family} {language} seed {seed}"
         self.settings = Settings.chosen(random.Random(f"settings {self.name}"))
         self.world = FAMILIES[family].world(random.Random(self.name), DIALECTS[language])
+        self.settings = self.settings._replace(force=(*self.settings.force, *getattr(self.world, "force", ())))
         self.uniforms, self.buffers = self.world.data()
         self.tree = FAMILIES[family].statements(self.world).shader()
 

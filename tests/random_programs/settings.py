@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     def chosen(cls, rng):
         force = tuple(name for name, odds in ODDS.items() if rng.random() < odds)
         off = (rng.choice(OPTIONAL),) if rng.random() < 0.1 else ()
+        force, off = ((*force, "quick_tier"), off) if rng.random() < 0.25 else (force, (*off, "quick_tier"))
         return cls(force, off, rng.random() < 0.5, rng.random() < 0.7, rng.choice((1, 1, 1, 2)))
 
     @contextmanager

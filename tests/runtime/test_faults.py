@@ -91,7 +91,7 @@ def test_a_uniform_that_changes_is_compiled_in_only_once(monkeypatch, tmp_path):
     monkeypatch.setattr(compiler, "compile_variant", lambda *args: seen.append(args) or compile_variant(*args))
     kernel = shdr.compile(SUM)
     assert all(sums(kernel, 1 << 16, laps) for laps in (3, 1, 2, 3, 5))
-    assert len(seen) <= 2
+    assert sum(variant.large and not quick for _, variant, quick in seen) == 1
 
 
 def test_code_for_separate_buffers_is_not_used_for_overlapping_ones():

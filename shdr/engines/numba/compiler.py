@@ -24,10 +24,12 @@ from shdr.lanes.tuning import Vectors
 from shdr.support import limits
 
 
-def _lowered(program: Program, variant: Variant, target: Target, observer: Observer | None = None) -> GangProgram:
+def _lowered(
+    program: Program, variant: Variant, target: Target, observer: Observer | None = None, quick: bool = False
+) -> GangProgram:
     registers = 32 if target.avx512 else 16 if target.is_modern else 8
     vectors = Vectors(target.lanes, registers, target.avx2, target.gathers_quickly, masks_stores=target.avx512)
-    return lower(program, variant, vectors, observer)
+    return lower(program, variant, vectors, observer, quick=quick)
 
 
 def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
@@ -52,13 +54,17 @@ def _passes_for(tree: ast.Module) -> AbstractContextManager[None]:
 
 
 @limits.without_collection()
-def compile_variant(program: Program, variant: Variant, target: Target | None = None) -> MachineCode:
+def compile_variant(
+    program: Program, variant: Variant, quick: bool = False, target: Target | None = None
+) -> MachineCode:
     target = target or host()
-    lowered = _lowered(program, variant, target)
+    lowered = _lowered(program, variant, target, quick=quick)
     tree = gang_module(lowered)
     text = translate(tree, target, lowered)
-    with target.machine() as machine, _optimised(text, machine) as module, _passes_for(tree):
-        return MachineCode(machine.emit_object(module), lowered.gang.tile(variant), lowered.scratch.size, lowered.cost)
+    with target.machine(0 if quick else 2) as machine, _optimised(text, machine) as module, _passes_for(tree):
+        code = machine.emit_object(module)
+    guess = lowered.guess() if quick else None
+    return MachineCode(code, lowered.gang.tile(variant), lowered.scratch.size, lowered.cost, guess)
 
 
 def lanes_text(program: Program, variant: Variant, after: str = "lay_out_memories") -> str:
@@ -86,7 +92,7 @@ def listing(program: Program, variant: Variant, stage: Literal["lanes", "gang", 
         return str(module) if stage == "llvm" else str(machine.emit_assembly(module))
 
 
-def specialisable_uniforms(program: Program, variant: Variant) -> list[tuple[int, int]]:
+def specialisable_uniforms(program: Program) -> list[tuple[int, int]]:
     return Survey(program).specialisable_uniforms()
 
 

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import llvmlite
 
-from shdr.engines.dispatch import Dispatch, Repeat
-from shdr.engines.numba.chains import Chain
+from shdr.engines.dispatch import Dispatch
+from shdr.engines.numba import tiers
 from shdr.engines.numba.jobs import Compiled, Job
 from shdr.engines.numba.locking import llvm_lock
 from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import host
 from shdr.engines.numba.threads import usable_cores
-from shdr.engines.stopping import Stop
 from shdr.engines.variants import Variants
+from shdr.ir import walk
 from shdr.ir.frame import Variant
+from shdr.ir.nodes import Atomic, Statement
 from shdr.ir.printer import program_text
 from shdr.ir.program import Program
 from shdr.lanes import switches
@@ -33,83 +35,146 @@ _MANY_BYTES = 1 << 18
 _SOME_INVOCATIONS = 256  # so many may have long loops over that much data
 _LONG_ROW = 512
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
+_FEW_STATEMENTS = 60  # a kernel of this size takes hardly longer to optimise
 _MOST_REMEMBERED = 1024
 _COMPILER = ("ir", "lanes", "engines/numba")  # all that stands between a program and its machine code
 
 
 class NumbaEngine:
+    """Runs one program. It keeps the code of each variant, and remembers which one serves each kind of launch."""
+
     def __init__(self, variants: Variants, threads: int | None) -> None:
+        self.heat = tiers.Heat()
         self._variants = variants
         self._threads = 1 if variants.ordered else min(threads or usable_cores(), usable_cores())
         self._compiled: dict[Variant, Compiled] = {}
-        self._by_launch: dict[Hashable, Compiled] = {}
-        self._specialisable: dict[Variant, list[Place]] = {}
-        self._places: list[Place] = []  # those of all variants
-        self._values: dict[Place, bytes | None] = {}  # None for a uniform that has had two
+        self._quick: dict[Variant, Compiled] = {}
+        self._by_launch: dict[Hashable, Compiled] = {}  # but for quick code
+        self._values: dict[Place, bytes | None] = {}  # of `_specialisable`; None for one that has had two
 
-    def job(self, dispatch: Dispatch) -> Job:
-        key = self._key(dispatch)
-        compiled = self._by_launch.get(key)
-        if compiled is None:
-            with llvm_lock():
-                variant = self.variant(dispatch)
-                if variant not in self._compiled:
-                    self._compiled[variant] = Compiled(self._machine_code(variant))
-                if len(self._by_launch) >= _MOST_REMEMBERED:
-                    self._by_launch.clear()
-                compiled = self._by_launch[self._key(dispatch)] = self._compiled[variant]
-        return Job(compiled, dispatch, self._threads)
+    def job(self, dispatch: Dispatch) -> Job | tiers.Pending:
+        compiled = self._by_launch.get(key := self._key(dispatch))
+        return (
+            Job(compiled, dispatch, self._threads)
+            if compiled
+            else tiers.Pending(self, dispatch, key, _is_large(dispatch))
+        )
 
-    @staticmethod
-    def chain(jobs: Sequence[Job | Repeat[Job]]) -> Callable[[Stop], None]:
-        return jobs[0].run if len(jobs) == 1 and isinstance(jobs[0], Job) else Chain(jobs)
+    chain = staticmethod(tiers.chain)
 
     def _key(self, dispatch: Dispatch) -> Hashable:
         key = self._variants.key(dispatch)
         if not _is_large(dispatch):
             return key
-        places, frame = self._places, dispatch.frame
+        places, frame = self._specialisable, dispatch.frame
         values = b"".join([frame[start : start + size] for start, size in places])
-        return key, self._variants.has_no_alias(dispatch), len(places), values
+        return key, self._variants.has_no_alias(dispatch), values
+
+    def note(self, dispatch: Dispatch) -> None:
+        """Learns which of a large launch's integer uniforms and sizes change, so that recompiles are few."""
+        if not _is_large(dispatch):
+            return
+        with llvm_lock():
+            values = {place: bytes(dispatch.frame[place[0] : sum(place)]) for place in self._specialisable}
+            changed = [
+                place for place, value in values.items() if self._values.setdefault(place, value) not in (value, None)
+            ]
+            geometry = self._variants.layout.geometry()  # sizes tend to change together
+            if changed and any(variant.large for variant in self._compiled) and None in self._values.values():
+                changed = list(values)  # they change one after another, and each time would cost a compilation
+            self._values.update(dict.fromkeys([*changed, *geometry] if set(changed) & set(geometry) else changed))
 
     def variant(self, dispatch: Dispatch) -> Variant:
-        variant, few = self._variants.variant(dispatch), dispatch.grid.invocations <= _FEW_INVOCATIONS
+        """What hot code is compiled for."""
+        variant, invocations = self._variants.variant(dispatch), dispatch.grid.invocations
         with llvm_lock():
-            if _is_large(dispatch):
-                no_alias = self._variants.has_no_alias(dispatch)
-                long_rows = dispatch.grid.size[0] >= _LONG_ROW or switches.forced("long_rows")
-                return self._specialised(replace(variant, no_alias=no_alias, long_rows=long_rows), dispatch.frame)
-            serving = (each for each in self._compiled if few and _serves(each, variant))
-            return next(serving, variant)
+            if not _is_large(dispatch):
+                return _serving(self._compiled, variant) if invocations <= _FEW_INVOCATIONS else variant
+            self.note(dispatch)
+            fixed = [(place[0], value) for place in self._specialisable if (value := self._values[place]) is not None]
+            long_rows = dispatch.grid.size[0] >= _LONG_ROW or switches.forced("long_rows")
+            no_alias = self._variants.has_no_alias(dispatch)
+            variant = replace(
+                variant, large=True, no_alias=no_alias, long_rows=long_rows, known=(*variant.known, *fixed)
+            )
+            return _serving(self._compiled, variant) if invocations < _MANY_INVOCATIONS else variant
 
-    def _specialised(self, variant: Variant, frame: bytearray) -> Variant:
-        """Compiles in integer uniforms and sizes, apart from those that have changed before: so recompiles are few."""
-        if variant not in self._specialisable:
-            found = self._stored("specialisable", variant, _find_specialisable)
-            self._specialisable[variant] = [(start, size) for start, size in json.loads(found)]
-            self._places = sorted({*self._places, *self._specialisable[variant]})
-        values = {(start, size): bytes(frame[start : start + size]) for start, size in self._specialisable[variant]}
-        geometry = self._variants.layout.geometry()  # sizes tend to change together
-        for place, value in values.items():
-            if self._values.setdefault(place, value) != value:
-                self._values.update(dict.fromkeys(geometry if place in geometry else [place]))
-        fixed = [(place[0], value) for place, value in values.items() if self._values[place] is not None]
-        return replace(variant, known=(*variant.known, *fixed))
+    def present_job(self, dispatch: Dispatch, *, has_company: bool) -> Job:
+        """With hot code if that is at hand or worth making, and else with quick code.
 
-    def _machine_code(self, variant: Variant) -> MachineCode:
-        stored = self._stored("code", variant, _compile)
-        description, _, object_file = stored.partition(b"\n")
-        (x, y, z), scratch_size, cost = json.loads(description)
-        return MachineCode(object_file, (x, y, z), scratch_size, cost)
+        A launch with company is one of several in a pipeline, and a small one may borrow the code of the large ones.
+        """
+        with llvm_lock():
+            compiled = self._borrowed(dispatch) if has_company and not _is_large(dispatch) else None
+            return Job(compiled or self._hot_code(dispatch) or self._quick_code(dispatch), dispatch, self._threads)
 
-    def _stored(self, what: str, variant: Variant, make: Callable[[Program, Variant], bytes]) -> bytes:
-        with limits.deep_recursion():
-            parts = what, self._digest, repr(variant), repr(host()), repr(switches.current()), llvmlite.__version__
-            return cache.cached(parts, lambda: make(self._variants.program, variant), _COMPILER)
+    def _borrowed(self, dispatch: Dispatch) -> Compiled | None:
+        wanted, frame = self._variants.variant(dispatch), dispatch.frame
+        for variant, compiled in self._compiled.items():
+            is_true = all(frame[at : at + len(content)] == content for at, content in variant.known)
+            if is_true and _serves(replace(variant, known=wanted.known, no_alias=False, large=False), wanted):
+                return compiled if not variant.no_alias or self._variants.has_no_alias(dispatch) else None
+        return None
+
+    def _hot_code(self, dispatch: Dispatch) -> Compiled | None:
+        if compiled := self._code(self.variant(dispatch), compile=self._skips_quick_tier(dispatch)):
+            if len(self._by_launch) >= _MOST_REMEMBERED:
+                self._by_launch.clear()
+            self._by_launch[self._key(dispatch)] = compiled
+        return compiled
+
+    def _quick_code(self, dispatch: Dispatch) -> Compiled:
+        """For the first large launch it has the uniforms compiled in, which shows how long its loops are."""
+        variant = self.variant(dispatch) if _is_large(dispatch) else None
+        if variant is None or (variant not in self._quick and any(each.large for each in self._quick)):
+            general = self._variants.variant(dispatch)
+            variant = _serving(self._quick, general) if dispatch.grid.invocations < _MANY_INVOCATIONS else general
+        compiled = self._code(variant, quick=True, compile=True)
+        assert compiled
+        return compiled
+
+    def _skips_quick_tier(self, dispatch: Dispatch) -> bool:
+        if self.heat.is_hot or not switches.enabled("quick_tier"):
+            return True
+        if switches.forced("quick_tier"):
+            return False
+        if not self._variants.ordered and any(isinstance(statement, Atomic) for statement in self._statements):
+            return True  # their order follows the gang's shape, and on one thread it must not change between calls
+        return len(self._statements) <= _FEW_STATEMENTS and not _is_large(dispatch)
+
+    def _code(self, variant: Variant, *, compile: bool, quick: bool = False) -> Compiled | None:
+        """From memory, from the disk, or if `compile` says so from the compiler."""
+        kept = self._quick if quick else self._compiled
+        if variant not in kept:
+            key = self._digest, repr((variant, quick, host(), switches.current())), llvmlite.__version__
+            with limits.deep_recursion():
+                make = partial(_compile, self._variants.program, variant, quick)
+                stored = cache.cached(key, make, _COMPILER) if compile else cache.stored(key, _COMPILER)
+            if stored is None:
+                return None
+            description, _, object_file = stored.partition(b"\n")
+            (x, y, z), *numbers = json.loads(description)
+            kept[variant] = Compiled(MachineCode(object_file, (x, y, z), *numbers))
+        return kept[variant]
 
     @cached_property
     def _digest(self) -> str:
-        return hashlib.sha256(program_text(self._variants.program).encode(errors="backslashreplace")).hexdigest()
+        with limits.deep_recursion():
+            text = program_text(self._variants.program)
+        return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
+        assert self._variants.program.entry
+        with limits.deep_recursion():
+            functions = walk.functions(self._variants.program.entry)
+        return [statement for function in functions for statement in walk.statements(function.body)]
+
+    @cached_property
+    def _specialisable(self) -> list[Place]:
+        with llvm_lock(), limits.deep_recursion():
+            make = partial(_find_specialisable, self._variants.program)
+            return [(start, size) for start, size in json.loads(cache.cached((self._digest,), make, _COMPILER))]
 
 
 def _is_large(dispatch: Dispatch) -> bool:
@@ -121,20 +186,25 @@ def _is_large(dispatch: Dispatch) -> bool:
     return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES
 
 
-def _find_specialisable(program: Program, variant: Variant) -> bytes:
+def _find_specialisable(program: Program) -> bytes:
     from shdr.engines.numba import compiler  # with a warm cache it is never imported
 
-    return json.dumps(compiler.specialisable_uniforms(program, variant)).encode()
+    return json.dumps(compiler.specialisable_uniforms(program)).encode()
 
 
-def _compile(program: Program, variant: Variant) -> bytes:
+def _compile(program: Program, variant: Variant, quick: bool) -> bytes:
     from shdr.engines.numba import compiler
 
-    code = compiler.compile_variant(program, variant)
-    return json.dumps([code.tile, code.scratch_size, code.cost]).encode() + b"\n" + code.object_file
+    code = compiler.compile_variant(program, variant, quick)
+    return json.dumps([code.tile, code.scratch_size, code.cost, code.guess]).encode() + b"\n" + code.object_file
+
+
+def _serving(compiled: Iterable[Variant], wanted: Variant) -> Variant:
+    """One that has been compiled and will do, if there is any."""
+    return next((each for each in compiled if _serves(each, wanted)), wanted)
 
 
 def _serves(compiled: Variant, wanted: Variant) -> bool:
-    """The extent is only a hint, and code for uneven or huge launches runs the others too."""
+    """The extent and `long_rows` are only hints, and code for uneven or huge launches runs the others too."""
     general = replace(wanted, uneven=wanted.uneven or compiled.uneven, huge=wanted.huge or compiled.huge)
-    return compiled == replace(general, extent=compiled.extent)
+    return compiled == replace(general, extent=compiled.extent, long_rows=compiled.long_rows)

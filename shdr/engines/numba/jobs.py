@@ -24,6 +24,7 @@ from shdr.engines.workers import run_on_workers
 
 # All in seconds.
 _INSTRUCTION = 0.2e-9
+_QUICK_INSTRUCTION = 0.3e-9
 _UNKNOWN_INVOCATION = 20e-9  # a guess for code with loops, until it has run
 _WAKING = 20e-6  # what a `prange` costs beyond its work
 _WORTH_SHARING = 60e-6
@@ -67,11 +68,12 @@ class Compiled:
 
     def __init__(self, code: MachineCode) -> None:
         self._library = loader.link(code.object_file, SYMBOL)
-        self.native = native()
+        self.native, self.size = native(), len(code.object_file)
         self.work: int = self._library[SYMBOL]
         self.tile, self.stride = code.tile, whole_lines(code.scratch_size)
         self.most_threads = max(_MOST_SCRATCH // self.stride, 1)
         self.bound = math.inf if code.cost is None else code.cost * _INSTRUCTION  # for one item
+        self.guess = code.guess and code.guess * _QUICK_INSTRUCTION  # likewise; see `MachineCode`
         self.pace = Pace(_UNKNOWN_INVOCATION * math.prod(code.tile) if code.cost is None else self.bound)
 
 

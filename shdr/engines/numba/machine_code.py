@@ -22,3 +22,4 @@ class MachineCode:
     tile: Size
     scratch_size: int
     cost: int | None  # a rough count of instructions for an item; None if a loop has no known bound
+    guess: int | None  # only for quick code: the same count, on the high side where a loop has no bound

@@ -72,6 +72,8 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Strategy]:
         site.remark("vector", "{} is read with vector loads")
         yield from_runs(found)
         return
+    if site.context.is_frugal:
+        return
     if butterfly := runs.swapped(site, type.size):
         site.remark("vector", "{} is read with vector loads, and the lanes trade places")
         yield from_runs(*butterfly)

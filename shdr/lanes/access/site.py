@@ -34,6 +34,7 @@ class Context:
     remarks: list[Remark]
     interior: InteriorSplitter | None  # if rows are long
     is_hot: bool
+    is_frugal: bool  # compile time counts for more than run time, so only the plainest strategies are tried
 
 
 @dataclass(slots=True)

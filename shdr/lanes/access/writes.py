@@ -61,6 +61,8 @@ def _whole_vectors(site: Site) -> Iterator[Strategy]:
         site.remark("vector", "{} is written with vector stores")
         yield _in_runs(site, found, values)
         return
+    if site.context.is_frugal:
+        return
     if butterfly := runs.swapped(site, unit):
         site.remark("vector", "the lanes trade places, and {} is written with vector stores")
         yield _in_runs(site, butterfly[0], values, butterfly[1])

@@ -9,6 +9,7 @@ from shdr.lanes.ir.flow import (
     Access,
     ActiveMask,
     Barrier,
+    Effect,
     Guard,
     Join,
     Jump,
@@ -17,6 +18,7 @@ from shdr.lanes.ir.flow import (
     MachineOp,
     Nest,
     Step,
+    call_effect,
     may_overlap,
     walk,
 )
@@ -24,12 +26,14 @@ from shdr.lanes.ir.values import Value
 
 
 def is_pure_call(step: Step) -> bool:
-    """The cold functions that give a result are the library's, for rare arguments."""
-    return isinstance(step, Machine) and step.op is MachineOp.CALL and step.options["cold"] and len(step.results) == 1
+    """Of a cold function with one result, as the library has for rare arguments."""
+    is_cold = isinstance(step, Machine) and step.op is MachineOp.CALL and step.options["cold"]
+    return is_cold and call_effect(step) is Effect.PURE and len(step.results) == 1
 
 
-def _is_opaque_call(step: Step) -> bool:
-    return isinstance(step, Machine) and step.op in (MachineOp.CALL, MachineOp.ARGUMENTS) and not is_pure_call(step)
+def _hides_writes(step: Step) -> bool:
+    """Whether it stands for another routine, callee or caller, that may write to any memory."""
+    return call_effect(step) is Effect.WRITES or (isinstance(step, Machine) and step.op is MachineOp.ARGUMENTS)
 
 
 def _synchronises(step: Step) -> bool:
@@ -37,7 +41,7 @@ def _synchronises(step: Step) -> bool:
     if isinstance(step, Access):
         return step.update is not None
     is_fence = isinstance(step, Machine) and step.op is MachineOp.FENCE
-    return is_fence or isinstance(step, Barrier | ActiveMask) or _is_opaque_call(step)
+    return is_fence or isinstance(step, Barrier | ActiveMask) or call_effect(step) is not Effect.PURE
 
 
 def incoming(root: Nest) -> dict[Value, list[Value]]:
@@ -57,7 +61,7 @@ class Effects:
         self.no_alias = no_alias
         steps = list(walk([root]))
         self._written = {step.place.memory for step in steps if isinstance(step, Access) and step.values}
-        self._has_calls = any(map(_is_opaque_call, steps))
+        self._has_calls = any(map(_hides_writes, steps))
 
     def overlaps(self, memory: Memory | Value, others: Iterable[Memory | Value]) -> bool:
         return any(may_overlap(memory, other, self.no_alias) for other in others)

@@ -7,10 +7,25 @@ from collections.abc import Mapping
 
 from shdr.ir.ops import Op
 from shdr.lanes import tuning
+from shdr.lanes.analysis import induction
 from shdr.lanes.build.memories import ACCESS_WEIGHT
 from shdr.lanes.build.storage import CLEARED_AT_ONCE
-from shdr.lanes.ir.flow import Access, Clear, Join, Loop, Machine, MachineOp, Nest, Step, Steps, values_in, walk
-from shdr.lanes.ir.graph import weight
+from shdr.lanes.ir.flow import (
+    Access,
+    Clear,
+    Compute,
+    Guard,
+    Join,
+    Loop,
+    Machine,
+    MachineOp,
+    Nest,
+    Step,
+    Steps,
+    values_in,
+    walk,
+)
+from shdr.lanes.ir.graph import Graph, weight
 from shdr.lanes.ir.values import Node, Value, operands_first
 
 
@@ -51,6 +66,32 @@ def cost(root: Join, width: int, callees: Mapping[str, int | None]) -> int | Non
             return None
         total += times * hidden
     return total + instructions(root)
+
+
+def counted_trips(g: Graph, root: Join) -> dict[Loop, int]:
+    """The bounds of the loops whose counters run to a constant."""
+    found = {}
+    for loop in [step for step in walk([root]) if isinstance(step, Loop)]:
+        bounds = [induction.bound(g, loop, step.condition) for step in loop.body if isinstance(step, Guard)]
+        if trips := loop.trips or min([bound.trips for bound in bounds if bound and bound.is_tight], default=0):
+            found[loop] = trips
+    return found
+
+
+def guess(nest: Nest, known: Mapping[Loop, int], callees: Mapping[str, int], feared: int = tuning.FEARED_TRIPS) -> int:
+    """The instructions of scheduled steps on their usual path. A loop whose trips are not `known` counts as long."""
+    total = 0
+    for step in nest.body:
+        if isinstance(step, Loop):
+            trips = known.get(step)
+            total += (trips or feared) * guess(step, known, callees, feared if trips else tuning.FEARED_INNER_TRIPS)
+        elif isinstance(step, Nest) and not (isinstance(step, Guard) and step.rare):
+            total += guess(step, known, callees, feared)
+        elif isinstance(step, Machine):
+            total += callees[step.options["function"]] if step.op is MachineOp.CALL else ACCESS_WEIGHT
+        elif isinstance(step, Compute):
+            total += weight(step.value)
+    return total
 
 
 def size(nest: Nest) -> int:

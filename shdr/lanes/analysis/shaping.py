@@ -260,9 +260,9 @@ def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors, i
     width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
     reduction = study.reduction(vectors) if is_hot and switches.enabled("register_tiling") else None
     if guess.gang.shape is None:
-        return Choices(_in_workgroups(survey, variant, width), guess.cells, partial_unrolls)
+        return Choices(_in_workgroups(survey, variant, width), partial_unrolls)
     if is_hot and _may_be_scalar(survey, root) and (switches.forced("scalar") or study.prefers_scalar_code(vectors)):
-        return Choices(Gang(1, (1, 1, 1)), guess.cells)
+        return Choices(Gang(1, (1, 1, 1)))
     width = max(min(width, math.prod(variant.extent)), vectors.lanes)
     order = study.axis_order()
     smallest = [1, 1, 1]
@@ -276,6 +276,4 @@ def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors, i
         smallest[order[1]] = min(width // vectors.lanes, variant.extent[order[1]])
     if survey.uses_neighbours and any(isinstance(step, ActiveMask) for step in study.frequencies):
         smallest = [max(smallest[0], 2), max(smallest[1], 2), 1]
-    return Choices(
-        Gang(width, _box(width, order, variant, (smallest[0], smallest[1], smallest[2]))), guess.cells, partial_unrolls
-    )
+    return Choices(Gang(width, _box(width, order, variant, (smallest[0], smallest[1], smallest[2]))), partial_unrolls)

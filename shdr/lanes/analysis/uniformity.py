@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from shdr.ir.nodes import Memory, Space
+from shdr.lanes.build.memories import is_read_only
 from shdr.lanes.ir.flow import (
     Access,
     ActiveMask,
     Barrier,
+    Effect,
     Guard,
     Join,
     Jump,
@@ -17,6 +19,7 @@ from shdr.lanes.ir.flow import (
     MachineOp,
     Nest,
     Step,
+    call_effect,
     crossed,
     may_overlap,
     parents,
@@ -141,6 +144,9 @@ def _changing_reads(root: Join, no_alias: bool) -> Iterator[Access]:
     The writer is a gang in the same phase; or for a buffer another workgroup, if atomics or fences order the two.
     """
     steps = list(walk([root]))
+    if any(call_effect(step) is Effect.WRITES for step in steps):
+        yield from (step for step in steps if isinstance(step, Access) and not is_read_only(step.place.memory))
+        return
     from_afar = set()
     if any((isinstance(s, Access) and s.update) or (isinstance(s, Machine) and s.op is MachineOp.FENCE) for s in steps):
         written = {step.place.memory for step in steps if isinstance(step, Access) and step.values}

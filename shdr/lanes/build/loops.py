@@ -12,18 +12,12 @@ from typing import TYPE_CHECKING
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Op
-from shdr.lanes import switches
+from shdr.lanes import switches, tuning
 from shdr.lanes.build.paths import Exit, Variables
 from shdr.lanes.ir.values import Value
 
 if TYPE_CHECKING:
     from shdr.lanes.build.flatten import Flattener
-
-MOST_TRIPS = 128  # that are counted
-UNROLL_BUDGET = 900  # in the weights of `Graph.work`
-ARRAY_UNROLL_BUDGET = 5000  # where unrolling may move a private array into registers
-EARLY_EXIT_BUDGET = 150  # where lanes may leave before the count is reached
-CROWDED = 12_000  # past this much work in all, budgets shrink
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +36,7 @@ class _Facts:
     test: n.If | None  # the `if (...) break` at its top level
     control: list[n.Statement]  # the test, and the top-level statements that feed it
     unknown: set[n.Var]  # what the test reads, and is assigned in any other way
-    too_large_at: int = MOST_TRIPS + 1  # trips
+    too_large_at: int = tuning.MOST_UNROLLED_TRIPS + 1  # trips
 
 
 def _variables_read(statement: n.Statement) -> set[n.Var]:
@@ -116,15 +110,15 @@ class Loops:
 
     def _unroll(self, loop: n.Loop, trips: int) -> bool:
         memories, end = self.flattener.memories, self.flattener.breaks[loop.label]
-        start, private_accesses = self.g.work, memories.private_accesses
+        start, private_accesses, budgets = self.g.work, memories.private_accesses, self.flattener.builder.budgets
         for done in range(1, trips + 2):
             self._trips(loop, 1)
             if not self.paths.reachable:
                 return True
-            budget = EARLY_EXIT_BUDGET if len(end.arrivals) >= done else UNROLL_BUDGET
+            budget = budgets.early_exit if len(end.arrivals) >= done else budgets.unroll
             if memories.private_accesses > private_accesses:
-                budget = ARRAY_UNROLL_BUDGET
-            if start > CROWDED:
+                budget = budgets.array_unroll
+            if start > budgets.crowded:
                 budget //= 8
             if trips > 1 and max(self.g.work - start, done) * trips > budget * done:
                 break
@@ -180,7 +174,7 @@ class Loops:
             return None
         undecided = 0
         with self._replaying(facts) as outcomes:
-            for trips, leaves in enumerate(islice(outcomes, MOST_TRIPS + 1)):
+            for trips, leaves in enumerate(islice(outcomes, tuning.MOST_UNROLLED_TRIPS + 1)):
                 if leaves is self.g.true:
                     return trips
                 undecided += leaves is not self.g.false  # as in `for (i = local_id; i < 1000; i += 256)`

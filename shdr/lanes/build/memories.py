@@ -11,7 +11,7 @@ from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import I64, U32, U64, UNSIGNED, Scalar
-from shdr.lanes import switches
+from shdr.lanes import switches, tuning
 from shdr.lanes.build.paths import Paths
 from shdr.lanes.ir.flow import Access, Clear, Place, Term, may_overlap
 from shdr.lanes.ir.values import Node, Value
@@ -67,8 +67,17 @@ class FrameValues:
 
 
 class Memories:
-    def __init__(self, paths: Paths, launch: FrameValues, addressed: list[Memory], cells: dict[Memory, Cells]) -> None:
-        self.paths, self.g, self.launch, self.cells = paths, paths.g, launch, cells
+    """Loads and stores on the path being built.
+
+    Scalar replacement is optimistic: a private memory lives in variables, one for each constant offset, until an access
+    does not fit that. Then the memory joins `in_memory`, and if it had variables the flattening `is_spoilt`.
+    """
+
+    def __init__(self, paths: Paths, launch: FrameValues, addressed: list[Memory], in_memory: set[Memory]) -> None:
+        self.paths, self.g, self.launch, self.in_memory = paths, paths.g, launch, in_memory
+        self.cells: dict[Memory, Cells] = {}
+        self.is_spoilt = False
+        self._cleared: set[Memory] = set()
         self.regions = dict(launch.layout.regions)
         others = [memory for memory in addressed if memory not in self.regions]
         self.regions.update({memory: frame.FIRST_ENGINE_REGION + at for at, memory in enumerate(others)})
@@ -143,13 +152,32 @@ class Memories:
         self.private_accesses += memory.space is Space.PRIVATE
         return memory in self.cells or memory.space in (Space.UNIFORM, Space.CONSTANT)
 
-    def _check_cells(self, place: Place, type: Scalar, count: int) -> None:
-        """Folding further can only remove accesses, unless it changes what is unrolled."""
-        if isinstance(place.memory, Memory) and (cells := self.cells.get(place.memory)) is not None:
-            offsets = [place.offset + at * type.size for at in range(count)]
-            inside = [offset for offset in offsets if 0 <= offset <= (place.memory.size or 0) - type.size]
-            if place.terms or any(offset not in cells or cells[offset].size != type.size for offset in inside):
-                raise NeedsMemory(place.memory)
+    def _cells_of(self, memory: Memory | Value) -> Cells | None:
+        if not isinstance(memory, Memory) or memory.space is not Space.PRIVATE:
+            return None
+        if memory not in self.cells and (memory in self.in_memory or not switches.enabled("promote_arrays")):
+            return None
+        return self.cells.setdefault(memory, {})
+
+    def _keep_in_memory(self, memory: Memory) -> None:
+        self.in_memory.add(memory)
+        self.is_spoilt |= bool(self.cells.pop(memory)) or memory in self._cleared
+
+    def _add_cells(self, place: Place, type: Scalar, count: int) -> None:
+        """Gives an access its variables, or its memory up."""
+        memory, size = place.memory, type.size
+        if (cells := self._cells_of(memory)) is None:
+            return
+        assert isinstance(memory, Memory)
+        fits = not place.terms
+        for offset in range(place.offset, place.offset + count * size, size):
+            if offset in cells:
+                fits &= cells[offset].size == size
+            elif fits and 0 <= offset <= (memory.size or 0) - size:
+                fits = len(cells) < tuning.MOST_CELLS and not _overlaps(cells, offset, size)
+                cells[offset] = type
+        if not fits:
+            self._keep_in_memory(memory)
 
     def _direct_value(self, memory: Memory, offset: int, type: Scalar) -> Value:
         if not 0 <= offset <= self.launch.static_size(memory) - type.size:
@@ -164,7 +192,7 @@ class Memories:
         g = self.g
         if place.guard is g.false:
             return (g.const(type, 0),) * count
-        self._check_cells(place, type, count)
+        self._add_cells(place, type, count)
         if self._is_direct(place):
             assert isinstance(place.memory, Memory)
             values = [self._direct_value(place.memory, place.offset + at * type.size, type) for at in range(count)]
@@ -178,7 +206,7 @@ class Memories:
         g, memory, type = self.g, place.memory, values[0].type
         if place.guard is g.false or is_read_only(memory):
             return
-        self._check_cells(place, type, len(values))
+        self._add_cells(place, type, len(values))
         if not self._is_direct(place):
             self._forget(memory)
             self._access(Access(place, values), type, 0)
@@ -193,16 +221,17 @@ class Memories:
     def atomic(self, place: Place, update: Update, values: tuple[Value, ...]) -> Value:
         if is_read_only(place.memory):
             return self.g.const(values[0].type, 0)
-        if isinstance(place.memory, Memory) and place.memory in self.cells:
-            raise NeedsMemory(place.memory)
+        if isinstance(place.memory, Memory) and self._cells_of(place.memory) is not None:
+            self._keep_in_memory(place.memory)
         self.paths.loaded = {}
         return self._access(Access(place, values, update), values[0].type, 1)[0]
 
     def clear(self, memory: Memory) -> None:
-        if memory in self.cells:
-            self.paths.variables.update(
-                {(memory, at): self.g.const(type, 0) for at, type in self.cells[memory].items()}
-            )
+        cells = self._cells_of(memory)
+        # A large array that has no variables yet is likely to stay in memory. If it does not, the step is dropped.
+        if cells or (cells is not None and (memory.size or 0) <= tuning.SMALL_ARRAY):
+            self._cleared.add(memory)
+            self.paths.variables.update({(memory, at): self.g.const(type, 0) for at, type in cells.items()})
         else:
             self._forget(memory)
             self.paths.emit(Clear(memory))
@@ -220,11 +249,8 @@ class Memories:
         return self.paths.emit(access).results
 
 
-class NeedsMemory(Exception):
-    """A private memory that was taken to fit in variables does not."""
-
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
+def _overlaps(cells: Cells, offset: int, size: int) -> bool:
+    return any(at in cells and at + cells[at].size > offset for at in range(offset - U64.size + 1, offset + size))
 
 
 def is_read_only(memory: Memory | Value) -> bool:

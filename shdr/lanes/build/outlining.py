@@ -1,131 +1,133 @@
-"""Decides which functions stay calls: cold ones, and large ones with many callers when the program is large.
+"""Decides which calls stay calls, and keeps the routines that they go to.
 
-Only a function that computes from its arguments, uniforms and globals alone can, since a call hides from its body
-which values are uniform, and that decides how memory is accessed. The exception is a cold function that
-gives nothing back, such as the checker's report: it may use buffers that its callers do not.
+A function is inlined until its copies have cost enough. Later calls go to a copy that is specialised on the constant
+arguments which they have in common with an earlier call, so a texture's format is folded once and not at each tap:
+
+    a = texture(handle, uv0)          a = ...the body, inlined and measured...
+    b = texture(handle, uv1)    ->    b = call texture<handle>(uv1)
+    c = texture(handle, uv2)          c = call texture<handle>(uv2)
+
+Cold functions are never inlined, unless all their arguments are constant. A call hides from its body which values are
+uniform, and so how its addresses lie. That is why fast code makes calls only in large programs.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 from shdr.ir import nodes as n
-from shdr.ir import walk
-from shdr.lanes import switches
-from shdr.support import limits
-from shdr.support.errors import CompileError
+from shdr.ir import semantics
+from shdr.lanes import switches, tuning
+from shdr.lanes.ir.flow import Effect
+from shdr.lanes.ir.values import Node, Value
 
-INLINED_BUDGET = 6000  # statements and operations in the whole program
-SMALLEST = 60  # of a function worth a call
-LIBRARY_SIZE = 50  # the most that a built-in counts as: the large ones are mostly branches that fold away
+if TYPE_CHECKING:
+    from shdr.lanes.build.flatten import Flattener
+
+Constants = tuple[int | None, ...]  # for each input of a function its bits, or None where it is no constant
+_Flatten = Callable[[n.Function, Constants, float], "Flattener"]
+
+_COMPARED = 8  # a call is compared with so many of the latest inlined ones
+_MOST_ATTEMPTS = 32  # at specialising one function; then it gets a copy for any arguments
 
 
-@dataclass(frozen=True, slots=True)
-class Outline:
-    """Globals go in after the parameters, and those that may change come out after the results."""
+class NeedsInlining(Exception):
+    """A function waits at a barrier, ends the invocation, or uses a private memory that is not its own."""
 
+
+class TooLarge(Exception):
+    """Flattening has passed the limit that it was given."""
+
+
+@dataclass(slots=True)
+class Callee:
     name: str
-    reads: tuple[n.Var, ...]
-    changes: tuple[n.Var, ...]
+    constants: Constants  # that are compiled in, and not passed
+    flattener: Flattener
 
 
-def _is_set_before_use(body: n.Body, memory: n.Memory, written: int) -> bool:
-    """Whether no read of a private memory can see what an earlier call left. Bit k of `written` is for byte k."""
-    whole = (1 << (memory.size or 0)) - 1
-    for statement in body:
-        if written & whole == whole or (isinstance(statement, n.Declare) and statement.target is memory):
+class Copy(NamedTuple):
+    """One inlining of a function."""
+
+    constants: Constants
+    work: int
+    effect: Effect
+
+
+@dataclass(slots=True)
+class History:
+    copies: list[Copy] = field(default_factory=list)
+    calls: int = 0  # that were not inlined
+    attempts: dict[Constants, Callee | None] = field(default_factory=dict)  # None where it has to be inlined
+
+
+def constants_among(values: Sequence[Value]) -> Constants:
+    return tuple([semantics.to_bits(value.type, value.data) if value.op is Node.CONST else None for value in values])
+
+
+def _common(a: Constants, b: Constants) -> Constants:
+    return tuple([first if first == second else None for first, second in zip(a, b, strict=True)])
+
+
+class Outliner:
+    """`flatten` makes a routine of a function, for some constants and within a limit on its work.
+
+    The `called` functions are inlined only once, whatever the budgets.
+    """
+
+    def __init__(self, budgets: tuning.Budgets, called: set[n.Function], flatten: _Flatten) -> None:
+        self._called = called
+        self.callees: list[Callee] = []  # each after those that it calls
+        self.histories: dict[n.Function, History] = defaultdict(History)
+        self._budgets, self._flatten = budgets, flatten
+        self._work = 0  # of the callees
+
+    def mostly_called(self) -> set[n.Function]:
+        """The functions whose inlined copies are too few to matter to the run time."""
+        return {function for function, history in self.histories.items() if history.calls > len(history.copies)}
+
+    def callee(self, function: n.Function, constants: Constants, callers_work: int) -> Callee | None:
+        """The routine for a call, or None if it should be inlined."""
+        history, general = self.histories[function], (None,) * len(constants)
+        if function.cold:
+            return self._attempt(function, general) if None in constants or not constants else None
+        if not history.copies or not self._is_worth_a_call(function, history, callers_work):
+            return None
+        history.calls += 1
+        fitting = [c for c in history.attempts.values() if c and _common(c.constants, constants) == c.constants]
+        if fitting:
+            return min(fitting, key=lambda callee: callee.constants.count(None))
+        if len(history.attempts) >= _MOST_ATTEMPTS:
+            return self._attempt(function, general)
+        nearest = min(history.copies[-_COMPARED:], key=lambda copy: _common(copy.constants, constants).count(None))
+        # A much larger routine shows that a constant which mattered was lost. This call is inlined, for the next.
+        limit = 2 * max(copy.work for copy in history.copies[:_COMPARED]) + tuning.SMALLEST_CALLEE
+        return self._attempt(function, _common(nearest.constants, constants), limit)
+
+    def _is_worth_a_call(self, function: n.Function, history: History, callers_work: int) -> bool:
+        if switches.forced("outlining") or not switches.enabled("outlining"):
+            return switches.enabled("outlining")
+        if function in self._called:
             return True
-        if isinstance(statement, n.Load) and statement.address.memory is memory:
+        budgets, first = self._budgets, history.copies[0]
+        hides_addresses = function.span and first.effect is not Effect.PURE  # the library's are mostly textures'
+        if callers_work + self._work < (budgets.inlined_accesses if hides_addresses else budgets.inlined_program):
             return False
-        if isinstance(statement, n.Store) and (address := statement.address).memory is memory:
-            if not address.subscripts and 0 <= address.offset < (memory.size or 0):
-                written |= (1 << sum(value.type.size for value in statement.values)) - 1 << address.offset
-        elif not all(_is_set_before_use(inner, memory, written) for inner in walk.bodies(statement)):
-            return False
-    return True
+        is_large = max(first.work, history.copies[-1].work) >= tuning.SMALLEST_CALLEE
+        return is_large and sum(copy.work for copy in history.copies) >= budgets.inlined_function
 
-
-class _Body:
-    def __init__(self, function: n.Function) -> None:
-        self.statements = list(walk.statements(function.body))
-        self.expressions = list(walk.subexpressions(*[e for s in self.statements for e in walk.operands(s)]))
-        self.calls = Counter(s.function for s in self.statements if isinstance(s, n.Call))
-        self.memories = [s.address.memory for s in self.statements if isinstance(s, n.Load | n.Store)]
-        self.memories += [
-            s.target for s in self.statements if isinstance(s, n.Declare) and isinstance(s.target, n.Memory)
-        ]
-        self.size = len(self.statements) + sum(isinstance(e, n.Apply) for e in self.expressions)
-        self.body = function.body
-
-    def is_self_contained(self, users: Counter[object]) -> bool:
-        def is_own(memory: n.Memory | n.Expr) -> bool:
-            if not isinstance(memory, n.Memory):
-                return False
-            return memory.space in (n.Space.UNIFORM, n.Space.CONSTANT) or (
-                memory.space is n.Space.PRIVATE and users[memory] == 1 and _is_set_before_use(self.body, memory, 0)
-            )
-
-        return (
-            all(map(is_own, self.memories))
-            and not any(isinstance(s, n.Atomic | n.Collective | n.Barrier | n.Fence | n.Stop) for s in self.statements)
-            and not any(isinstance(e, n.LaunchId | n.Region | n.SizeOf) for e in self.expressions)
-        )
-
-
-class _Plan:
-    """How large each function is, and how many copies it has, when only the `kept` ones stay calls."""
-
-    def __init__(self, bodies: dict[n.Function, _Body], kept: set[n.Function]) -> None:
-        inlined = {f: [call for call in body.calls.items() if call[0] not in kept] for f, body in bodies.items()}
-        entry = next(reversed(bodies))
-        self.sizes: dict[n.Function, int] = {}
-        for function, body in bodies.items():
-            size = body.size + sum(self.sizes[callee] * count for callee, count in inlined[function])
-            self.sizes[function] = size if function.span or function is entry else min(size, LIBRARY_SIZE)
-        self.total = sum(self.sizes[function] for function in {entry, *kept})
-        self.copies = Counter({entry, *kept})
-        for function in reversed(bodies):
-            self.copies.update({callee: self.copies[function] * count for callee, count in inlined[function]})
-
-    def saving(self, function: n.Function) -> int:
-        return self.sizes[function] * (self.copies[function] - 1) if self.sizes[function] >= SMALLEST else 0
-
-
-def _kept(bodies: dict[n.Function, _Body], able: list[n.Function]) -> set[n.Function]:
-    kept = {function for function in able if function.cold or (function.span and switches.forced("outlining"))}
-    while (plan := _Plan(bodies, kept)).total > INLINED_BUDGET:
-        best = max(able, key=plan.saving, default=None)
-        if best is None or plan.saving(best) <= 0:
-            break
-        kept.add(best)
-    if plan.total > limits.INLINED_OPERATIONS:
-        span = max(bodies, key=plan.saving).span or next(
-            function.span for function in reversed(bodies) if function.span
-        )
-        assert span
-        raise CompileError(
-            span, f"the shader has over {limits.INLINED_OPERATIONS:,} operations once its calls are inlined"
-        )
-    return kept
-
-
-def outlines(entry: n.Function, globals_: set[n.Var], addressed: list[n.Memory]) -> dict[n.Function, Outline]:
-    bodies = {function: _Body(function) for function in walk.functions(entry)}
-    users: Counter[object] = Counter(
-        [*addressed, *[memory for body in bodies.values() for memory in set(body.memories)]]
-    )
-    able: dict[n.Function, None] = {}
-    for function, body in bodies.items():
-        if able.keys() >= body.calls.keys() and body.is_self_contained(users):
-            able[function] = None
-    able.pop(entry, None)
-    chosen = _kept(bodies, [*able, *[f for f in bodies if f.cold and not f.results and f not in able]])
-
-    def outline(number: int, function: n.Function) -> Outline:
-        reached = [bodies[callee] for callee in walk.functions(function)]
-        changes = [var for body in reached for s in body.statements for var in walk.targets(s) if var in globals_]
-        reads = [e for body in reached for e in body.expressions if isinstance(e, n.Var) and e in globals_]
-        return Outline(f"function{number}", tuple(dict.fromkeys(reads + changes)), tuple(dict.fromkeys(changes)))
-
-    return {function: outline(number, function) for number, function in enumerate(bodies) if function in chosen}
+    def _attempt(self, function: n.Function, constants: Constants, limit: float = float("inf")) -> Callee | None:
+        attempts = self.histories[function].attempts
+        if constants not in attempts:
+            attempts[constants] = None
+            try:
+                flattener = self._flatten(function, constants, limit)
+            except (NeedsInlining, TooLarge):
+                return None
+            self._work += flattener.g.work
+            self.callees.append(Callee(f"function{len(self.callees)}", constants, flattener))
+            attempts[constants] = self.callees[-1]
+        return attempts[constants]

@@ -8,13 +8,11 @@ from typing import TypeVar
 
 from shdr.ir.ops import Op
 from shdr.ir.types import Scalar
-from shdr.lanes import switches
+from shdr.lanes import switches, tuning
 from shdr.lanes.ir.flow import Guard, Join, Jump, Loop, Machine, Place, Step, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value
 from shdr.support.span import Span
-
-SELECT_BUDGET = 20  # branches that compute no more than this, and do nothing, become selects
 
 Variables = dict[Hashable, Value]  # a missing one is zero
 Loaded = dict[tuple[Place, Scalar, int], tuple[Value, ...]]
@@ -39,6 +37,7 @@ class Paths:
         self.span: Span | None = None
         self.loaded: Loaded = {}  # reads that nothing can have changed since
         self.jumps: list[Exit] = []  # the target of each jump so far
+        self.undoing: list[Callable[[], object]] = []  # takes back what was noted outside, if an attempt fails
         self.incoming: dict[Value, list[Value]] = {}  # what each join result may be
 
     def emit(self, step: S) -> S:
@@ -56,15 +55,20 @@ class Paths:
     def attempt(self, build: Callable[[], bool]) -> bool:
         """Keeps what `build` makes only if it returns true."""
         variables, loaded, jumps, length = dict(self.variables), dict(self.loaded), len(self.jumps), len(self.steps)
-        work = self.g.work
+        work, noted = self.g.work, len(self.undoing)
         if build():
             return True
+        self.undo(noted)
         for target in self.jumps[jumps:]:
             if target.arrivals:
                 target.arrivals.pop()
         del self.jumps[jumps:], self.steps[length:]
         self.variables, self.loaded, self.reachable, self.g.work = variables, loaded, True, work
         return False
+
+    def undo(self, kept: int = 0) -> None:
+        while len(self.undoing) > kept:
+            self.undoing.pop()()
 
     def jump(self, target: Exit) -> None:
         target.arrivals.append((self.emit(Jump(target.join)), self.variables))
@@ -127,7 +131,7 @@ class Paths:
         merged = dict(target.arrivals[-1][1])
         differing = self._differing(list(arrivals.values()), start)
         self.variables, self.reachable = merged, True
-        is_cheap = self.g.work - work <= SELECT_BUDGET and switches.enabled("if_conversion")
+        is_cheap = self.g.work - work <= tuning.SELECT_BUDGET and switches.enabled("if_conversion")
         if is_cheap and (choices := _bare_choices(body, target.join)):
             for key, zero in differing.items():
                 value = arrivals[choices[-1][1]].get(key, zero)

@@ -1,18 +1,15 @@
-"""Where shared and private memories live: in variables, or in the thread's scratch memory."""
+"""Where shared memories live, and the private ones that are not kept in variables: in the thread's scratch memory."""
 
 from __future__ import annotations
-
-from itertools import pairwise
 
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import U32, U64
-from shdr.lanes.build.memories import Cells, FrameValues
+from shdr.lanes.build.memories import FrameValues
 from shdr.lanes.ir.flow import Access, Join, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value
 
-MOST_CELLS = 256  # scalars of one memory that may become variables
 ALIGNMENT = 64
 SLACK = 2048  # bytes before and after the scratch memories, which a vector load or store may hang over into
 TABLE_PADDING = 128  # bytes after a constant table, likewise
@@ -27,32 +24,13 @@ def accesses_in(root: Join, space: Space) -> dict[Memory, list[Access]]:
     return found
 
 
-def _cells(accesses: list[Access]) -> Cells | None:
-    cells: Cells = {}
-    for access in accesses:
-        if access.place.terms or access.update:
-            return None
-        type = access.scalars[0].type
-        for position in range(len(access.scalars)):
-            if cells.setdefault(access.place.offset + position * type.size, type).size != type.size:
-                return None
-    offsets = sorted(cells)
-    overlap = any(offset + cells[offset].size > later for offset, later in pairwise(offsets))
-    return None if overlap or len(cells) > MOST_CELLS else cells
-
-
-def promotable(root: Join) -> dict[Memory, Cells]:
-    """The private memories that are only reached at constant offsets, as separate scalars."""
-    found = {memory: _cells(accesses) for memory, accesses in accesses_in(root, Space.PRIVATE).items()}
-    return {memory: cells for memory, cells in found.items() if cells}
-
-
 class Scratch:
     """Shares out a thread's scratch memory. The lane passes' memories come first, with `SLACK` on both sides."""
 
     def __init__(self) -> None:
         self.size = SLACK
         self.shared = range(0)  # the shared memories, which each item clears as one
+        self.shared_starts: dict[Memory, int] = {}
 
     @property
     def clearing_cost(self) -> int:
@@ -62,6 +40,12 @@ class Scratch:
         start = self.size
         self.size += aligned(size)
         return start
+
+    def share(self, sizes: dict[Memory, int]) -> None:
+        """Places the shared memories of all routines."""
+        start = self.size
+        self.shared_starts = {memory: self.allocate(size) for memory, size in sizes.items()}
+        self.shared = range(start, self.size)
 
     def close(self) -> None:
         """Ends the memories. What the code generator allocates afterwards is out of reach of their overhang."""
@@ -79,12 +63,6 @@ class Storage:
         self.g, self.launch, self._scratch = graph, launch, scratch
         self._copies = gangs if root.waits else 1  # gangs that never wait run one after another, and can share
         self._addresses: dict[Memory, Value] = {}
-        start = scratch.size
-        for memory in accesses_in(root, Space.SHARED):
-            self.address(memory)
-        if scratch.size > start:
-            assert not scratch.shared, "only the entry may reach shared memory"
-            scratch.shared = range(start, scratch.size)
 
     def address(self, memory: Memory | Value) -> Value:
         if not isinstance(memory, Memory) or memory.space is Space.BUFFER:
@@ -99,6 +77,8 @@ class Storage:
             return g.node(Node.TABLE, U64, (), memory.data + bytes(TABLE_PADDING))
         if memory.space is Space.UNIFORM:
             return g.apply(Op.ADD, g.node(Node.FRAME_START, U64), self.launch.layout.uniforms[memory])
+        if memory in self._scratch.shared_starts:
+            return g.apply(Op.ADD, g.node(Node.SCRATCH, U64), self._scratch.shared_starts[memory])
         size = aligned(self.launch.static_size(memory))
         copies = self._copies if memory.space is Space.PRIVATE else 1
         start = g.apply(Op.ADD, g.node(Node.SCRATCH, U64), self._scratch.allocate(size * copies))

@@ -13,20 +13,22 @@ from typing import TYPE_CHECKING
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.ir.types import BOOL, F16, F32, I32, U32, UNSIGNED, Scalar
 from shdr.lanes.ir import ranges
-from shdr.lanes.ir.values import Node, Value
+from shdr.lanes.ir.values import CONST, FIXED, Value
 
 if TYPE_CHECKING:
     from shdr.lanes.ir.graph import Graph
 
 Rule = Callable[..., Value | None]
 
+_ADD = Op.ADD
+
 
 def is_fixed(value: Value) -> bool:
-    return value.op is Node.CONST or value.op is Node.PATTERN
+    return value.op in FIXED
 
 
 def _is_offset(value: Value) -> bool:
-    return value.op is Op.ADD and is_fixed(value.args[1])
+    return value.op is _ADD and value.args[1].op in FIXED
 
 
 def _is_power_of_two(number: int) -> bool:
@@ -66,14 +68,14 @@ def _subtract(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _multiply(g: Graph, a: Value, b: Value) -> Value | None:
-    if b.op is not Node.CONST:
+    if b.op is not CONST:
         return None
     if b.data in (0, 1):
         return a if b.data else b
     is_mixing = abs(b.data) >= 32 and a.high - a.low == a.type.highest - a.type.lowest  # keep its rotations whole
     if _is_offset(a) and not is_mixing:
         return g.apply(Op.ADD, g.apply(Op.MUL, a.args[0], b), g.apply(Op.MUL, a.args[1], b))
-    if a.op is Op.MUL and a.args[1].op is Node.CONST and not is_mixing:
+    if a.op is Op.MUL and a.args[1].op is CONST and not is_mixing:
         return g.apply(Op.MUL, a.args[0], g.apply(Op.MUL, a.args[1], b))
     return None
 
@@ -89,7 +91,7 @@ def _in_cheaper_type(g: Graph, op: Op, a: Value, b: Value) -> Value | None:
 def _divide(g: Graph, a: Value, b: Value) -> Value | None:
     if b.low >= 0 and b.high <= 1:
         return a
-    if a.low >= 0 and b.op is Node.CONST and b.data > 0:
+    if a.low >= 0 and b.op is CONST and b.data > 0:
         if _is_power_of_two(b.data):
             return g.apply(Op.SHR, a, b.zeros)
         if (fields := bit_fields(a)) and fields[1].high < 1 << b.zeros:
@@ -100,7 +102,7 @@ def _divide(g: Graph, a: Value, b: Value) -> Value | None:
 def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
     if a.low >= 0 and a.high < b.low:
         return a
-    if a.low >= 0 and b.op is Node.CONST and b.data > 0:
+    if a.low >= 0 and b.op is CONST and b.data > 0:
         if _is_power_of_two(b.data):
             return g.apply(Op.AND, a, b.data - 1)
         if (fields := bit_fields(a)) and fields[1].high < 1 << b.zeros:
@@ -112,13 +114,13 @@ def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _shift_left(g: Graph, a: Value, count: Value) -> Value | None:
-    return g.apply(Op.MUL, a, 1 << (count.data & (a.type.bits - 1))) if count.op is Node.CONST else None
+    return g.apply(Op.MUL, a, 1 << (count.data & (a.type.bits - 1))) if count.op is CONST else None
 
 
 def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
     if count.equals(0):
         return a
-    if count.op is Node.CONST and (fields := bit_fields(a)):
+    if count.op is CONST and (fields := bit_fields(a)):
         return g.apply(Op.ADD, *[g.apply(Op.SHR, field, count) for field in fields])
     return None
 
@@ -126,7 +128,7 @@ def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
 def _and(g: Graph, a: Value, b: Value) -> Value | None:
     if a is b:
         return a
-    if b.op is not Node.CONST:
+    if b.op is not CONST:
         return None
     possible = ((1 << a.high.bit_length()) - 1 if a.low >= 0 else -1) >> a.zeros << a.zeros
     if possible & b.data == 0:
@@ -143,7 +145,7 @@ def _or_or_xor(op: Op) -> Rule:
             return a
         if is_fixed(b) and b.low >= 0 and b.high < 1 << a.zeros:
             return g.apply(Op.ADD, a, b)
-        if b.op is Node.CONST and (fields := bit_fields(a)):
+        if b.op is CONST and (fields := bit_fields(a)):
             below = (1 << min(fields[0].zeros, a.type.bits - 1)) - 1
             return g.apply(Op.ADD, g.apply(op, fields[0], b.data & ~below), g.apply(op, fields[1], b.data & below))
         return None
@@ -206,7 +208,7 @@ _BOOL_RULES: dict[Op, Rule] = {
 
 
 def _divide_floats(g: Graph, a: Value, b: Value) -> Value | None:
-    exact = b.op is Node.CONST and 2.0**-100 < abs(b.data) < 2.0**100 and abs(math.frexp(b.data)[0]) == 0.5
+    exact = b.op is CONST and 2.0**-100 < abs(b.data) < 2.0**100 and abs(math.frexp(b.data)[0]) == 0.5
     return g.apply(Op.MUL, a, 1 / b.data) if exact else None
 
 
@@ -224,7 +226,7 @@ _FLOAT_RULES: dict[Op, Rule] = {
 
 
 def _select(g: Graph, condition: Value, a: Value, b: Value) -> Value | None:
-    if condition.op is Node.CONST or a is b:
+    if condition.op is CONST or a is b:
         return b if condition is g.false else a
     if condition.op is Op.NOT:
         return g.apply(Op.SELECT, condition.args[0], b, a)
@@ -273,13 +275,16 @@ def _bitcast(g: Graph, a: Value, type: Scalar) -> Value | None:
     return g.make(Op.BITCAST, type, a.args) if a.op is Op.BITCAST else None
 
 
+_FOR_ANY_TYPE: dict[Op, Rule] = {
+    Op.SELECT: lambda g, _, *args: _select(g, *args),
+    Op.CONVERT: lambda g, type, a: _convert(g, a, type),
+    Op.BITCAST: lambda g, type, a: _bitcast(g, a, type),
+}
+
+
 def simplify(g: Graph, op: Op, type: Scalar, args: tuple[Value, ...]) -> Value | None:
-    if op is Op.SELECT:
-        return _select(g, *args)
-    if op is Op.CONVERT:
-        return _convert(g, args[0], type)
-    if op is Op.BITCAST:
-        return _bitcast(g, args[0], type)
+    if special := _FOR_ANY_TYPE.get(op):
+        return special(g, type, *args)
     operand = args[0].type
     if operand is F16:  # so the code generator only ever moves and converts halves
         return g.convert(g.apply(op, *[g.convert(arg, F32) for arg in args]), type)

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import Any
 
 from shdr.ir.nodes import Memory, Space
@@ -105,6 +105,11 @@ class Place:
         return (*row, *[term.index for term in self.terms], self.guard)
 
 
+def call_effect(step: Step) -> Effect:
+    """PURE for what is no call."""
+    return Effect(step.options["effect"]) if isinstance(step, Machine) and step.op is MachineOp.CALL else Effect.PURE
+
+
 def asserted(start: Value, size: Value) -> tuple[Value, ...]:
     """A `Machine`'s extent."""
     return (start, size) if switches.current().assert_bounds else ()
@@ -154,6 +159,14 @@ class ActiveMask(Step):
 @dataclass(eq=False, slots=True)
 class Barrier(Step):
     """A workgroup barrier."""
+
+
+class Effect(IntEnum):
+    """The most that a routine does, beyond computing from its arguments and from uniforms."""
+
+    PURE = 0
+    READS = 1  # memory, ids or other lanes; so its results vary even if its arguments do not
+    WRITES = 2  # to any buffer or shared memory; or it has a fence
 
 
 class MachineOp(Enum):

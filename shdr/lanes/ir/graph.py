@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 import struct
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,7 +12,7 @@ from shdr.ir import semantics
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.ir.types import BOOL, U32, U64, Number, Scalar
 from shdr.lanes.ir import algebra, ranges
-from shdr.lanes.ir.values import Node, Value, operands_first, uniformity_of
+from shdr.lanes.ir.values import CONST, FIXED, PATTERN, Node, Value, operands_first, uniformity_of
 
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.EQ, Op.NE})
 _CALL = 60
@@ -26,11 +28,14 @@ def weight(value: Value) -> int:
 
 
 class Graph:
+    """Owns a routine's values. Equal expressions are one object, so building a value is also value numbering."""
+
     def __init__(self, width: int) -> None:
         self.width = width
         self.work = 0  # the weight of all that was made, for budgets
         self._clock = 0
         self._made: dict[tuple[Any, ...], Value] = {}
+        self._constants: dict[tuple[Scalar, Number], Value] = {}
         self.true, self.false = self.const(BOOL, True), self.const(BOOL, False)
 
     def tick(self) -> int:
@@ -66,21 +71,25 @@ class Graph:
         return value
 
     def const(self, type: Scalar, number: Number) -> Value:
-        number = semantics.normalise(type, number)
-        value = self.node(Node.CONST, type, (), number)
+        if value := self._constants.get((type, number)):
+            return value
+        exact = semantics.normalise(type, number)
+        value = self.node(CONST, type, (), exact)
         if not type.is_float:
-            value.low = value.high = int(number)
-            value.zeros = min(ranges.trailing_zeros(int(number)), type.bits)
+            value.low = value.high = int(exact)
+            value.zeros = min(ranges.trailing_zeros(int(exact)), type.bits)
+        if not type.is_float or number:  # 0.0 and -0.0 are one key
+            self._constants[type, number] = value
         return value
 
-    def pattern(self, type: Scalar, lanes: Iterable[Number]) -> Value:
+    def pattern(self, type: Scalar, lanes: Iterable[int]) -> Value:
         """A constant integer or bool for each lane."""
-        numbers = tuple(bool(lane) if type is BOOL else type.wrap(int(lane)) for lane in lanes)
+        numbers = tuple(map(bool if type is BOOL else type.wrap, lanes))
         if len(set(numbers)) == 1:
             return self.const(type, numbers[0])
-        value = self.node(Node.PATTERN, type, (), numbers)
+        value = self.node(PATTERN, type, (), numbers)
         value.low, value.high = int(min(numbers)), int(max(numbers))
-        value.zeros = min(map(ranges.trailing_zeros, numbers))
+        value.zeros = ranges.trailing_zeros(functools.reduce(operator.or_, numbers))
         return value
 
     def lane_numbers(self, type: Scalar = U32) -> Value:
@@ -88,26 +97,25 @@ class Graph:
 
     def lanes_of(self, value: Value) -> Sequence[Any]:
         """The numbers in a constant or a pattern."""
-        return value.data if value.op is Node.PATTERN else (value.data,) * self.width
+        return value.data if value.op is PATTERN else (value.data,) * self.width
 
     def apply(self, op: Op, *operands: Value | int | float) -> Value:
         """Any primitive but CONVERT and BITCAST. A Python number takes the type of the last value."""
-        like = next(operand.type for operand in reversed(operands) if isinstance(operand, Value))
-        args = tuple(operand if isinstance(operand, Value) else self.const(like, operand) for operand in operands)
+        for operand in operands:
+            if type(operand) is Value:
+                like = operand.type
+        args = tuple([operand if type(operand) is Value else self.const(like, operand) for operand in operands])  # type: ignore[arg-type]
         return self.make(op, BOOL if op in COMPARISONS else like, args)
 
     def convert(self, value: Value, type: Scalar) -> Value:
         return value if value.type is type else self.make(Op.CONVERT, type, (value,))
 
     def make(self, op: Op, type: Scalar, args: tuple[Value, ...]) -> Value:
-        if all(arg.op is Node.CONST for arg in args):
-            return self.const(type, semantics.operation(op, type, args[0].type)(*[arg.data for arg in args]))
-        if not type.is_float and all(algebra.is_fixed(arg) for arg in args):
-            compute = semantics.operation(op, type, args[0].type)
-            return self.pattern(type, map(compute, *map(self.lanes_of, args)))
+        if args[0].op in FIXED and args[-1].op in FIXED and (folded := self._folded(op, type, args)):
+            return folded
         if op in _COMMUTATIVE:
             a, b = args
-            if (algebra.is_fixed(a), a.number) > (algebra.is_fixed(b), b.number):
+            if (a.op in FIXED, a.number) > (b.op in FIXED, b.number):
                 args = (b, a)
         value = algebra.simplify(self, op, type, args)
         if value is None:
@@ -115,6 +123,15 @@ class Graph:
         elif type.is_integer:
             ranges.learn(value, op, args)
         return self.const(type, value.low) if type.is_integer and value.low == value.high else value
+
+    def _folded(self, op: Op, type: Scalar, args: tuple[Value, ...]) -> Value | None:
+        kinds = {arg.op for arg in args}
+        if not kinds <= FIXED or (type.is_float and PATTERN in kinds):
+            return None
+        compute = semantics.operation(op, type, args[0].type)
+        if PATTERN in kinds:
+            return self.pattern(type, map(compute, *map(self.lanes_of, args)))
+        return self.const(type, compute(*[arg.data for arg in args]))
 
     def all_of(self, conditions: Iterable[Value]) -> Value:
         result = self.true

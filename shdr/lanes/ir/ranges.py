@@ -73,7 +73,7 @@ _RANGES: dict[Op | Node, Callable[..., Range | None]] = {
 
 
 def _fewest_zeros(*operands: Value) -> int:
-    return min(operand.zeros for operand in operands[-2:])
+    return min(operands[-1].zeros, operands[1 if len(operands) > 2 else 0].zeros)  # a select's condition does not count
 
 
 _KEEP_ZEROS = frozenset({Op.ADD, Op.SUB, Op.MIN, Op.MAX, Op.OR, Op.XOR, Op.SELECT, Op.REM, Op.CONVERT})

@@ -57,6 +57,12 @@ class Node(Enum):
     REPEATED = auto()  # (x, y, z, w), all uniform: lane n has operand n % 4
 
 
+# Python 3.11 takes several times as long to look a member up in its enum, which shows in the hottest functions.
+CONST, PATTERN, PINNED = Node.CONST, Node.PATTERN, Node.PINNED
+LAUNCH, VARYING = Uniformity.LAUNCH, Uniformity.VARYING
+FIXED = frozenset({CONST, PATTERN})
+
+
 class Value:
     """`born` is the id of the latest step that the value depends on, or 0.
 
@@ -67,7 +73,10 @@ class Value:
 
     def __init__(self, op: Op | Node, type: Scalar, args: tuple[Value, ...], data: Any, number: int) -> None:
         self.op, self.type, self.args, self.data, self.number = op, type, args, data, number
-        self.born: int = max([arg.born for arg in args], default=0)
+        self.born = 0
+        for arg in args:
+            if arg.born > self.born:
+                self.born = arg.born
         self.low, self.high, self.zeros = type.lowest, type.highest, 0
         self.uniformity: Uniformity = uniformity_of(self)
 
@@ -76,13 +85,13 @@ class Value:
 
     @property
     def varies(self) -> bool:
-        return self.uniformity is Uniformity.VARYING
+        return self.uniformity is VARYING
 
     def fits(self, type: Scalar) -> bool:
         return type.lowest <= self.low and self.high <= type.highest
 
     def equals(self, number: float) -> bool:
-        return self.op is Node.CONST and self.data == number
+        return self.op is CONST and self.data == number
 
     def become(self, other: Value) -> None:
         """Makes every user of this value use `other`."""
@@ -107,7 +116,12 @@ def uniformity_of(value: Value) -> Uniformity:
     """A pure value's uniformity, given its operands'; the least that a pinned one can have."""
     if value.op in _LEAF_UNIFORMITY:
         return _LEAF_UNIFORMITY[value.op]
-    uniformity = max([arg.uniformity for arg in value.args], default=Uniformity.LAUNCH)
+    uniformity = LAUNCH
+    for arg in value.args:
+        if arg.uniformity > uniformity:
+            uniformity = arg.uniformity
+    if type(value.op) is Op:
+        return uniformity
     if value.op is Node.BALLOT or value.op is Node.ALL:
         return min(uniformity, Uniformity.GANG)
     if value.op is Node.SHUFFLE:
@@ -119,12 +133,16 @@ def uniformity_of(value: Value) -> Uniformity:
 def operands_first(roots: Iterable[Value], known: Callable[[Value], bool] = lambda _: False) -> Iterator[Value]:
     """Each value that the roots are made of, once, after its operands. It does not enter `known` values."""
     seen: set[Value] = set()
-    pending = [(root, False) for root in roots][::-1]
-    while pending:
-        value, expanded = pending.pop()
-        if expanded:
-            yield value
-        elif value not in seen and not known(value):
-            seen.add(value)
-            pending.append((value, True))
-            pending += [(arg, False) for arg in reversed(value.args)]
+    for root in roots:
+        if root in seen or known(root):
+            continue
+        seen.add(root)
+        path = [(root, iter(root.args))]
+        while path:
+            for arg in path[-1][1]:
+                if arg not in seen and not known(arg):
+                    seen.add(arg)
+                    path.append((arg, iter(arg.args)))
+                    break
+            else:
+                yield path.pop()[0]

@@ -2,7 +2,22 @@
 
 from __future__ import annotations
 
-from shdr.lanes.ir.flow import Access, Barrier, Clear, Join, Jump, Loop, Machine, MachineOp, Nest, Step, parents, walk
+from shdr.lanes.ir.flow import (
+    Access,
+    Barrier,
+    Clear,
+    Effect,
+    Join,
+    Jump,
+    Loop,
+    Machine,
+    MachineOp,
+    Nest,
+    Step,
+    call_effect,
+    parents,
+    walk,
+)
 from shdr.lanes.ir.values import Node, Value
 
 
@@ -10,7 +25,9 @@ def _has_effect(step: Step) -> bool:
     if isinstance(step, Access):
         return bool(step.values)
     if isinstance(step, Machine):
-        return not step.results or step.op in (MachineOp.ATOMIC, MachineOp.ARGUMENTS)
+        return (
+            not step.results or step.op in (MachineOp.ATOMIC, MachineOp.ARGUMENTS) or call_effect(step) is Effect.WRITES
+        )
     return isinstance(step, Clear | Barrier | Loop)
 
 

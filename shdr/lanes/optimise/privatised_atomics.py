@@ -13,7 +13,7 @@ from shdr.ir.types import I32, U64
 from shdr.lanes import tuning
 from shdr.lanes.build.collectives import identity
 from shdr.lanes.build.storage import Storage, accesses_in
-from shdr.lanes.ir.flow import Access, Join, Machine, MachineOp, Steps, asserted, walk
+from shdr.lanes.ir.flow import Access, Effect, Join, Machine, MachineOp, Steps, asserted, call_effect, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
 
@@ -45,6 +45,8 @@ def privatise_atomics(g: Graph, root: Join, storage: Storage) -> dict[Memory | V
     """Only for launches whose buffers do not overlap."""
     steps = list(walk([root]))
     if any(isinstance(step, Access) and not isinstance(step.place.memory, Memory) for step in steps):
+        return {}
+    if any(call_effect(step) is not Effect.PURE for step in steps):
         return {}
     private_copies: dict[Memory | Value, PrivateCopy] = {}
     for memory, accesses in accesses_in(root, Space.BUFFER).items():

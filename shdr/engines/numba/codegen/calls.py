@@ -9,7 +9,8 @@ from shdr.engines.numba.codegen import arithmetic
 from shdr.engines.numba.codegen.assembly import Operand
 from shdr.engines.numba.codegen.registers import FRAME, SCRATCH, Held, Registers
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL, Scalar
+from shdr.ir.types import BOOL, U32, Scalar
+from shdr.lanes.ir.flow import Effect
 
 
 def _parts(r: Registers, values: Sequence[Held]) -> list[Operand]:
@@ -20,6 +21,9 @@ def _record(r: Registers, types: Sequence[Scalar]) -> str:
     return "{" + ", ".join(r.part_type(type) for type in types for _ in range(r.count)) + "}"
 
 
+IDS = ("tile_x", "tile_y", "tile_z", "gang")  # a function that is not pure is also told where it runs
+
+
 class Calls:
     """A function is written, from `arguments` to `finish`, before any `call` of it."""
 
@@ -27,8 +31,12 @@ class Calls:
         self._result_types: dict[str, list[Scalar]] = {}
         self._parameters: list[Held] = []
         self._returned: list[Scalar] = []
+        self._ids: list[Operand] = []
+        self.names: dict[str, Held] = {}  # of the function that is being written
 
-    def arguments(self, r: Registers, *, types: Sequence[str]) -> list[Held]:
+    def arguments(self, r: Registers, *, types: Sequence[str], effect: str) -> list[Held]:
+        self._ids = [] if Effect[effect] is Effect.PURE else [Operand("i32", f"%{name}") for name in IDS]
+        self.names.update({id.text[1:]: Held(U32, (id,)) for id in self._ids})
         names = (f"%p{number}" for number in itertools.count())
         self._parameters = [
             Held(Scalar[type], tuple(Operand(r.part_type(Scalar[type]), next(names)) for _ in range(r.count)))
@@ -47,7 +55,7 @@ class Calls:
         self._result_types[name] = self._returned
         record = _record(r, self._returned)
         r.out.end(f"ret {record} zeroinitializer")  # the launch was stopped
-        parameters = ", ".join(map(str, [FRAME, SCRATCH, *_parts(r, self._parameters)]))
+        parameters = ", ".join(map(str, [FRAME, SCRATCH, *self._ids, *_parts(r, self._parameters)]))
         return r.out.definition(f"internal fastcc {record} @{name}({parameters}) noinline")
 
     def patched(self, r: Registers, mask: Held, condition: Held, value: Held, *args: Held, data: str) -> Held:
@@ -68,10 +76,13 @@ class Calls:
             keep(arithmetic.select(r, lanes, self.call(r, lanes, *args, function=data, cold=True)[0], value))
         return Held(value.type, tuple(out.load(value.parts[0].type, variable) for variable in variables))
 
-    def call(self, r: Registers, mask: Held, *args: Held, function: str, cold: bool) -> list[Held]:
-        types = self._result_types[function]
-        varies = not types or any(arg.varies for arg in args)  # one with no results is called for what each lane does
-        operands = [FRAME, SCRATCH, *_parts(r, [mask if varies else r.literal(BOOL, True), *args])]
+    def call(
+        self, r: Registers, mask: Held, *args: Held, function: str, cold: bool, effect: str = "PURE"
+    ) -> list[Held]:
+        types, is_pure = self._result_types[function], Effect[effect] is Effect.PURE
+        varies = not (is_pure and types) or any(arg.varies for arg in args)
+        ids = [] if is_pure else [self.names[name].scalar for name in IDS]
+        operands = [FRAME, SCRATCH, *ids, *_parts(r, [mask if varies else r.literal(BOOL, True), *args])]
         record = r.out.invoke(_record(r, types), f"@{function}", operands, "fastcc")
         positions = itertools.count()
         results = [

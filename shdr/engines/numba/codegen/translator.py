@@ -77,7 +77,7 @@ class Translator(ast.NodeVisitor):
         self.out = out = Assembly(module)
         self.r = Registers(out, target, program.gang.width, program.scratch)
         self.r.is_hot = program.is_hot
-        self.gangs = 1
+        self.gangs, self.is_entry = 1, True
         self.calls = calls
         self.values: dict[str, Held] = {}
         self.declared: dict[str, str] = {}
@@ -93,6 +93,7 @@ class Translator(ast.NodeVisitor):
         self.frame = FRAME.owning(size, "uniforms are read at constant offsets, and rows only below their count")
 
     def function(self, node: ast.FunctionDef) -> str:
+        self.calls.names, self.is_entry = self.values, node.name == ENTRY
         if huge.is_huge(node):
             self.in_memory = huge.long_lived_names(node)
         self.block(node.body)
@@ -223,7 +224,8 @@ class Translator(ast.NodeVisitor):
             return
         self.gangs = self.visit(call.keywords[0].value)
         with self.out.counting(integer(0, "i32"), integer(self.gangs, "i32")) as gang:
-            self.values["gang"] = Held(U32, (gang,))
+            if self.is_entry:  # any other function runs as its caller's gang
+                self.values["gang"] = Held(U32, (gang,))
             self.block(node.body)
 
     def _tiles(self, node: ast.For, across: Operand, down: Operand) -> None:
