@@ -12,6 +12,7 @@ from .cases import FAMILIES, Case, Fault
 from .dialects import DIALECTS
 from .settings import CPUS
 from .shrinking import shrink
+from .spirv import SpirvCase
 
 
 def parse_arguments():
@@ -20,6 +21,7 @@ def parse_arguments():
     parser.add_argument("--count", type=int, default=1, help="how many seeds; each gives one shader")
     parser.add_argument("--language", choices=DIALECTS, help="by default the seed chooses")
     parser.add_argument("--family", choices=FAMILIES, help="by default the seed chooses")
+    parser.add_argument("--via-spirv", action="store_true", help="compare GLSL with the SPIR-V that is made of it")
     parser.add_argument("--cpu", choices=CPUS, action="append", help="by default all that this one can stand in for")
     parser.add_argument("--engine", choices=("numba", "python"), default="numba", help="the engine under test")
     parser.add_argument("--check", action="store_true", help="run it under the checker")
@@ -69,7 +71,7 @@ def main():
     arguments, worker = parse_arguments(), Worker()
     outcomes, families = Counter(), Counter()
     for seed in range(arguments.first, arguments.first + arguments.count):
-        case = Case(arguments.language, seed, arguments.family)
+        case = SpirvCase(seed) if arguments.via_spirv else Case(arguments.language, seed, arguments.family)
         force, off = (*case.settings.force, *arguments.force), (*case.settings.off, *arguments.off)
         case.settings = case.settings._replace(force=force, off=off)
         if arguments.show:

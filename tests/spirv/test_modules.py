@@ -137,6 +137,33 @@ def test_coverage_and_traces_show_the_source(compiled, capsys, flag):
     assert any("source.comp:8" in line and "square = 9" in line for line in capsys.readouterr().out.splitlines())
 
 
+def test_an_unset_variable_is_found_where_it_is_used_and_not_where_it_is_passed(compiled):
+    source = """
+        layout(binding = 0) buffer Data { float data[]; };
+        void fill(out float filled, inout float kept) { filled = 1.0; }
+        void main() {
+            float one, other;
+            fill(one, other);
+            data[0] = one + 1.0;
+            data[1] = other + 1.0;
+        }"""
+    with pytest.raises(shdr.CheckError) as caught:
+        shdr.load(compiled(source, "-g"), check=True, engine="python")[1](np.zeros(2, np.float32))
+    assert [(each.kind, each.line) for each in caught.value.findings] == [("uninitialised", 9)]
+
+
+def test_a_misaligned_reference_is_found(compiled):
+    source = """
+        #extension GL_EXT_buffer_reference2 : require
+        #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+        layout(buffer_reference, buffer_reference_align = 8) buffer Pair { vec2 value; };
+        layout(push_constant) uniform Pushed { Pair pair; };
+        void main() { Pair(uint64_t(pair) + 4).value = pair.value; }"""
+    with pytest.raises(shdr.CheckError) as caught:
+        shdr.load(compiled(source), check=True, engine="python")[1](pair=np.zeros(4, np.float32))
+    assert [each.kind for each in caught.value.findings] == ["alignment"]
+
+
 def test_printf_prints(compiled, capsys):
     source = '#extension GL_EXT_debug_printf : require\nvoid main() { debugPrintfEXT("%d %v2d\\n", 4, ivec2(5, 6)); }'
     shdr.load(compiled(source), engine="python")[1]()

@@ -26,7 +26,7 @@ def test_resources_go_by_their_names_with_direct3d_layouts(build):
         float lift;
         {ONE} main() {{
             seen[0] = float4(taps[1].y, tail, turn[1][2], lift);
-            seen[1] = float4(bodies[1].mass, asfloat(bytes.Load(4)), bytes.Load<uint16_t>(2), mad(2, int(lift), 1));
+            seen[1] = float4(bodies[1].mass, asfloat(bytes.Load(4)), bytes.Load<uint16_t>(2), 9);
             queue.Append(7);
         }}"""
     kernel, seen = build(source), np.zeros((2, 4), np.float32)
@@ -37,6 +37,12 @@ def test_resources_go_by_their_names_with_direct3d_layouts(build):
     assert seen.tolist() == [[1, 2, 3, 4], [5, 6, 0x3F80, 9]]
     assert (queue["elements"].tolist(), queue["counter"].tolist()) == ([0, 7], [2])
     assert list(kernel.interface)[:4] == ["Rig", "bodies", "bytes", "seen"]
+
+
+def test_integers_that_slang_treats_as_floats_or_as_signed():
+    source = f"RWBuffer<uint> data; {ONE} main() {{ data[0] = abs(data[0]); data[1] = mad(data[1], 3, data[1]); }}"
+    shdr.compile(source, engine="python")[1](data := np.uint32([2**32 - 1, 5]))
+    assert data.tolist() == [2**32 - 1, 20]
 
 
 def test_resources_that_are_not_used_may_still_be_given():
@@ -160,3 +166,21 @@ def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "slangpy", None)
     with pytest.raises(shdr.CompileError, match=r"shdr\[slang\]"):
         shdr.compile(f"{ONE} main() {{}} // not installed")
+
+
+def test_cooperative_matrices_multiply_and_add(build):
+    source = """
+        using namespace linalg;
+        typealias Tile<T : __BuiltinArithmeticType, let use : CoopMatMatrixUse> =
+            CoopMat<T, MemoryScope.Subgroup, 8, 8, use>;
+        StructuredBuffer<half> a, b;
+        RWStructuredBuffer<float> c;
+        [shader("compute")] [numthreads(8, 1, 1)] void main() {
+            let left = Tile<half, CoopMatMatrixUse.MatrixA>.Load<CoopMatMatrixLayout.RowMajor>(a, 0, 8);
+            let right = Tile<half, CoopMatMatrixUse.MatrixB>.Load<CoopMatMatrixLayout.ColumnMajor>(b, 0, 8);
+            let sum = coopMatMulAdd<float, false>(left, right, Tile<float, CoopMatMatrixUse.MatrixAccumulator>(0.5));
+            (sum * 2.0 + sum).Store<CoopMatMatrixLayout.RowMajor>(c, 0, 8);
+        }"""
+    a, b = np.random.default_rng(1).integers(-9, 9, (2, 8, 8)).astype(np.float16)
+    build(source, language="slang", subgroup_size=8)[1](a=a, b=b, c=(c := np.zeros((8, 8), np.float32)))
+    assert c.tolist() == (3 * (a.astype(float) @ b.T + 0.5)).tolist()

@@ -54,7 +54,22 @@ def layer(job, picture, edges, biases, **_):
     return maps.reshape(2, 4, 2, 4, 2).max((2, 4))
 
 
+def grade(job, scene, graded):
+    light = scene[..., :3] * job.uniforms["tint"] * 2 ** job.uniforms["exposure"]
+    grey = light @ [[0.2126], [0.7152], [0.0722]]
+    light = np.maximum(grey + (light - grey) * job.uniforms["saturation"], 0)
+    return np.dstack([light / (1 + light), np.ones(scene.shape[:2])])
+
+
+def gradient(job, samples, slopes):
+    (times, values), height = samples.T, job.uniforms["height"]
+    curve = np.exp(-job.uniforms["decay"] * times)
+    return (2 * (height * curve - values) * [curve, -times * height * curve]).T
+
+
 REFERENCES = {
+    "grade": grade,
+    "gradient": gradient,
     "layer": layer,
     "conv": conv,
     "pool": pool,

@@ -52,6 +52,7 @@ HANDLERS: dict[str, Handler] = {
     "OpFunctionCall": functions.call,
 }
 
+_LONGEST_VECTOR = 16  # as in OpenCL C
 _STAGES: dict[str, Stage] = {"GLCompute": "compute", "Fragment": "fragment", "Vertex": "vertex"}
 # Any other mode is a hint, is read elsewhere, or asks for what IEEE arithmetic and whole-gang execution give anyway.
 _UNSUPPORTED_MODES = ("DenormFlushToZero", "RoundingModeRTZ")
@@ -159,13 +160,8 @@ class _Translation:
                 try:
                     if each.name == "Variable":
                         found.append(each)
-                    elif each.name in ("TypeArray", "TypeRuntimeArray"):
-                        t.types.declare_array(each, t.integer(each.operands[1]) if each.name == "TypeArray" else None)
-                    elif each.name == "TypeCooperativeMatrixKHR":
-                        lanes = workgroups.subgroup_size(t) or self._settings.subgroup_size
-                        t.types.add(each.result, matrices.matrix_type(t, each, lanes))
                     elif each.name.startswith("Type"):
-                        t.types.declare(each)
+                        self._declare_type(each)
                     elif each.type:
                         t.declared[each.result] = constant(t, each, specialization)
                     else:
@@ -178,6 +174,24 @@ class _Translation:
             t.constants, {key: 0 for key in self._settings.constants if key not in specialization.ids}
         )
         return found
+
+    def _declare_type(self, declaration: Instruction) -> None:
+        """Those that constants size are made here."""
+        t = self._t
+        match declaration.name:
+            case "TypeArray":
+                t.types.declare_array(declaration, t.integer(declaration.operands[1]))
+            case "TypeRuntimeArray":
+                t.types.declare_array(declaration, None)
+            case "TypeVectorIdEXT":
+                if not 2 <= (count := t.integer(declaration.operands[1])) <= _LONGEST_VECTOR:
+                    raise Unsupported(f"vectors of {count} components")
+                t.types.add(declaration.result, t.types.vector_or_matrix(declaration, count))
+            case "TypeCooperativeMatrixKHR":
+                lanes = workgroups.subgroup_size(t) or self._settings.subgroup_size
+                t.types.add(declaration.result, matrices.matrix_type(t, declaration, lanes))
+            case _:
+                t.types.declare(declaration)
 
     def _declare_variables(self, found: list[Instruction]) -> None:
         t = self._t

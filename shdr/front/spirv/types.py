@@ -17,6 +17,7 @@ from shdr.library.images.kinds import PREFIXES
 from shdr.lower import builtins, layouts, textures
 from shdr.lower.types import (
     BOOLEAN,
+    UNQUALIFIED,
     VOID,
     ArrayType,
     BFloat,
@@ -24,6 +25,7 @@ from shdr.lower.types import (
     Member,
     Numeric,
     Opaque,
+    Qualifiers,
     Reference,
     StructType,
     Type,
@@ -36,6 +38,7 @@ from shdr.support import limits
 Family = Literal["texture", "sampler", "image"]
 MatrixLayout = tuple[int | None, bool]  # the stride, and whether rows are contiguous
 
+VOLATILE = Qualifiers(words=frozenset({"volatile"}))
 BLOCK_STORAGE = ("StorageBuffer", "Uniform", "PushConstant")
 
 # By their numbers in SPIR-V, from 1.
@@ -119,7 +122,9 @@ class Types:
             case "TypeInt" | "TypeFloat":
                 type = _scalar(instruction)
             case "TypeVector" | "TypeMatrix":
-                type = self._vector_or_matrix(instruction)
+                if not 2 <= operands[1] <= 4:
+                    raise Unsupported(f"vectors and matrices of {operands[1]} components")
+                type = self.vector_or_matrix(instruction, operands[1])
             case "TypeStruct":
                 type = self._struct(instruction)
             case "TypePointer":
@@ -204,15 +209,13 @@ class Types:
             fields.append(Field(name, self.shape(member, matrices), offset))
         return Struct(type.name, tuple(fields), max((each.offset + each.shape.size for each in fields), default=0))
 
-    def _vector_or_matrix(self, instruction: Instruction) -> Type:
-        part, count = self[instruction.operands[0]], instruction.operands[1]
-        if not 2 <= count <= 4:
-            raise Unsupported(f"vectors and matrices of {count} components")
-        if instruction.name == "TypeVector" and isinstance(part, Numeric) and part.is_scalar:
+    def vector_or_matrix(self, instruction: Instruction, count: int) -> Type:
+        part, is_vector = self[instruction.operands[0]], instruction.name != "TypeMatrix"
+        if is_vector and isinstance(part, Numeric) and part.is_scalar:
             return numeric(part.scalar, count)
-        if instruction.name == "TypeVector" and part == BFloat():
+        if is_vector and part == BFloat():
             return BFloat(count)
-        if instruction.name == "TypeMatrix" and isinstance(part, Numeric) and part.is_vector and part.scalar.is_float:
+        if not is_vector and isinstance(part, Numeric) and part.is_vector and part.scalar.is_float:
             return numeric(part.scalar, part.rows, count)
         raise Invalid(f"{instruction.title} cannot be made of {part}")
 
@@ -222,7 +225,10 @@ class Types:
         if VOID in types:
             raise Invalid(f"the struct %{id} has a member of type void")
         names = naming.members([sections.debug.member_names.get((id, position), "") for position in range(len(types))])
-        members = tuple(Member(name, type, sections.span(instruction)) for name, type in zip(names, types, strict=True))
+        members = tuple(
+            Member(name, types[at], sections.span(instruction), qualifiers(sections, id, at))
+            for at, name in enumerate(names)
+        )
         name = naming.struct(sections.debug.names.get(id, "")) or f"struct_{id}"
         is_block = not sections.decorations(id).keys().isdisjoint({"Block", "BufferBlock"})
         return self._measured(StructType(name, members, is_block), types)
@@ -285,6 +291,10 @@ def _scalar(instruction: Instruction) -> Type:
     if bits not in widths:
         raise Unsupported(f"numbers of {bits} bits")
     return numeric(widths[bits])
+
+
+def qualifiers(sections: Sections, id: int, member: int | None = None) -> Qualifiers:
+    return VOLATILE if "Volatile" in sections.decorations(id, member) else UNQUALIFIED
 
 
 def component(type: Type) -> Type:

@@ -54,7 +54,11 @@ def _what(program: Program) -> str:
 
 
 def _port_rows(kernel: Kernel, port: Port) -> Iterator[Row]:
-    name = port.name + (f" {port.instance}" if port.instance else "") + "".join(f"[{each}]" for each in port.array)
+    name = (
+        port.name
+        + (f" {port.instance}" if port.instance not in (None, port.name) else "")
+        + "".join(f"[{each}]" for each in port.array)
+    )
     numbers = {"set": port.set, "binding": port.binding, "location": port.location}
     place = ", ".join(f"{word} {number}" for word, number in numbers.items() if number is not None)
     yield name, port.kind.replace("_", " "), _type(port), place, _use(kernel, port)

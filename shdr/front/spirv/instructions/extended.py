@@ -23,7 +23,9 @@ _FUNCTIONS: dict[str, tuple[str, Sort]] = {
     **{name: (name[0].lower() + name[1:], "float") for name in _SAME_NAME.split()},
     **{name: (name[0].lower() + name[1:], "unsigned") for name in _UNPACKING.split()},
     **{letter + name: (name.lower(), sort) for letter, sort in _SORTS.items() for name in ("Min", "Max", "Clamp")},
-    **{letter + name: (name.lower(), _SORTS[letter]) for letter in "FS" for name in ("Abs", "Sign")},
+    "FAbs": ("abs", "float"),
+    "FSign": ("sign", "float"),
+    "SSign": ("sign", "signed"),
     "Atan2": ("atan", "float"),
     "InverseSqrt": ("inversesqrt", "float"),
     "MatrixInverse": ("inverse", "float"),
@@ -52,6 +54,12 @@ def _with_output(name: str) -> Handler:
         return parts[: x.type.count]
 
     return handle
+
+
+def _absolute(t: Translator, instruction: Instruction) -> Result:
+    """Slang also writes this for the `abs` of an unsigned number, which must stay as it is."""
+    is_unsigned = t.language != "spirv" and not t.result_type(instruction).scalar.is_signed
+    return t.once(instruction.operands[0]) if is_unsigned else library(t, "abs", *alike(t, instruction, "signed"))
 
 
 def _multiply_add(t: Translator, instruction: Instruction) -> Result:
@@ -97,6 +105,7 @@ HANDLERS: dict[str, Handler] = {
     **{f"GLSL.std.450 InterpolateAt{where}": _interpolated for where in ("Centroid", "Sample", "Offset")},
     "GLSL.std.450 Modf": _with_output("modf"),
     "GLSL.std.450 Frexp": _with_output("frexp"),
+    "GLSL.std.450 SAbs": _absolute,
     "GLSL.std.450 Fma": _multiply_add,
     "GLSL.std.450 Ldexp": _ldexp,
     **{

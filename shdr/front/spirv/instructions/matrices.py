@@ -11,17 +11,17 @@ from shdr.front.spirv.translator import Handler, Result, Translator
 from shdr.ir.nodes import Const
 from shdr.ir.types import SIGNED, U32, UNSIGNED
 from shdr.lower import cooperative
+from shdr.lower.synchronisation import SUBGROUP
 from shdr.lower.types import CooperativeMatrix, Numeric, Type, numeric
 from shdr.lower.values import Value
 from shdr.support.errors import CompileError
 
-_SUBGROUP = 3  # as a scope
 _SIGNED_A, _SIGNED_B, _SIGNED_C, _SATURATING = 0x1, 0x2, 0x4, 0x10
 
 
 def matrix_type(t: Translator, instruction: Instruction, subgroup_size: int) -> CooperativeMatrix:
     component, (scope, rows, columns, use) = t.types[instruction.operands[0]], map(t.integer, instruction.operands[1:5])
-    if scope != _SUBGROUP or t.stage != "compute":
+    if scope != SUBGROUP or t.stage != "compute":
         raise Unsupported("cooperative matrices but those of a compute shader's subgroups")
     try:
         return cooperative.matrix_type(component, rows, columns, use, subgroup_size, t.sections.span(instruction))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shdr.front.spirv.instructions.composites import has_children, present_value
 from shdr.front.spirv.pointers import KnownPointer, target
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
 from shdr.front.spirv.translator import Handler, Result, Translator
-from shdr.front.spirv.types import PointerType
+from shdr.front.spirv.types import VOLATILE, PhysicalPointer, PointerType
 from shdr.ir.nodes import Const, Expr, Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import I64
@@ -17,13 +18,27 @@ from shdr.lower.storage import Stored
 from shdr.lower.types import ArrayType, StructType, child_count
 from shdr.lower.values import Operand, Value
 
+_VOLATILE, _ALIGNED = 0x1, 0x2  # bits of the memory operands
+
+
+def _accessed(t: Translator, pointer: int, operands: Sequence[int]) -> Operand:
+    """A place, with what the memory operands tell the checker."""
+    place, mask = t.place(pointer), operands[0] if operands else 0
+    if mask & _VOLATILE and isinstance(place, Stored):
+        place = replace(place, access=place.access._replace(qualifiers=VOLATILE))
+    if mask & _ALIGNED and isinstance(place, Stored) and isinstance(t.operand(pointer).type, PhysicalPointer):
+        if operands[1].bit_count() != 1:
+            raise Invalid(f"its alignment of {operands[1]} is no power of two")
+        place = replace(place, alignment=operands[1])
+    return place
+
 
 def _load(t: Translator, instruction: Instruction) -> Result:
-    return present_value(t, instruction, t.place(instruction.operands[0]))
+    return present_value(t, instruction, _accessed(t, instruction.operands[0], instruction.operands[1:]))
 
 
 def _store(t: Translator, instruction: Instruction) -> Result:
-    place = t.place(instruction.operands[0])
+    place = _accessed(t, instruction.operands[0], instruction.operands[2:])
     is_table = isinstance(place, Stored) and isinstance(place.memory, Memory) and place.memory.space is Space.CONSTANT
     if not is_table:  # which already holds the one constant that is ever stored in it
         t.assign(place, t.operand(instruction.operands[1]))

@@ -10,10 +10,9 @@ from shdr.ir.ops import Id, Op, SubgroupOp
 from shdr.ir.stages import Builtin
 from shdr.ir.types import U32
 from shdr.lower import operators
+from shdr.lower.synchronisation import SUBGROUP
 from shdr.lower.types import BOOLEAN
 from shdr.lower.values import Value, scalar_value
-
-_SUBGROUP = 3  # as a scope
 
 # Those that are the library's "subgroup" functions of the same name. A second operand is a lane or a distance.
 _SAME_NAME = """
@@ -54,7 +53,7 @@ _BIT_COUNTS = {"Reduce": "", "InclusiveScan": "Inclusive", "ExclusiveScan": "Exc
 def _operands(t: Translator, instruction: Instruction) -> list[int]:
     """Those that follow the scope."""
     scope, *rest = instruction.operands
-    if t.integer(scope) != _SUBGROUP:
+    if t.integer(scope) != SUBGROUP:
         raise Unsupported("group operations over more than a subgroup")
     return rest
 

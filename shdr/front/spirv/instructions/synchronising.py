@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from shdr.front.spirv.instructions.images import Texel
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
 from shdr.front.spirv.translator import Handler, Result, Sort, Translator
 from shdr.ir.builder import const
-from shdr.ir.nodes import Barrier, Const, Expr, Fence, Space, Var
+from shdr.ir.nodes import Const, Expr, Var
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import BOOL, SIGNED, U32, UNSIGNED, Scalar
-from shdr.lower import storage
+from shdr.lower import storage, synchronisation
 from shdr.lower.types import Numeric
-
-WORKGROUP, SUBGROUP, INVOCATION = 2, 3, 4  # as scopes; the others are wider
-
-_ACQUIRES, _RELEASES = 0x1A, 0x1C  # the bits of the memory semantics that do so
-_SPACES = {Space.SHARED: 0x100, Space.BUFFER: 0xE40}
 
 _UPDATES: dict[str, tuple[Update, Sort | None]] = {
     "Load": (Update.LOAD, None),
@@ -40,33 +33,16 @@ _UPDATES: dict[str, tuple[Update, Sort | None]] = {
 _IMPLIED = {"Load": 0, "IIncrement": 1, "IDecrement": -1}  # the operand of those that take none
 
 
-def _omitted(semantics: int) -> tuple[Space, ...]:
-    return tuple(space for space, bits in _SPACES.items() if not semantics & bits)
-
-
-def _fence(t: Translator, scope: int, semantics: int, *, releases: bool = True) -> None:
-    width: Literal["subgroup", "workgroup", "device"]
-    width = "subgroup" if scope == SUBGROUP else "workgroup" if scope == WORKGROUP else "device"
-    if scope != INVOCATION and len(_omitted(semantics)) < len(_SPACES):
-        t.builder.emit(Fence(width, _omitted(semantics), releases))
-
-
 def _memory_barrier(t: Translator, instruction: Instruction) -> Result:
-    scope, semantics = map(t.integer, instruction.operands[:2])
-    _fence(t, scope, semantics, releases=bool(semantics & _RELEASES or not semantics & _ACQUIRES))
+    synchronisation.fence(t.builder, *map(t.integer, instruction.operands[:2]))
     return None
 
 
 def _control_barrier(t: Translator, instruction: Instruction) -> Result:
-    execution, memory, semantics = map(t.integer, instruction.operands[:3])
-    if execution == INVOCATION:
-        _fence(t, memory, semantics)
-        return None
-    if execution != SUBGROUP:
+    execution, scope, semantics = map(t.integer, instruction.operands[:3])
+    if execution not in (synchronisation.SUBGROUP, synchronisation.INVOCATION):
         t.require_stage("compute")
-    omits = _omitted(semantics)
-    fences = memory not in (WORKGROUP, SUBGROUP, INVOCATION) and Space.BUFFER not in omits
-    t.builder.emit(Barrier("subgroup" if execution == SUBGROUP else "workgroup", fences, omits))
+    synchronisation.barrier(t.builder, execution, scope, semantics)
     return None
 
 
@@ -81,14 +57,12 @@ def _atomic(t: Translator, instruction: Instruction) -> Result:
         values = [const(scalar, _IMPLIED[name])]
     elif name == "ISub":
         values = [t.builder.apply(Op.NEG, values[0])]
-    if semantics & _RELEASES:
-        _fence(t, scope, semantics)
-    if isinstance(place, Texel):
-        old: Expr = place.update(t, update, *values)
-    else:
-        old = storage.atomic(t.builder, place, update, *values)
-    if semantics & _ACQUIRES:
-        _fence(t, scope, semantics, releases=False)
+    with synchronisation.ordering(t.builder, scope, semantics):
+        old = (
+            place.update(t, update, *values)
+            if isinstance(place, Texel)
+            else storage.atomic(t.builder, place, update, *values)
+        )
     return None if name == "Store" else [t.builder.keep(old)]
 
 

@@ -10,7 +10,7 @@ from shdr.front.spirv.pointers import KnownPointer
 from shdr.front.spirv.reading import naming
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported, string
 from shdr.front.spirv.translator import Translator
-from shdr.front.spirv.types import BLOCK_STORAGE, PointerType
+from shdr.front.spirv.types import BLOCK_STORAGE, PointerType, qualifiers
 from shdr.ir.nodes import Const
 from shdr.ir.program import Port, PortKind
 from shdr.ir.shapes import Array, Field, Shape, Struct, Vector
@@ -101,11 +101,11 @@ class Resources:
         least = limits.OPEN_RESOURCES if len(known) < len(indices) else 1
         return ArrayType(type.element, max([least, *(index + 1 for index in known)]))
 
-    def _declare(self, port: Port, type: Type, name: str, *, is_array: bool = True) -> Operand:
+    def _declare(self, port: Port, type: Type, access: Access, *, is_array: bool = True) -> Operand:
         port.array = tuple(length or 0 for length in lengths(type)) if is_array else ()
         if 0 in port.array:
             raise Invalid(f"'{port.name}' is an array of arrays of no length")
-        return resources.declare(self._t, port, type, Access(name))
+        return resources.declare(self._t, port, type, access)
 
     def _uniform(self, port: Port, type: Type, id: int) -> Operand:
         """Each member of a struct that holds samplers is a uniform of its own."""
@@ -113,10 +113,10 @@ class Resources:
         port.declaration = f"uniform {spelling.declared(self._t.language, type, port.name)}"
         if isinstance(base, Opaque) and base.image:
             port.kind = "image" if base.is_storage_image else "texture"
-            return self._declare(port, self._bounded(type, id), port.name)
+            return self._declare(port, self._bounded(type, id), Access(port.name))
         if not contains(type, Opaque):
             port.shape = layouts.packed(type)
-            return self._declare(port, type, port.name, is_array=False)
+            return self._declare(port, type, Access(port.name), is_array=False)
         if isinstance(type, Opaque) or child_count(type) > limits.RESOURCES:
             raise Unsupported(f"a uniform of type {type}")
         parts = []
@@ -131,7 +131,7 @@ class Resources:
             raise Invalid(f"an atomic counter cannot be of type {type}")
         port.name, port.kind, port.shape = self._claim(port.name or _place(port)), "atomic_counter", Vector(U32)
         port.declaration = f"uniform atomic_uint {port.name}{spelling.dimensions(type)}"
-        self._declare(port, type, port.name)
+        self._declare(port, type, Access(port.name))
         return _over(type, iter([Stored(UINT, port.shape, row[0], Access(row[0].name)) for row in port.memories]))
 
     def _block(self, port: Port, variable: Instruction, pointer: PointerType) -> Operand:
@@ -154,7 +154,7 @@ class Resources:
             self._buffers[key] = port
         self._name_block(port, id)
         port.shape = shape
-        operand = self._declare(port, type, port.instance or "")
+        operand = self._declare(port, type, Access(port.instance or "", None, qualifiers(t.sections, variable.result)))
         port.shape = _as_written(shape, is_wrapper and port.kind != "buffer")
         readonly = all("NonWritable" in self._sections.decorations(id, at) for at in range(len(block.members)))
         readonly |= "NonWritable" in self._sections.decorations(variable.result)

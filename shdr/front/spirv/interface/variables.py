@@ -5,6 +5,7 @@ from __future__ import annotations
 from shdr.front.spirv.pointers import KnownPointer
 from shdr.front.spirv.reading.binary import Instruction, Invalid
 from shdr.front.spirv.translator import Result, Translator
+from shdr.front.spirv.types import qualifiers
 from shdr.ir.nodes import Memory, Space
 from shdr.lower.storage import Stored
 from shdr.lower.types import ArrayType, Opaque, contains
@@ -59,7 +60,9 @@ class Shared:
         t, pointer = self._t, self._t.types.pointer(variable.type)
         t.require_stage("compute")
         type, span = t.types[pointer.pointee], t.sections.span(variable)
-        access = Access(t.name(variable.result) or f"shared_{variable.result}")
+        access = Access(
+            t.name(variable.result) or f"shared_{variable.result}", None, qualifiers(t.sections, variable.result)
+        )
         if t.types.has_shared_blocks:
             place = Stored(type, t.types.shape(pointer.pointee), self._blocks, access)
             growth = max(place.shape.size - (self._blocks.size or 0), 0)
