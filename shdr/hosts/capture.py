@@ -23,6 +23,8 @@ from shdr.runtime.images.texture import Texture
 
 MOST_BYTES = 64 << 20  # in the arrays of one launch
 
+_SETTINGS = ("filter", "min_filter", "mag_filter", "mip_filter", "wrap", "normalised", "srgb")  # those that hosts have
+
 
 class Source(NamedTuple):
     """A kernel's source as one file, and the options of `shdr.load` that give the kernel again."""
@@ -84,8 +86,7 @@ class Recorder:
         elif isinstance(value, Storage):
             self._add_array(name, _typed(value.data, port))
         else:
-            settings = pickles.fields_of(value)
-            capture.samplers[name] = {key: each for key, each in settings.items() if key not in ("array", "mipmaps")}
+            capture.samplers[name] = {key: each for key, each in pickles.fields_of(value).items() if key in _SETTINGS}
             if value.mipmaps:
                 capture.obstacle = f"a test cannot state the mipmap levels of '{name}'"
             if value.array is not None:

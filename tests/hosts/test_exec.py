@@ -1,4 +1,5 @@
 import ctypes.util
+import json
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,27 @@ divide(queue, (1,), None, buffer([0, 0]))
 cl.enqueue_copy(queue, got := np.zeros(4, np.float32), out)
 print(got[0])
 """
+
+
+def test_findings_are_reported_once_and_captured_as_tests(cl, run_exec, tmp_path, capsys):
+    options = "--check --ignore division:program.cl:5 --ignore race --json found.json --capture tests"
+    done = run_exec(options, PROGRAM)
+    assert (done.returncode, done.stdout) == (1, "3.0\n"), done.stderr
+    assert done.stderr.count("in the kernel copy") == 2
+    assert "from[2], which was never set" in done.stderr and "read-only" in done.stderr
+    assert "1 finding was ignored" in done.stderr and "'race' matched nothing" in done.stderr
+    record = json.loads((tmp_path / "found.json").read_text())
+    found = [(each["kernel"], each["kind"], each["line"]) for each in record["findings"]]
+    assert (record["shdr"], record["status"], found) == (1, 0, [("copy", "uninitialised", 2), ("copy", "bounds", 2)])
+
+    folder = tmp_path / "tests"
+    names = sorted(path.name.removesuffix(".test.toml") for path in folder.glob("*.test.toml"))
+    assert names == ["copy", "copy-2", "copy-3", "divide", "look", "mix"]
+    for name in set(names) - {"copy-3"}:  # whose write was dropped
+        assert main(["test", "--engine", "python", str(folder / f"{name}.test.toml")]) == 0, capsys.readouterr()
+    assert main(["trace", "--engine", "python", str(folder / "copy.test.toml"), "--at", "1"]) == 0
+    assert "to[1] = 3" in capsys.readouterr().out
+    assert main(["check", "--engine", "python", str(folder / "divide.test.toml")]) == 1
 
 
 def test_a_capture_keeps_one_buffer_under_two_names_and_states_its_limit(cl, run_exec, tmp_path):

@@ -1,5 +1,7 @@
 import asyncio
 import importlib
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -197,3 +199,15 @@ def test_glsl_with_immediates(device):
     computing.end()
     device.queue.submit([encoder.finish()])
     assert read(device, x) == [0, 42, 0]
+
+
+@pytest.mark.skipif(not shutil.which("glslangValidator"), reason="needs glslangValidator")
+def test_spirv_with_a_specialization_constant(device, tmp_path):
+    (tmp_path / "a.comp").write_text("""#version 450
+        layout(constant_id = 7) const uint GAIN = 1;
+        layout(set = 1, binding = 2) buffer B { uint x[]; };
+        void main() { x[gl_GlobalInvocationID.x] *= GAIN; }""")
+    subprocess.run(["glslangValidator", "-V", "-g0", "a.comp"], cwd=tmp_path, check=True, capture_output=True)
+    pipeline, x = pipeline_of(device, (tmp_path / "comp.spv").read_bytes(), constants={7: 3}), buffer_of(device, [1, 2])
+    device.queue.submit([recorded(device, pipeline, {}, {2: x}, count=2)])
+    assert read(device, x) == [3, 6]

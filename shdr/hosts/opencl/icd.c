@@ -69,6 +69,8 @@ static int find_functions(void *library) {
     return found;
 }
 
+static void install(void);
+
 static void find_python(void) {
     if (find_functions(RTLD_DEFAULT)) {
         has_python = 1;
@@ -91,6 +93,7 @@ static void find_python(void) {
     setlocale(LC_CTYPE, locale);
     free(locale);
     owns_python = 1;
+    install(); /* here, since only the thread that started Python may deal with signals */
     PyEval_SaveThread();
 }
 
@@ -120,7 +123,8 @@ static const struct { void *const *table; } platform = {table};
 
 static void install(void) {
     Object *module = PyImport_ImportModule("shdr.hosts.opencl.table");
-    Object *done = module ? PyObject_CallMethod(module, "install", "nnni", entries, table, &platform, owns_python) : NULL;
+    Object *done = NULL;
+    if (module) done = PyObject_CallMethod(module, "install", "nnni", entries, table, &platform, owns_python);
     installed = done ? 1 : -1;
     if (!done) {
         fputs("shdr: the OpenCL platform could not start\n", stderr);
@@ -198,7 +202,8 @@ static int32_t get_platform_ids(uint32_t capacity, const void **platforms, uint3
 static int32_t get_platform_info(const void *handle, uint32_t name, size_t capacity, char *out, size_t *size) {
     static const char *const texts[] = {"FULL_PROFILE", "OpenCL 3.0 shdr " SHDR_VERSION, "shdr", "shdr", "cl_khr_icd"};
     enum { PROFILE = 0x0900, EXTENSIONS = 0x0904, ICD_SUFFIX = 0x0920 };
-    const char *text = name == ICD_SUFFIX ? "SHDR" : name >= PROFILE && name <= EXTENSIONS ? texts[name - PROFILE] : NULL;
+    const char *text = name >= PROFILE && name <= EXTENSIONS ? texts[name - PROFILE] : NULL;
+    if (name == ICD_SUFFIX) text = "SHDR";
     if (!text || handle != &platform)
         return call(GET_PLATFORM_INFO, (word[]){(word)handle, name, capacity, (word)out, (word)size});
     if (out && capacity <= strlen(text)) return INVALID_VALUE;

@@ -69,7 +69,7 @@ def install(slots: int, table: int, platform: int, owns_python: int) -> None:
             slot.fallback = 0 if name.startswith(_ZERO_WITHOUT_PYTHON) else CL.OUT_OF_RESOURCES
         handles.table = table
         device.publish(platform)
-    if owns_python and threading.current_thread() is threading.main_thread():
+    if owns_python:
         _leave_ctrl_c_to_the_host()
 
 

@@ -28,11 +28,11 @@ def save_capture(folder: Path, capture: Capture) -> Path:
         save(archive, capture.inputs)
 
     grid = capture.grid
-    launch: Table = {"shader": shader.name, **capture.source.options, "size": list(grid.size[: grid.dimensions])}
-    if any(grid.offset):
-        launch["offset"] = list(grid.offset[: grid.dimensions])
+    sizes = {"size": grid.size} | ({"offset": grid.offset} if any(grid.offset) else {})
     if capture.source.suffix == ".cl":  # any other language states its own
-        launch["local_size"] = list(grid.local_size[: grid.dimensions])
+        sizes["local_size"] = grid.local_size
+    launch: Table = {"shader": shader.name, **capture.source.options}
+    launch |= {key: "x".join(map(str, size[: grid.dimensions])) for key, size in sizes.items()}
     launch["uniforms"] = capture.uniforms
     inputs = _inputs(capture, archive.name)
     if capture.aliases:  # only a pipeline can give one array to two names
