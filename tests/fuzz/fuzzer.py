@@ -159,7 +159,7 @@ def load(text, kind):
     if kind == "wgsl":
         with deep_recursion():
             kernel.module.portability_errors()
-    for target in () if kind in ("opencl", "wgsl") else TARGETS:
+    for target in TARGETS if kernel.program.language == "glsl" else ():
         with suppress(shdr.ShdrError):
             export(kernel.module, target)
     return True

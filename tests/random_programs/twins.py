@@ -8,7 +8,12 @@ from .tree import UINT, Type, expression, statement
 from .world import World
 
 _HALF = Type("float16")
-_LARGEST_EXACT = {"i": 2147483520.0, "u": 4294967040.0}  # where WGSL's conversions from f32 saturate
+_SATURATED = {  # the ends of WGSL's conversions, by the float's width and the integer's kind
+    (32, "i"): ("-2147483647 - 1", 2147483520),
+    (32, "u"): ("0u", "4294967040u"),
+    (16, "i"): (-65504, 65504),
+    (16, "u"): ("0u", "65504u"),
+}
 
 
 def spelled(text, language):
@@ -47,13 +52,11 @@ class TwinStatements(Statements):
         return expression(type, name)
 
     def converted(self, type, value):
-        if value.type.kind == "f" and type.kind in "iu" and value.type.count == type.count:
-            limit = "65504.0hf" if value.type == _HALF else _LARGEST_EXACT[type.kind]
-            opening, closing = (
-                ("max(min(", f", {limit}), -{limit})") if value.type == _HALF else ("min(", f", {limit})")
-            )
-            value = expression(value.type, f"{both(opening, '')}${both(closing, '')}", value)
-        return super().converted(type, value)
+        result = super().converted(type, value)
+        if value.type.kind != "f" or type.kind not in "iu" or value.type.count != type.count:
+            return result
+        low, high = _SATURATED[value.type.bits, type.kind]
+        return expression(type, f"{both('clamp(', '')}${both(f', {low}, {high})', '')}", result)
 
     def operation(self, type, template, *operands):
         if template in ("$ << $", "$ >> $"):

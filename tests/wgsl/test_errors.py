@@ -322,6 +322,11 @@ def test_errors_come_together_in_order_and_a_bad_declaration_silences_its_uses(w
         ("const a = array<i32, 1000000>();", "components"),
         ("fn f() { var a: array<i32, 100000000>; }", "limit of 16 MiB"),
         ("".join(f"const a{n} = a{n + 1};" for n in range(3000)) + "const a3000 = 1;", "deeper than"),
+        (
+            "fn f0(p: ptr<workgroup, i32>) { }"
+            + "".join(f"fn f{n + 1}(p: ptr<workgroup, i32>) {{ {'{' * 99} f{n}(p); {'}' * 99} }}" for n in range(110)),
+            "nested deeper",
+        ),
         ("struct S0 { a: i32 }" + "".join(f"struct S{n + 1} {{ a: S{n}, b: S{n} }}" for n in range(40)), "members"),
     ],
     ids=lambda text: text[:20],

@@ -100,7 +100,7 @@ def test_variables_start_at_zero_and_defined_results_are_no_findings(outputs, en
         put(fresh(1) + fresh(1)); put(mine.items[0] + ours[1].items[1] + i32(ours[0].flag));
         var zero = 0; put(7 / zero); put(7 % zero); put(extractBits(-1, u32(zero) + 30, u32(zero) + 9));
         put(i32(4 * smoothstep(1, f32(zero), 0.5))); put(clamp(5, zero + 3, zero));"""
-    assert outputs(statements, declarations, engine=engine) == [2, 0, 7, 0, -1, 2, 0]
+    assert outputs(statements, declarations, engine=engine, check=True) == [2, 0, 7, 0, -1, 2, 0]
 
 
 def test_a_long_chain_of_else_if_and_a_break_from_a_switch(outputs):
@@ -125,6 +125,11 @@ def test_align_also_aligns_the_struct_wherever_it_lies(wgsl):
     words = np.zeros(64, np.uint32)
     kernel[1](all=shdr.Raw(words))
     assert {int(at) * 4: words[at] for at in words.nonzero()[0]} == {128: 1, 160: 2, 192: 3, 224: 4, 232: 5}
+
+
+def test_a_padded_struct_is_packed_where_no_host_sees_it(outputs):
+    statements = "var a: array<Wide, 2>; var i = 1; a[i].x = 4; put(a[1].x);"
+    assert outputs(statements, "struct Wide { @size(2000000000) x: i32 }") == [4]
 
 
 def test_uniforms_and_immediates_of_any_type(wgsl):

@@ -223,6 +223,7 @@ class Function:
     # The globals and pointer parameters through which it reaches memory, itself or in what it calls.
     reads: set[Variable] = field(default_factory=set)
     writes: set[Variable] = field(default_factory=set)
+    depth: int = 0  # of its tree, with those of the functions that are built anew for its calls
     has_effects: bool = False  # besides `writes`: it waits, discards or stores to a texture
 
 

@@ -6,7 +6,7 @@ WGSL has no 64-bit types, so int64 and float64 stand for its abstract numbers.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from shdr.ir import shapes
@@ -27,6 +27,7 @@ from shdr.lower.types import (
 from shdr.support.span import SourceFile, Span
 
 ABSTRACT_INT, ABSTRACT_FLOAT = I64, F64
+LARGEST_HALF = 65504
 
 SCALAR_NAMES = {
     BOOL: "bool",
@@ -70,11 +71,12 @@ class Buffer(Type):
     name, scalars, count = "buffer", (), 0
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Struct(StructType):
-    """One that the shader declares."""
+    """One that the shader declares, with its layout in a buffer."""
 
-    alignment: int = 1
+    shape: shapes.Struct
+    alignment: int
 
 
 @dataclass(eq=False, repr=False)
@@ -215,7 +217,12 @@ def why_not_constructible(type: Type) -> str | None:
 
 
 def shape_of(type: Type) -> shapes.Shape:
-    """Its layout in a buffer."""
+    """Its layout in a buffer: std430, but for what @align and @size say. Other memory is simply packed."""
+    if isinstance(type, Struct):
+        return type.shape
+    if isinstance(type, ArrayType):
+        element = shape_of(type.element)
+        return shapes.Array(element, type.length, layouts.round_up(element.size, alignment_of(type)))
     return layouts.shape_of(type, "std430")
 
 
@@ -225,20 +232,14 @@ def size_of(type: Type) -> int:
 
 def alignment_of(type: Type) -> int:
     base = innermost(type)
-    return base.alignment if isinstance(base, Struct) else layouts.alignment_of(type, "std430")
+    return base.alignment if isinstance(base, Struct) else layouts.alignment_of(base, "std430")
 
 
-def struct(name: str, members: Sequence[Member]) -> Struct:
-    """WGSL's layout is std430, but that a member's @align also aligns its struct, wherever that lies."""
-    placed = []
-    for member in members:
-        own = alignment_of(member.type)
-        is_raised = own > layouts.alignment_of(member.type, "std430")
-        placed.append(replace(member, align=member.align or own) if is_raised else member)
-    alignment = max(member.align or alignment_of(member.type) for member in placed)
-    shape = shape_of(unpadded := Struct(name, tuple(placed), alignment=alignment))
-    assert isinstance(shape, shapes.Struct)
-    if shape.size % alignment == 0 or is_open(unpadded):
-        return unpadded
-    last = replace(placed[-1], size=layouts.round_up(shape.size, alignment) - shape.fields[-1].offset)
-    return Struct(name, (*placed[:-1], last), alignment=alignment)
+def struct(name: str, members: Sequence[Member], alignments: Sequence[int], sizes: Sequence[int]) -> Struct:
+    """Lays out members that have these alignments and sizes."""
+    fields, end = [], 0
+    for member, alignment, size in zip(members, alignments, sizes, strict=True):
+        fields.append(shapes.Field(member.name, shape_of(member.type), layouts.round_up(end, alignment)))
+        end = fields[-1].offset + size
+    whole = end if is_open(members[-1].type) else layouts.round_up(end, max(alignments))
+    return Struct(name, tuple(members), shape=shapes.Struct(name, tuple(fields), whole), alignment=max(alignments))

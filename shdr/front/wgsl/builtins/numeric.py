@@ -22,7 +22,6 @@ from shdr.lower.values import Value, scalar_value
 
 _INTEGERS = (I32, U32)
 _LARGEST_EXPONENT = {F16: 16, F32: 128, F64: 1024}
-_LARGEST_HALF = 65504
 
 # On constants these are computed in doubles, where the library has them only for narrower floats.
 _ON_DOUBLES: dict[str, Callable[..., float]] = {
@@ -132,7 +131,7 @@ def _check_exponent(site: Site) -> None:
 
 
 def _check_halves(site: Site) -> None:
-    site.require_range(0, -_LARGEST_HALF, _LARGEST_HALF, "argument")
+    site.require_range(0, -types.LARGEST_HALF, types.LARGEST_HALF, "argument")
 
 
 def _split(site: Site) -> t.Expr:

@@ -67,6 +67,8 @@ def _own_function(unit: Unit, node: s.Call, function: t.Function, arguments: Seq
         each if _is_wider_buffer(each.type, to.type) else values.converted(unit, each, to.type, f"for '{to.name}'")
         for each, to in zip(arguments, parameters, strict=True)
     ]
+    if any(isinstance(each.type, Pointer) for each in parameters):
+        unit.reach(node.span, function.depth)
     _check_aliasing(function, arguments)
     _note_effects(unit, function, arguments, node.span)
     return t.Call(node.span, function.result, function, arguments, has_calls=True)

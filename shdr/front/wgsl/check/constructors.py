@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from shdr.front.wgsl import typed as t
@@ -13,7 +12,7 @@ from shdr.front.wgsl.types import ABSTRACT_INT, FLOATS, NUMBERS, SCALARS, spelle
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Expr
 from shdr.ir.ops import Op
-from shdr.ir.types import F16, F32, U32, Scalar
+from shdr.ir.types import F16, F32, I32, U32, Scalar
 from shdr.lower import operators
 from shdr.lower.types import ArrayType, Numeric, StructType, Type, child_count, child_type, numeric
 from shdr.lower.values import Operand, Value, zeros
@@ -21,8 +20,12 @@ from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.span import Span
 
-_FLOAT_PRECISION = 24  # in bits
-_LARGEST_HALF = 65504
+_HIGHEST = {
+    (F32, I32): 2**31 - 2**7,
+    (F32, U32): 2**32 - 2**8,
+    (F16, I32): types.LARGEST_HALF,
+    (F16, U32): types.LARGEST_HALF,
+}
 
 
 def inferred_type(span: Span, name: str, shape: Numeric | None, arguments: Sequence[t.Expr]) -> Type:
@@ -102,12 +105,12 @@ def _conversion(unit: Unit, span: Span, type: Numeric, argument: t.Expr) -> t.Ex
 
 def _convert(builder: Builder, part: Expr, scalar: Scalar) -> Expr:
     """A float saturates at the last integer that the float's own type holds; the IR goes on to the integer's end."""
-    if part.type is F16 and scalar.is_integer:
-        part = builder.apply(Op.MAX, builder.apply(Op.MIN, part, const(F16, _LARGEST_HALF)), const(F16, -_LARGEST_HALF))
-    elif part.type is F32 and scalar.is_integer:
-        dropped = scalar.highest.bit_length() - _FLOAT_PRECISION
-        part = builder.apply(Op.MIN, part, const(F32, math.ldexp(scalar.highest >> dropped, dropped)))
-    return builder.convert(part, scalar)
+    result = builder.convert(part, scalar)
+    if (highest := _HIGHEST.get((part.type, scalar))) is not None:
+        result = builder.apply(Op.MIN, result, const(scalar, highest))
+    if (part.type, scalar) == (F16, I32):
+        result = builder.apply(Op.MAX, result, const(I32, -types.LARGEST_HALF))
+    return result
 
 
 def bitcast(unit: Unit, span: Span, type: Type, argument: t.Expr) -> t.Expr:

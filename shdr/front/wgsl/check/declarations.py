@@ -11,8 +11,8 @@ from shdr.front.wgsl.check.behaviours import Behaviours
 from shdr.front.wgsl.check.unit import Unit
 from shdr.front.wgsl.syntax import nodes as s
 from shdr.front.wgsl.types import Handle, Pointer, spelled
+from shdr.ir.builder import const
 from shdr.ir.types import BOOL
-from shdr.lower import resources
 from shdr.lower.types import VOID, Member, StructType, Type
 from shdr.lower.values import Access, Value
 from shdr.support import limits
@@ -99,9 +99,9 @@ def _override(unit: Unit, node: s.Declaration) -> t.Expr:
         owner.pipeline_errors.clear()
         (scalar,), (number,) = type.scalars, given
         number = bool(number) if scalar is BOOL else number  # as WebGPU converts it
-        if scalar.is_float and not values.fits(scalar, number):
+        if not values.fits(scalar, number) or not (scalar.is_float or number == int(number)):
             raise BindingError(f"the constant '{node.name}' is declared as {spelled(type)}, which cannot hold {number}")
-        value = Value(type, (resources.fitted(node.name, scalar, number),))
+        value = Value(type, (const(scalar, number),))
     elif default is None:
         hint = f"give one with constants={{'{node.name}': ...}}"
         unit.reject(t.Time.OVERRIDE, node.span, f"the override '{node.name}' has no value", hint)
@@ -152,7 +152,7 @@ _DECLARERS: dict[str, Callable[[Unit, s.Declaration], t.Expr | t.Variable]] = {
 
 
 def struct(unit: Unit, node: s.Struct) -> StructType:
-    members, slots = [], []
+    members, alignments, sizes, slots = [], [], [], []
     spans: dict[str, Span] = {}
     for member in node.members:
         unit.check_new_name(member.name, member.span, spans.get(member.name))
@@ -162,11 +162,12 @@ def struct(unit: Unit, node: s.Struct) -> StructType:
         specifiers.check_component(type, member.type.span, "a struct's member")
         if types.is_open(type) and member is not node.members[-1]:
             raise CompileError(member.span, "only a struct's last member can be a runtime-sized array")
-        align, size = _alignment(unit, found.get("align"), type), _size(unit, found.get("size"), type)
-        members.append(Member(member.name, type, member.span, align=align, size=size))
+        members.append(Member(member.name, type, member.span))
+        alignments.append(_alignment(unit, found.get("align"), type))
+        sizes.append(_size(unit, found.get("size"), type))
         slots.append(entry_points.slot(unit, member, type, found))
     entry_points.check_struct(slots)
-    result = types.struct(node.name, members)
+    result = types.struct(node.name, members, alignments, sizes)
     if result.field_count > limits.VALUE_SCALARS:
         raise CompileError(node.span, f"with those of its structs, it has over {limits.VALUE_SCALARS} members")
     specifiers.check_size(result, node.span)
@@ -174,9 +175,9 @@ def struct(unit: Unit, node: s.Struct) -> StructType:
     return result
 
 
-def _alignment(unit: Unit, attribute: s.Attribute | None, type: Type) -> int | None:
+def _alignment(unit: Unit, attribute: s.Attribute | None, type: Type) -> int:
     if attribute is None:
-        return None
+        return types.alignment_of(type)
     align = attributes.number(unit, attribute, least=1)
     if align.bit_count() != 1:
         raise CompileError(attribute.span, f"an alignment must be a power of two, not {align}")
@@ -185,9 +186,9 @@ def _alignment(unit: Unit, attribute: s.Attribute | None, type: Type) -> int | N
     return align
 
 
-def _size(unit: Unit, attribute: s.Attribute | None, type: Type) -> int | None:
+def _size(unit: Unit, attribute: s.Attribute | None, type: Type) -> int:
     if attribute is None:
-        return None
+        return types.size_of(type)
     if types.is_open(type):
         raise CompileError(attribute.span, "a runtime-sized array cannot have @size")
     size = attributes.number(unit, attribute, least=1)
@@ -228,6 +229,7 @@ def _body(unit: Unit, node: s.Function, function: t.Function) -> None:
         for parameter in function.parameters:
             unit.declare(parameter.name, parameter.span, parameter)
         function.body = statements.sequence(unit, node.body.statements)
+    function.depth = max(unit.frame.deepest - unit.depth, 0)
     if unit.errors:  # statements may be missing
         return
     if "next" in Behaviours().of(function.body) and function.result is not VOID:

@@ -46,6 +46,7 @@ class Frame:
     targets: list[Target] = field(default_factory=list)
     bypassed: dict[Span, Span] = field(default_factory=dict)  # declarations, each with a `continue` that skips it
     skipped_by: t.Time | None = None  # in an operand that a constant `&&` or `||` does not evaluate
+    deepest: int = 0
     is_comment: bool = False  # in a `// shdr:` comment, which must change nothing
 
 
@@ -64,7 +65,7 @@ class Unit:
         self.member_slots: dict[object, list[t.Slot]] = {}  # by struct type
         self.folding = Lowering()  # computes constants, and counts the large ones towards the limits
         self._check_global = check_global
-        self._depth = 0
+        self.depth = 0
 
     def report(self, error: CompileError) -> None:
         self.errors.append(error)
@@ -74,22 +75,28 @@ class Unit:
     @contextmanager
     def recovering(self) -> Iterator[None]:
         """Reports an error, and goes on after the block."""
-        depth = self._depth
+        depth = self.depth
         try:
             yield
         except CompileError as error:
             self.report(error)
         except AlreadyReported:
             pass
-        self._depth = depth
+        self.depth = depth
 
     def descend(self, span: Span) -> None:
-        self._depth += 1
-        if self._depth > limits.TREE_DEPTH:
+        self.depth += 1
+        self.reach(span, 0)
+
+    def reach(self, span: Span, further: int) -> None:
+        """Notes that the tree goes on for so many more levels."""
+        if (depth := self.depth + further) > limits.TREE_DEPTH:
             raise CompileError(span, f"this is nested deeper than the limit of {limits.TREE_DEPTH:,}")
+        if depth > self.frame.deepest:
+            self.frame.deepest = depth
 
     def ascend(self) -> None:
-        self._depth -= 1
+        self.depth -= 1
 
     def reject(self, time: t.Time, span: Span, message: str, hint: str | None = None) -> None:
         """An error in a value that is known at `time`. It may count later, or not at all, so this may return."""
