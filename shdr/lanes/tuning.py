@@ -120,6 +120,10 @@ MOST_TABLES = 64
 CHEAPEST_LOOKUP = 24  # what a function must cost for a lookup to pay
 CHEAPEST_RECALL = 4  # likewise for a function of the local index
 
+# Cooperative matrices
+PRODUCT_ACCUMULATORS = 8  # registers: two FMA units, with a latency of four cycles each
+DEEPEST_PRODUCT = 128  # the terms of each sum are unrolled
+
 # Prefetches
 FARTHEST_PREFETCH = 1 << 17  # bytes from a gang's rows to the next one's
 TRIPS_AHEAD = 4

@@ -107,7 +107,7 @@ def _accesses(builder: Builder, type: CooperativeMatrix, window: Window) -> Iter
     """For the slots in order: an address, how many lie there, and whether they are not just copies."""
     shape, size = type.distribution, type.scalars[0].size
     start, stride = pointers.shared(builder, window.start), builder.share(builder.convert(window.stride, U32))
-    slot = 0
+    start, slot = replace(start, alignment=min(start.alignment, size)), 0
     while slot < shape.slots:
         row, column, is_original = _position(builder, shape, _LANE, Const(U32, slot))
         major, minor = (column, row) if window.column_major else (row, column)

@@ -1,10 +1,15 @@
 """Cooperative matrices and bfloat16."""
 
+import random
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from random_programs.settings import CPUS, Settings
 
 import shdr
+from shdr.engines.numba.compiler import listing
+from shdr.ir.frame import Variant
 
 HEADER = """#version 450
     #define Tile(type, rows, columns, use) coopmat<type, gl_ScopeSubgroup, rows, columns, gl_MatrixUse##use>
@@ -24,19 +29,19 @@ PRODUCT = """
 NAMES = {"float16": "float16_t", "float32": "float", "float64": "double", "uint16": "bfloat16_t"}
 
 
-def product(a, b, c, lanes, flags=0, **options):
+def product(a, b, c, lanes, flags=0, source=PRODUCT, **options):
     factor, total = (NAMES.get(each.dtype.name, f"{each.dtype}_t") for each in (a, c))
     defines = {"FACTOR": factor, "SUM": total, "M": len(a), "K": len(b), "N": b.shape[1], "FLAGS": flags}
-    kernel = shdr.compile(HEADER + PRODUCT, defines=defines, subgroup_size=lanes, local_size=lanes, **options)
+    kernel = shdr.compile(HEADER + source, defines=defines, subgroup_size=lanes, local_size=lanes, **options)
     kernel[1](a=a, b=b.T.copy(), c=(result := c.copy()))
     return result
 
 
 def operands(sizes, factor, total):
     m, k, n = sizes
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     shapes = [((m, k), factor), ((k, n), factor), ((m, n), total)]
-    return [(30 * random.standard_normal(shape)).astype(dtype) for shape, dtype in shapes]
+    return [(30 * rng.standard_normal(shape)).astype(dtype) for shape, dtype in shapes]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +61,27 @@ def test_products_match_numpy_and_have_the_same_bits_on_both_engines(sizes, lane
     exact = a.astype(float) @ b.astype(float) + c
     np.testing.assert_allclose(got, exact, rtol=2**-11 if total is np.float16 else 0, atol=2e-3)
     assert_array_equal(got, product(a, b, c, lanes, engine="python"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_products_agree_with_the_body_that_defines_them(seed):
+    """Some lanes sit the product out, which no shader should do, but the engines must still agree."""
+    rng = random.Random(seed)
+    lanes, sizes = rng.choice([4, 8, 16]), [rng.choice([4, 8]) for _ in range(3)]
+    types = rng.choice([(np.float32, np.float32), (np.float16, np.float32), (np.int8, np.int32), (np.int32, np.int64)])
+    guard = f"if (gl_SubgroupInvocationID != {rng.randrange(2 * lanes)}u)"
+    given = {"source": PRODUCT.replace("coopMatStore", f"{guard} coopMatStore"), "lanes": lanes}
+    settings = Settings.chosen(rng)
+    with settings.applied(rng.choice(list(CPUS))):
+        got = product(*operands(sizes, *types), **given)
+    assert_array_equal(got, product(*operands(sizes, *types), **given, engine="python"))
+
+
+def test_a_product_is_one_machine_operation_with_no_shuffles():
+    defines = {"FACTOR": "float", "SUM": "float", "M": 8, "K": 8, "N": 8, "FLAGS": 0}
+    program = shdr.compile(HEADER + PRODUCT, defines=defines, subgroup_size=8).program
+    code = listing(program, Variant((8, 1, 1), 8), "gang")
+    assert (code.count("product("), code.count("shuffle(")) == (1, 0)
 
 
 def test_the_checker_finds_nothing_in_a_sound_product():

@@ -51,9 +51,11 @@ def instructions(root: Join) -> int:
 
 
 def hidden_cost(step: Step, width: int, callees: Mapping[str, int | None]) -> int | None:
-    """The instructions behind a clear or a call, which `instructions` leaves out; None if they have no bound."""
+    """The instructions that `instructions` leaves out, of a clear, a product or a call; None if they have no bound."""
     if isinstance(step, Clear):
         return (step.memory.size or 0) * width // CLEARED_AT_ONCE
+    if isinstance(step, Machine) and step.op is MachineOp.PRODUCT:
+        return len(step.results) * step.options["depth"]
     return callees[step.options["function"]] if isinstance(step, Machine) and step.op is MachineOp.CALL else 0
 
 

@@ -11,9 +11,11 @@ from typing import Any
 
 from shdr.ir import nodes as n
 from shdr.ir.frame import Variant
+from shdr.ir.matrices import Product
+from shdr.ir.ops import Op
 from shdr.ir.semantics import from_bits
 from shdr.ir.types import BOOL, U32, Scalar
-from shdr.lanes import tuning
+from shdr.lanes import switches, tuning
 from shdr.lanes.build import collectives, loops
 from shdr.lanes.build.gang import Gang, Ids
 from shdr.lanes.build.memories import FrameValues, Memories
@@ -304,6 +306,9 @@ class Flattener:
     def _call(self, call: n.Call) -> None:
         function, globals_ = call.function, self.survey.globals_of(call.function)
         inputs = [self.value(each) for each in call.args + globals_.used]
+        if function.product and _suits_the_machine(function.product):
+            self._product(call, function.product, inputs)
+            return
         constants, work = constants_among(inputs), self.builder.work
         if work > limits.INLINED_OPERATIONS and (span := function.span or self.paths.span):
             limit = f"{limits.INLINED_OPERATIONS:,} operations"
@@ -343,6 +348,16 @@ class Flattener:
         if effect is Effect.WRITES:
             self.paths.loaded = {}
 
+    def _product(self, call: n.Call, product: Product, args: list[Value]) -> None:
+        factors, active = len(args) - len(call.targets), self._active()
+        args[:factors] = [self.g.apply(Op.SELECT, active, arg, 0) for arg in args[:factors]]
+        options = {"rows": product.rows, "columns": product.columns, "depth": product.depth}
+        results = self._machine(
+            Machine(MachineOp.PRODUCT, tuple(args), options), call.function.results, Uniformity.VARYING
+        )
+        for target, value in zip(call.targets, results, strict=True):
+            self.assign(target, value)
+
     def _leave_function(self, statement: n.Return) -> None:
         self._give([self.value(result) for result in statement.values])
         self.paths.jump(self._return)
@@ -359,6 +374,12 @@ class Flattener:
             paths.branch(collectives.is_first(self.g, self._active()), turn, lambda: None)
 
         paths.region(end, [partial(paths.loop, {}, elect, self.g.width)])
+
+
+def _suits_the_machine(product: Product) -> bool:
+    """The sizes that GPUs offer all do. Any other runs the function's body."""
+    is_even = all(size.bit_count() == 1 for size in product) and all(each.is_exact for each in product.operands)
+    return is_even and product.depth <= tuning.DEEPEST_PRODUCT and switches.enabled("matrix_products")
 
 
 def _drop(keys: Iterable[Hashable], variables: Variables) -> None:

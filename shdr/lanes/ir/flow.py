@@ -192,6 +192,7 @@ class MachineOp(Enum):
     FENCE = auto()
     SEPARATE = auto()  # does nothing, but LLVM shares and moves no load across it
     POLL = auto()  # ends the launch if it was stopped
+    PRODUCT = auto()  # the multiply-add of cooperative matrices
     CALL = auto()  # of a function that was not inlined
     ARGUMENTS = auto()  # the first step of such a function
     RESULTS = auto()  # its last

@@ -15,6 +15,7 @@ from shdr.engines.numba.codegen import (
     crossing,
     huge,
     memory,
+    products,
     runs,
     scattered,
     transposes,
@@ -43,6 +44,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
             *(transposes.interleave, transposes.component, transposes.repeated, crossing.recall),
             *(runs.load_runs, runs.load_windows, runs.store_runs, scattered.load_lanes, scattered.store_lanes),
             *(scattered.gather, scattered.gather_rows, scattered.scatter, scattered.lookup),
+            products.product,
             *(memory.load, memory.store, memory.clear_shared, memory.clear_lanes),
             *(memory.prefetch, memory.fence, memory.separate, atomics.atomic, atomics.fill, atomics.merge_copy),
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from shdr.front.glsl.evaluating import conversions, expressions, members
+from shdr.front.glsl.evaluating import conversions, expressions, matrices, members
 from shdr.front.glsl.parsing import literals
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.unit import Unit
@@ -232,6 +232,9 @@ INTRINSICS: dict[str, Intrinsic] = {
         _clock,
     ),
     **dict.fromkeys(("barrier", "subgroupBarrier", "controlBarrier"), _barrier),
+    **dict.fromkeys(("coopMatLoad", "coopMatStore"), lambda *call: matrices.load_or_store(*call)),
+    "coopMatMulAdd": lambda *call: matrices.multiply_add(*call),
+    **dict.fromkeys(_BFLOAT_BITS, _bfloat_bits),
     "debugPrintfEXT": _print,
     "assert": _assert,
     "nonuniformEXT": _unchanged,
