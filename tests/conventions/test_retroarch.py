@@ -88,3 +88,10 @@ def test_pictures_start_at_the_top_as_in_retroarch(tmp_path, monkeypatch):
     Image.fromarray(np.uint8([[10], [20], [30]])).save("in.png")
     assert main(["run", "a.glsl", "--texture", "Texture=in.png", "--out", "FragColor=out.png"]) == 0
     assert np.asarray(Image.open("out.png"))[:, 0, 0].tolist() == [40, 60, 60]
+
+
+def test_info_says_what_the_host_supplies(tmp_path, capsys):
+    (tmp_path / "a.glsl").write_text(GLSL)
+    assert main(["info", str(tmp_path / "a.glsl")]) == 0
+    optional = {line.split()[0] for line in capsys.readouterr().out.splitlines() if line.endswith("optional")}
+    assert {"GAIN", "MVPMatrix", "VertexCoord"} < optional and "Texture" not in optional

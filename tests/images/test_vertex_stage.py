@@ -230,6 +230,23 @@ def test_stages_that_do_not_fit_are_refused(link, vertex, fragment, message):
         link(vertex + "void main() {}", fragment + "out vec2 c; void main() { c = uv; }")
 
 
+def test_vertices_on_the_command_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.vert").write_text("attribute vec4 p; void main() { gl_Position = p; }")
+    (tmp_path / "a.frag").write_text("void main() { gl_FragColor = vec4(1); }")
+    np.save("p.npy", np.float32(CORNERS))
+
+    def run(arguments):
+        return main(f"run a.frag --engine python --out gl_FragColor=out.npy {arguments}".split())
+
+    assert run("--vertex a.vert --uniform p=-1,-1,0,-1,-1,1,0,1 --size 2x1") == 0
+    assert np.load("out.npy")[0, :, 0].tolist() == [1, 0]
+    assert run("--vertex a.vert --buffer p=p.npy") == 1
+    assert "size is not known" in capsys.readouterr().err
+    assert run("--vertex absent.vert") == 1
+    assert "absent.vert" in capsys.readouterr().err
+
+
 def test_wrong_arguments_are_refused(ramp, tmp_path):
     for position in None, CORNERS[:3], np.zeros((4, 5)), "text":
         with pytest.raises(shdr.BindingError, match="'position'"):

@@ -247,6 +247,8 @@ def _bind_vertex_input(port: Port, value: Any, written: bool) -> Row:
     """As in OpenGL, a vector that is given short is filled from (0, 0, 0, 1)."""
     one = dtype(port)
     array = as_array(value, port.name) if is_array(value) else _numbers(value)
+    if array.ndim == 1 and array.size > max(one.shape, default=1) and array.size % VERTICES == 0 and one.shape:
+        array = array.reshape(VERTICES, -1)  # the vertices' values, end to end
     if array.ndim == len(one.shape) or (array.shape == (1,) and not one.shape):
         array = np.stack([array] * VERTICES)
     if len(one.shape) == 1 and array.ndim == 2 and 0 < array.shape[1] < one.shape[0] and array.dtype.kind in "biuf":

@@ -6,8 +6,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from shdr.ir.program import Port, Program
+from shdr.ir.program import Port, Program, Role
 from shdr.ir.shapes import Array, Matrix, Shape, Struct
+from shdr.ir.stages import FragmentProgram
 from shdr.ir.types import BOOL
 from shdr.runtime.binding.dtypes import type_name
 from shdr.runtime.kernel import Kernel
@@ -48,7 +49,9 @@ def _what(program: Program) -> str:
     if program.entry is None:
         return "functions alone, with no entry point"
     if program.kind == "fragment":
-        return "fragment shader"
+        return "fragment shader" + (
+            " with a vertex stage" if isinstance(program, FragmentProgram) and program.raster else ""
+        )
     size = "x".join(map(str, program.local_size or ())) or "not given"
     return f"{f'OpenCL kernel {program.name}' if program.kind == 'opencl' else 'compute shader'}, workgroup size {size}"
 
@@ -61,7 +64,8 @@ def _port_rows(kernel: Kernel, port: Port) -> Iterator[Row]:
     )
     numbers = {"set": port.set, "binding": port.binding, "location": port.location}
     place = ", ".join(f"{word} {number}" for word, number in numbers.items() if number is not None)
-    yield name, port.kind.replace("_", " "), _type(port), place, _use(kernel, port)
+    kind = "vertex input" if port.role is Role.VERTEX_INPUT else port.kind.replace("_", " ")
+    yield name, kind, _type(port), place, _use(kernel, port)
     if port.shape is not None:
         yield from _member_rows(port.shape, 1)
 
@@ -95,4 +99,7 @@ def _use(kernel: Kernel, port: Port) -> str:
     memories = [memory for row in port.memories for memory in (row[:1] if port.image else row)]
     accesses = {"read": kernel.usage.read, "written": kernel.usage.written}
     words = [word for word, accessed in accesses.items() if not accessed.isdisjoint(memories)]
-    return ", ".join([*(words or ["read"]), *["optional"] * (port.default is not None)])
+    defaults = kernel.program.defaults if isinstance(kernel.program, FragmentProgram) else ()
+    members = port.shape.fields if port.kind != "uniform" and isinstance(port.shape, Struct) else [port]
+    is_optional = port.default is not None or sum(each.port is port for each in defaults) == len(members) > 0
+    return ", ".join([*(words or ["read"]), *(["optional"] if is_optional else [])])

@@ -184,6 +184,7 @@ def _common_extent(stage: Stage, slot: Slot, arrays: Mapping[str, np.ndarray]) -
         extent_of(arrays[stage.bind[name]], other)
         for name, other in stage.slots.items()
         if stage.bind[name] in arrays and other.is_pixels == slot.is_pixels and other.length is None
+        if other.port.role is not Role.VERTEX_INPUT
     }
     return extents.pop() if len(extents) == 1 else None
 

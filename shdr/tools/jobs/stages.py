@@ -66,7 +66,12 @@ def unchanged(kernel: Kernel) -> Kernel:
 
 def load_kernel(launch: Launch) -> Kernel:
     with about(launch.shader):
-        return load(launch.shader, **launch.options)
+        try:
+            return load(launch.shader, **launch.options)
+        except OSError as error:
+            if error.filename in (None, str(launch.shader)):
+                raise
+            raise DataError(f"{error.filename}: {error.strerror}") from None  # a prelude or a vertex shader
 
 
 def load_kernels(launch: Launch) -> list[Kernel]:
