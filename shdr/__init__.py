@@ -1,4 +1,4 @@
-"""Runs GLSL shaders and OpenCL kernels, unedited, on the CPU.
+"""Runs GPU shaders, unedited, on the CPU.
 
 >>> kernel = shdr.load("scale.comp")
 >>> kernel[groups](values=array, gain=2.0)
