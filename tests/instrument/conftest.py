@@ -14,10 +14,10 @@ layout(std430, binding = 0) coherent buffer Data { int data[]; };
 """
 
 
-@pytest.fixture(params=["small", "large"])
-def any_size(request, monkeypatch):
-    """Runs a test again with the inline race test, which only large launches get."""
-    if request.param == "large":
+@pytest.fixture
+def inline_if_compiled(engine, monkeypatch):
+    """Only large launches get the inline race test. With this, one engine runs a test with it and the other without."""
+    if engine == "numba":
         monkeypatch.setattr(launches, "MANY_INVOCATIONS", 0)
 
 

@@ -19,7 +19,7 @@ def copying(check):
     return run
 
 
-def test_each_copy_lasts_until_its_own_event_is_awaited(copying, any_size):
+def test_each_copy_lasts_until_its_own_event_is_awaited(copying, inline_if_compiled):
     assert copying(
         "event_t first = async_work_group_copy(a, x, 4, 0);",
         "event_t second = async_work_group_copy(b, x + 4, 2, 0);",

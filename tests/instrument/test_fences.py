@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.usefixtures("any_size")
+pytestmark = pytest.mark.usefixtures("inline_if_compiled")
 
 SCOPED = "#extension GL_KHR_memory_scope_semantics : enable\n#line 1\n"
 

@@ -5,7 +5,7 @@ import pytest
 
 import shdr
 
-pytestmark = pytest.mark.usefixtures("any_size")
+pytestmark = pytest.mark.usefixtures("inline_if_compiled")
 
 
 def pairs(findings):
@@ -259,3 +259,11 @@ def test_small_launches_on_a_large_array_do_not_see_one_another(build):
         assert [(each.invocation[0], each.other_invocation[0], each.count) for each in caught.value.findings] == [
             (1, 0, 1)
         ]
+
+
+@pytest.mark.parametrize(("expected", "races"), [(0, {(2, 3)}), (9, set())])
+def test_a_compare_and_swap_that_fails_only_reads(check, expected, races):
+    source = (
+        f"void main() {{\n if (ID == 0) data[1] = data[0];\n if (ID == 1) atomicCompSwap(data[0], {expected}, 5); }}"
+    )
+    assert pairs(check(source)) == races

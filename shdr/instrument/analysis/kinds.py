@@ -23,19 +23,24 @@ class Kind(IntEnum):
         return bool((self | other) & WRITES and not self & other & ATOMIC)
 
 
-def access_kinds(bodies: Iterable[n.Body]) -> dict[n.Statement, Kind]:
-    """A load and a store of the same place on one line are one UPDATE, at the store. That load is left out."""
-    kinds: dict[n.Statement, Kind] = {}
+def access_kinds(bodies: Iterable[n.Body]) -> dict[n.Statement, tuple[Kind, ...]]:
+    """A load and a store of the same place on one line are one UPDATE, at the store. That load is left out.
+
+    A compare-and-swap has two kinds, as it only reads if it fails.
+    """
+    kinds: dict[n.Statement, tuple[Kind, ...]] = {}
     for body in bodies:
         for position, statement in enumerate(body):
             match statement:
                 case n.Load():
-                    kinds[statement] = Kind.ATOMIC_READ if statement.address.volatile else Kind.READ
+                    kinds[statement] = (Kind.ATOMIC_READ if statement.address.volatile else Kind.READ,)
+                case n.Atomic(update=Update.COMPARE_EXCHANGE):
+                    kinds[statement] = (Kind.ATOMIC_WRITE, Kind.ATOMIC_READ)
                 case n.Atomic():
-                    kinds[statement] = Kind.ATOMIC_READ if statement.update is Update.LOAD else Kind.ATOMIC_WRITE
+                    kinds[statement] = (Kind.ATOMIC_READ if statement.update is Update.LOAD else Kind.ATOMIC_WRITE,)
                 case n.Store():
                     loads = list(_loads_of_same_place(statement, (body[at] for at in reversed(range(position)))))
-                    kinds[statement] = Kind.UPDATE if loads else Kind.WRITE
+                    kinds[statement] = (Kind.UPDATE if loads else Kind.WRITE,)
                     for load in loads:
                         kinds.pop(load, None)
     return kinds

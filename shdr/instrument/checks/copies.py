@@ -6,7 +6,7 @@ time, so the race check finds whatever touches the same memory meanwhile.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,17 +23,6 @@ from shdr.ir.types import U32, U64
 
 _EVENTS = 1 << 16  # a workgroup's events are told apart modulo this
 _PENDING = 64  # and those that are not yet awaited, modulo this
-
-
-def copying(statements: Iterable[n.Statement]) -> set[n.Statement]:
-    """Those that lie inside a copy."""
-    found, is_inside = set(), False
-    for statement in statements:
-        if isinstance(statement, n.BeginCopy | n.EndCopy):
-            is_inside = isinstance(statement, n.BeginCopy)
-        elif is_inside:
-            found.add(statement)
-    return found
 
 
 class Copies(Check):

@@ -10,27 +10,25 @@ search. In a large launch an inline test comes first, which handles a granule th
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import partial
 
 from shdr.instrument.access import Access
-from shdr.instrument.analysis.intervals import barrier_intervals
-from shdr.instrument.analysis.kinds import WRITES, Kind, access_kinds
+from shdr.instrument.analysis.conflicts import Conflicts
+from shdr.instrument.analysis.kinds import WRITES, Kind
 from shdr.instrument.checks.agreement import Agreement
 from shdr.instrument.checks.barriers import Barriers
-from shdr.instrument.checks.copies import Copies, copying
+from shdr.instrument.checks.copies import Copies
 from shdr.instrument.checks.race_search import Query, RaceSearch
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, Other, element
 from shdr.instrument.launch import Launch
-from shdr.instrument.memories import AccessStatement, Subject
+from shdr.instrument.memories import Subject
 from shdr.instrument.reports import Check, Reports
 from shdr.instrument.rewriter import Observer
 from shdr.instrument.shadow.clock import COPYING, CROWDED, KIND_MASK, Clock, when_of, who_of
 from shdr.instrument.shadow.fences import Fences, acquiring
 from shdr.instrument.shadow.stamps import HOMES, Layout, Plane, Stamps
 from shdr.ir import nodes as n
-from shdr.ir import walk
 from shdr.ir.types import BOOL, U32, U64
 from shdr.support.lazy import cached_property
 
@@ -49,79 +47,46 @@ class Races(Check):
 
     def __init__(self, reports: Reports) -> None:
         super().__init__(reports)
-        rewriter, statements = self.rewriter, self.rewriter.every(n.Statement)
-        bodies = [each.body for each in rewriter.statements] + [body for s in statements for body in walk.bodies(s)]
-        self._kinds = {statement: kind for statement, kind in access_kinds(bodies).items() if self._memories(statement)}
-        self._rivals = self._find_rivals(copying(statements))
-        acquirers, agreement = acquiring(rewriter, self._kinds), Agreement(reports)
-        self._stamps, self._clock = (
-            Stamps(rewriter, self._kinds_by_memory()),
-            Clock(rewriter, times_fences=bool(acquirers)),
+        rewriter, agreement = self.rewriter, Agreement(reports)
+        self._conflicts = conflicts = Conflicts(rewriter.statements, rewriter.memories)
+        acquirers, has_copies = (
+            acquiring(rewriter, conflicts.kinds),
+            rewriter.has(n.BeginCopy) or rewriter.has(n.AwaitCopy),
         )
-        self._fences = Fences(rewriter, self._clock, self._stamps, acquirers) if acquirers else None
-        self._copies = (
-            Copies(agreement, self._clock) if rewriter.has(n.BeginCopy) or rewriter.has(n.AwaitCopy) else None
-        )
-        companions = self._stamps, self._clock, agreement, Barriers(agreement, self._clock), self._fences, self._copies
+        self._stamps = Stamps(rewriter, conflicts.racing)
+        self._clock = clock = Clock(rewriter, times_fences=bool(acquirers))
+        self._fences = Fences(rewriter, clock, self._stamps, acquirers) if acquirers else None
+        self._copies = Copies(agreement, clock) if has_copies else None
+        companions = self._stamps, clock, agreement, Barriers(agreement, clock), self._fences, self._copies
         self.companions: list[Observer] = [each for each in companions if each]
         self._changed = self.code.constant(BOOL, False)  # by the current store
 
-    # Which accesses may conflict
-
-    def _memories(self, statement: n.Statement) -> list[n.Memory]:
-        """Those that an access may reach, and that invocations have in common."""
-        assert isinstance(statement, AccessStatement)
-        memories = self.rewriter.memories
-        return [
-            each
-            for each in memories.candidates(statement.address.memory)
-            if each.space in (n.Space.BUFFER, n.Space.SHARED) and not each.scratch and each not in memories.outputs
-        ]
-
-    def _find_rivals(self, in_copies: set[n.Statement]) -> dict[n.Statement, set[Kind]]:
-        """For each access, the kinds that it may race with. Of buffers that is known only at the launch."""
-        intervals = barrier_intervals(self.rewriter.statements)
-        intervals |= dict.fromkeys(in_copies, frozenset().union(*intervals.values()))  # a copy outlasts barriers
-        present: dict[tuple[n.Memory, n.Barrier | None], set[Kind]] = defaultdict(set)
-        places = {each: [(m, at) for m in self._memories(each) for at in intervals[each]] for each in self._kinds}
-        for statement, kind in self._kinds.items():
-            for place in places[statement]:
-                present[place].add(kind)
-        in_buffers = set().union(*(kinds for (memory, _), kinds in present.items() if memory.space is n.Space.BUFFER))
-        rivals = {}
-        for statement, kind in self._kinds.items():
-            beside = (in_buffers if at[0].space is n.Space.BUFFER else present[at] for at in places[statement])
-            rivals[statement] = set(filter(kind.conflicts_with, set().union(*beside)))
-        return rivals
-
-    def _kinds_by_memory(self) -> dict[n.Memory, set[Kind]]:
-        found: dict[n.Memory, set[Kind]] = {}
-        for statement, kind in self._kinds.items():
-            for memory in self._memories(statement):
-                found.setdefault(memory, set()).update([kind] if self._rivals[statement] else [])
-        return found
-
-    # The code around an access
+    def _watched(self, statement: n.Statement) -> Access | None:
+        kinds = self._conflicts.kinds.get(statement, ())
+        may_race = any((statement, kind) in self._conflicts.rivals for kind in kinds)
+        return self.rewriter.access(statement) if may_race else None
 
     def before(self, statement: n.Statement) -> None:
-        if self._rivals.get(statement) and (access := self.rewriter.access(statement)):
-            if isinstance(statement, n.Store):
-                self._changed = self._differs_from_memory(access)
-            else:
-                self._test(access)
+        if access := self._watched(statement):
+            self._changed = self._differs_from_memory(access)
+            if isinstance(statement, n.Load):  # which may assign the variables of its own address
+                self._test(access, *self._conflicts.kinds[statement])
 
     def after(self, statement: n.Statement) -> None:
-        if (
-            isinstance(statement, n.Store)
-            and self._rivals.get(statement)
-            and (access := self.rewriter.access(statement))
-        ):
-            self._test(access)
+        if isinstance(statement, n.Load) or not (access := self._watched(statement)):
+            return
+        if isinstance(statement, n.Atomic) and statement.expected:
+            has_stored = self.code(statement.target).bits().equals(self.code(statement.expected).bits()).kept()
+            for kind, applies in (Kind.ATOMIC_WRITE, has_stored), (Kind.ATOMIC_READ, ~has_stored):
+                with self.code.when(applies):
+                    self._test(access, kind)
+        else:
+            self._test(access, *self._conflicts.kinds[statement])
 
     def _differs_from_memory(self, access: Access) -> Term:
         """Plain writes race only if their values differ."""
         code, statement = self.code, access.statement
-        if not isinstance(statement, n.Store) or self._kinds[statement] is not Kind.WRITE:
+        if not isinstance(statement, n.Store) or Kind.WRITE not in self._conflicts.kinds[statement]:
             return code.constant(BOOL, False)
         pairs = zip(code.load(access.type, access.address, access.count), statement.values, strict=True)
         return code.any(held.bits().differs(code(value).bits()) for held, value in pairs).kept()
@@ -130,8 +95,10 @@ class Races(Check):
     def _search(self) -> n.Function:
         return RaceSearch(self.reports, self._stamps, self._clock, self._fences, self._copies).function
 
-    def _test(self, access: Access) -> None:
-        code, kind, number = self.code, self._kinds[access.statement], access.number().kept()
+    def _test(self, access: Access, kind: Kind) -> None:
+        if (access.statement, kind) not in self._conflicts.rivals:
+            return
+        code, number = self.code, access.number().kept()
         copy_time = self._copies and self._copies.time
         explain = partial(self._explain, kind, bool(copy_time), access.subject())
         layout = self._stamps.layout(number)
@@ -141,7 +108,7 @@ class Races(Check):
                 number,
                 access.offset().bits(),
                 code.constant(U32, 1 if access.is_texel else access.size),
-                code.variable(BOOL, self._changed if kind is Kind.WRITE else False),
+                code.variable(BOOL, self._changed),
                 self._differs_from_memory(access),
                 self.reports.check("race", explain),
                 code.invocation(),
@@ -149,22 +116,22 @@ class Races(Check):
             needs_search = code.variable(BOOL, True)
             if not copy_time:
                 with code.when(layout.is_inline):
-                    code.assign(needs_search, self._test_inline(access, layout, query))
+                    code.assign(needs_search, self._test_inline(access, kind, layout, query))
             with code.when(needs_search):
                 code.call(self._search, *query)
                 with code.when(layout.is_inline):
                     code.builder.emit(n.Fence())  # the search may have changed stamps that were just loaded
 
-    def _test_inline(self, access: Access, layout: Layout, query: Query) -> Term:
+    def _test_inline(self, access: Access, kind: Kind, layout: Layout, query: Query) -> Term:
         """Stores the stamp where that is all there is to do. Gives whether the search is needed."""
-        code, stamps, kind = self.code, self._stamps, self._kinds[access.statement]
+        code, stamps = self.code, self._stamps
         first, count = access.granules()
         start, length = stamps.start_of(query.number) + first, stamps.plane_length(query.number)
 
         def address(plane: Plane) -> n.Address:
             return stamps.at((start + layout.position(code.constant(U32, plane)) * length).kept())
 
-        suspect, rivals = code.variable(BOOL, False), self._rivals[access.statement]
+        suspect, rivals = code.variable(BOOL, False), self._conflicts.rivals[access.statement, kind]
         for plane in sorted({HOMES[each] for each in rivals} - {HOMES[kind]}):
             with code.when(layout.has(each for each in rivals if HOMES[each] is plane)):
                 others = code.load(U64, address(plane), count)
@@ -196,8 +163,6 @@ class Races(Check):
             return self.code.constant(BOOL, False)
         is_full = (when_of(old) & (KIND_MASK | CROWDED | COPYING)).equals(kind | CROWDED)
         return is_full & ~query.changed & ~query.overwritten
-
-    # The host's side
 
     def _explain(
         self, kind: Kind, copies: bool, subject: Subject, launch: Launch, number: int, offset: int, stamp: int

@@ -30,12 +30,12 @@ _BITS = 61  # of a signature: a prime, so that the first elements of arrays of r
 _ROW, _TIMES = 16, 8
 
 
-def acquiring(rewriter: Rewriter, kinds: dict[n.Statement, Kind]) -> set[n.Statement]:
+def acquiring(rewriter: Rewriter, kinds: dict[n.Statement, tuple[Kind, ...]]) -> set[n.Statement]:
     """The atomics that can acquire anything: those whose result is used, if any fence releases."""
     releases = any(each.releases for each in rewriter.every(n.Fence))
     if not (releases or any(each.fences for each in rewriter.every(n.Barrier))):
         return set()
-    atomics = [statement for statement, kind in kinds.items() if kind & ATOMIC]
+    atomics = [statement for statement, (kind, *_) in kinds.items() if kind & ATOMIC]
     operands = (operand for each in rewriter.every(n.Statement) for operand in walk.operands(each))
     used = set(walk.subexpressions(*operands)) if atomics else set()
     return {each for each in atomics if not used.isdisjoint(walk.targets(each))}
