@@ -44,13 +44,13 @@ SMALL = {
 
 
 def seconds(launch, rounds: int) -> float:
-    """The median, after a first launch that compiles."""
+    """The median, after two launches that compile: the first quickly, and the second well."""
     times = []
-    for _ in range(rounds + 1):
+    for _ in range(rounds + 2):
         start = time.perf_counter()
         launch()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+    return statistics.median(times[2:])
 
 
 def bound(work: Workload, *, check: bool):

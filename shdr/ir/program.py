@@ -78,6 +78,7 @@ class Port:
     role: Role | None = None
     takes_any_dtype: bool = False  # a `void` pointer or a ByteAddressBuffer, whose `shape` says nothing of its content
     register: str = ""  # Direct3D numbers "t" and "u" apart, so buffers share a binding only if they have one letter
+    constant: bool = False  # a pointer to OpenCL's constant memory, of which a device has little
     declaration: str = ""  # in the shader's own language, for messages: "readonly buffer In { float x[]; }"
     span: Span | None = field(default=None, repr=False)
 

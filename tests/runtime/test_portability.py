@@ -112,3 +112,11 @@ def test_webgpu_also_wants_wgsls_barriers_in_uniform_control_flow():
     shdr.compile(source, language="wgsl")
     with pytest.raises(shdr.CompileError, match="uniform"):
         shdr.compile(source, language="wgsl", limits="webgpu")
+
+
+def test_constant_memory_is_smaller_than_global():
+    kernel = shdr.compile("kernel void k(global char *g, constant char *c) { *g = *c; }", limits="opencl")
+    small, large = np.zeros(65536, np.int8), np.zeros(65537, np.int8)
+    kernel.over(1).bind(large, small)
+    with pytest.raises(shdr.BindingError, match=r"65,537 bytes.* 65,536"):
+        kernel.over(1).bind(small, large)

@@ -142,7 +142,7 @@ class Portability:
         limits = self._limits
         classes = {
             "storage buffers": limits.storage_buffers,
-            "uniform blocks": limits.uniform_blocks,
+            "uniform or constant buffers": limits.uniform_blocks,
             "textures": limits.textures,
             "samplers": limits.samplers,
             "storage images": limits.images,
@@ -168,7 +168,8 @@ class Portability:
             for row in port.memories:
                 if port.kind == "buffer":
                     size = sum(dispatch.arrays[memory].nbytes for memory in row if memory in dispatch.arrays)
-                    yield _Need(size, limits.storage_buffer_bytes, f"'{port.name}' has {{}} bytes")
+                    most = limits.uniform_block_bytes if port.constant else limits.storage_buffer_bytes
+                    yield _Need(size, most, f"'{port.name}' has {{}} bytes")
                 elif port.image and port.image.dimension not in ("Buffer", "Sampler") and port.kind != "input":
                     sizes = images.LEVEL.unpack_from(dispatch.frame, layout.uniforms[row[1]] + images.SIZES_HEADER.size)
                     is_volume = port.image.dimension == "3D"
@@ -179,5 +180,7 @@ class Portability:
 def _class_of(port: Port) -> str | None:
     if port.image and port.image.dimension == "Sampler":
         return "samplers"
-    classes = {"buffer": "storage buffers", "uniform_block": "uniform blocks", "texture": "textures"}
+    if port.constant:
+        return "uniform or constant buffers"
+    classes = {"buffer": "storage buffers", "uniform_block": "uniform or constant buffers", "texture": "textures"}
     return "storage images" if port.kind == "image" else classes.get(port.kind)

@@ -65,7 +65,7 @@ def _pointer(cx: Context, port: Port, type: Pointer) -> Value:
     memory = Memory(port.name, Space.SHARED if target.space == "local" else Space.BUFFER, span=cx.span)
     port.kind, port.memories = "local" if target.space == "local" else "buffer", [(memory,)]
     port.shape = shapes.Array(_host_shape(target.type), None, target.type.size or 1)
-    port.takes_any_dtype = target.type is VOID
+    port.takes_any_dtype, port.constant = target.type is VOID, target.space == "constant"
     return values.located(cx, type, Address(memory))
 
 
