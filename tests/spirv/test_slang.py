@@ -45,6 +45,12 @@ def test_integers_that_slang_treats_as_floats_or_as_signed():
     assert data.tolist() == [2**32 - 1, 20]
 
 
+def test_wave_size_sets_the_subgroup_size():
+    source = f"RWBuffer<uint> data; [WaveSize(8)] {ONE} main() {{ data[0] = WaveGetLaneCount(); }}"
+    shdr.compile(source, engine="python")[1](data := np.uint32([0]))
+    assert data.tolist() == [8]
+
+
 def test_resources_that_are_not_used_may_still_be_given():
     source = f"""
         RWByteAddressBuffer spare;

@@ -46,9 +46,7 @@ def run(arguments: list[str], text: str, read: Reader, start: Span) -> Output:
         result = json.loads(cached(key, lambda: _compiled(library, arguments, read, start), ("front/slang",)))
         files = {path: read(path) for path in result["files"]}
         if files == result["files"]:
-            return Output(
-                bytes.fromhex(result["code"]), result["diagnostics"], json.loads(result["reflection"] or "{}")
-            )
+            return Output(bytes.fromhex(result["code"]), result["diagnostics"], result["reflection"])
         key += (json.dumps(files),)  # which files matter is known only from a run
 
 

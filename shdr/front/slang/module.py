@@ -82,7 +82,9 @@ class SlangModule(Module):
         if not output.code:
             raise diagnostics.error(output.diagnostics, self._files.source, self._start)
         order, semantics = reflection.parameter_names(output.reflection), reflection.semantics(output.reflection)
-        provenance = Provenance(self.language, self._files.source, order, semantics)
+        provenance = Provenance(
+            self.language, self._files.source, order, semantics, reflection.wave_sizes(output.reflection)
+        )
         return SpirvModule(replace(self._file, text="", binary=output.code), self._settings, None, provenance)
 
     def _with_unused_resources(self, more: list[str]) -> Output:

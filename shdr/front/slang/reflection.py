@@ -15,6 +15,11 @@ def parameter_names(reflection: Node) -> list[str]:
     return [each.get("name", "") for each in reflection.get("parameters", ())]
 
 
+def wave_sizes(reflection: Node) -> dict[str, int]:
+    """Of the entry points that have a `[WaveSize]`."""
+    return {each["name"]: each["waveSize"] for each in reflection.get("entryPoints", ()) if each.get("waveSize")}
+
+
 def byte_address_buffers(reflection: Node) -> Iterator[str]:
     """An expression for each, or for the first of an array of them."""
 

@@ -2,7 +2,7 @@
 
 This is a script that imports nothing of shdr's. It talks in lines of JSON on its standard streams. Sent a list of
 Slang's arguments, it asks for each file with {"read": path}, is sent the text or null, and ends with
-{"code": SPIR-V in hexadecimal, "diagnostics": text, "reflection": JSON, or nothing if the source has errors}.
+{"code": SPIR-V in hexadecimal, "diagnostics": text, "reflection": Slang's, empty if the source has errors}.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ _SIGNATURES = {  # the result, then the parameters
     "spGetCompileRequestCode": (c_void_p, c_void_p, c_void_p),
     "spGetReflection": (c_void_p, c_void_p),
     "spReflection_ToJson": (c_int, c_void_p, c_void_p, c_void_p),
+    "spReflection_findEntryPointByName": (c_void_p, c_void_p, c_char_p),
+    "spReflectionEntryPoint_getComputeWaveSize": (None, c_void_p, c_void_p),
     "spDestroyCompileRequest": (None, c_void_p),
     "slang_createBlob": (c_void_p, c_char_p, c_size_t),
 }
@@ -89,7 +91,7 @@ def _normalised(path: bytes) -> str:
     return os.path.normpath(path.decode(errors="replace").replace("\\", "/"))
 
 
-def compiled(slang: ctypes.CDLL, session: int, files: FileSystem, arguments: list[str]) -> dict[str, str]:
+def compiled(slang: ctypes.CDLL, session: int, files: FileSystem, arguments: list[str]) -> dict[str, Any]:
     request, size, code = slang.spCreateCompileRequest(session), c_size_t(), b""
     slang.spSetFileSystem(request, files.object)
     words = (c_char_p * len(arguments))(*(each.encode(errors="replace") for each in arguments))
@@ -98,20 +100,24 @@ def compiled(slang: ctypes.CDLL, session: int, files: FileSystem, arguments: lis
         start = start or slang.spGetEntryPointCode(request, 0, ctypes.byref(size))
         code = ctypes.string_at(start, size.value) if start else b""
     diagnostics = (slang.spGetDiagnosticOutput(request) or b"").decode(errors="replace")
-    reflection = reflected(slang, request) if code or _INTERNAL_ERROR in diagnostics else ""  # else it would crash
+    reflection = reflected(slang, request) if code or _INTERNAL_ERROR in diagnostics else {}  # else it would crash
     slang.spDestroyCompileRequest(request)
     return {"code": code.hex(), "diagnostics": diagnostics, "reflection": reflection}
 
 
-def reflected(slang: ctypes.CDLL, request: int) -> str:
+def reflected(slang: ctypes.CDLL, request: int) -> dict[str, Any]:
     layout, blob = slang.spGetReflection(request), c_void_p()
     if not layout or slang.spReflection_ToJson(layout, request, ctypes.byref(blob)) < 0 or not blob:
-        return ""
+        return {}
     methods = ctypes.cast(blob, POINTER(POINTER(c_void_p)))[0]
     release, start, size = (CFUNCTYPE(c_size_t, c_void_p)(methods[number]) for number in (2, 3, 4))  # of ISlangBlob
-    text = ctypes.string_at(start(blob), size(blob)).decode(errors="replace").rstrip("\0")
+    reflection = json.loads(ctypes.string_at(start(blob), size(blob)).decode(errors="replace").rstrip("\0"))
     release(blob)
-    return text
+    for each in reflection.get("entryPoints", ()):
+        if entry := slang.spReflection_findEntryPointByName(layout, each["name"].encode()):
+            slang.spReflectionEntryPoint_getComputeWaveSize(entry, ctypes.byref(wave_size := c_size_t()))
+            each["waveSize"] = wave_size.value
+    return reflection
 
 
 def serve(library: str) -> None:

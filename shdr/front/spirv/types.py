@@ -215,7 +215,7 @@ class Types:
             return numeric(part.scalar, count)
         if is_vector and part == BFloat():
             return BFloat(count)
-        if not is_vector and isinstance(part, Numeric) and part.is_vector and part.scalar.is_float:
+        if not is_vector and isinstance(part, Numeric) and part.is_vector:  # Slang also has them of integers
             return numeric(part.scalar, part.rows, count)
         raise Invalid(f"{instruction.title} cannot be made of {part}")
 
@@ -271,7 +271,7 @@ class Types:
         scalar = channel.scalar
         if scalar.bits < U32.bits:  # the library computes in 32 bits
             scalar = F32 if scalar.is_float else I32 if scalar.is_signed else U32
-        is_storage = sampled == 2 and not is_attachment
+        is_storage = (sampled == 2 or scalar.bits == 64) and not is_attachment  # 64-bit texels cannot be filtered
         format_name = formats[format - 1] if format and is_storage else None
         if format_name and format_name.endswith("i") == scalar.is_float:
             raise Invalid(f"the format {format_name} does not suit texels of {channel}")

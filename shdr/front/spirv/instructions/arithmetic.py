@@ -104,7 +104,7 @@ def _two_results(low: Op, high: Formula, sort: Sort) -> Handler:
 
 
 def _product(t: Translator, instruction: Instruction) -> Result:
-    left, right = alike(t, instruction, "float", once=True)
+    left, right = alike(t, instruction, "float" if t.result_type(instruction).scalar.is_float else "integer", once=True)
     assert isinstance(left.type, Numeric) and isinstance(right.type, Numeric)
     if not right.type.is_scalar and (left.type.columns if left.type.is_matrix else left.type.rows) != right.type.rows:
         raise Invalid(f"{left.type} cannot be multiplied by {right.type}")

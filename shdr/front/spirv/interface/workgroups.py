@@ -57,10 +57,9 @@ def local_size(t: Translator, wanted: Size | None) -> Size:
 
 def subgroup_size(t: Translator) -> int | None:
     """The one that the entry point requires, if any."""
-    if "SubgroupSize" not in t.modes:
-        return None
-    size = t.modes["SubgroupSize"].operands[2]
-    if size not in (4, 8, 16, 32, 64):
+    mode = t.modes.get("SubgroupSize")
+    size = mode.operands[2] if mode else t.provenance.subgroup_sizes.get(t.entry.name)
+    if size not in (None, 4, 8, 16, 32, 64):
         raise Unsupported(f"subgroups of {size}")
     return size
 
