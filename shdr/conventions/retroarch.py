@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -171,14 +172,33 @@ def _with_corners(port: Port) -> Port:
 
 def _usual_value(name: str, parameters: Mapping[str, float]) -> Callable[[Sizes], Any] | None:
     if name in parameters or name in CONSTANTS:
-        return lambda sizes: parameters[name] if name in parameters else CONSTANTS[name]
+        return partial(_always, parameters[name] if name in parameters else CONSTANTS[name])
     if name in _VIEWPORT_SIZES:
-        return lambda sizes: size_vector(*sizes.viewport)
+        return _viewport
     if name in ASPECTS:
-        return lambda sizes: np.divide(*_size_of(["Original", "OrigTexture"], sizes))
+        return _aspect
     if (stem := measured_by(name)) is not None:
-        return lambda sizes: size_vector(*_size_of([stem, stem + "Texture"], sizes))
+        return partial(_texture_size, [stem, stem + "Texture"])
     return None
+
+
+# These are no lambdas, since a program is pickled for the cache.
+
+
+def _always(value: Any, sizes: Sizes) -> Any:
+    return value
+
+
+def _viewport(sizes: Sizes) -> tuple[float, ...]:
+    return size_vector(*sizes.viewport)
+
+
+def _aspect(sizes: Sizes) -> Any:
+    return np.divide(*_size_of(["Original", "OrigTexture"], sizes))
+
+
+def _texture_size(textures: list[str], sizes: Sizes) -> tuple[float, ...]:
+    return size_vector(*_size_of(textures, sizes))
 
 
 def measured_by(uniform: str) -> str | None:

@@ -32,10 +32,6 @@ _UNIFORMS = {
     "iChannelResolution": "vec3 {}[4]",
     **{f"iChannel{number}": "sampler2D {}" for number in range(4)},
 }
-_RESOLUTIONS: dict[str, Callable[[Sizes], object]] = {
-    "iResolution": lambda sizes: (*sizes.viewport, 1),
-    "iChannelResolution": lambda sizes: [sizes.textures.get(f"iChannel{number}", (0, 0, 0)) for number in range(4)],
-}
 _ADDED = "<shadertoy>"  # the file that errors name, for what is added to the source
 _PLAIN, _OTHER_CHANNELS = "sampler2D", ("samplerCube", "sampler3D")
 _DEPTHS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
@@ -48,6 +44,17 @@ void mainImage_(out vec4 colour_, in vec2 place_) { mainImage(colour_, place_); 
 void mainImage(out vec4 colour_, in vec2 place_) { mainImage_(colour_, place_); }"""
 
 _T = TypeVar("_T")
+
+
+def _viewport(sizes: Sizes) -> object:
+    return *sizes.viewport, 1
+
+
+def _channels(sizes: Sizes) -> object:
+    return [sizes.textures.get(f"iChannel{number}", (0, 0, 0)) for number in range(4)]
+
+
+_RESOLUTIONS = {"iResolution": _viewport, "iChannelResolution": _channels}
 
 
 def read(file: SourceFile, settings: Settings, stage: Stage | None) -> Translation:

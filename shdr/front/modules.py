@@ -52,6 +52,7 @@ def read(
         if len(_recent) > _MOST_KEPT:
             del _recent[next(iter(_recent))]
     settings.includes.update(found[1].includes)
+    settings.absent.update(found[1].absent)
     return found[0]
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from shdr.conventions import loading
+from shdr.conventions import loading, stored
 from shdr.front import languages, modules
 from shdr.ir.module import Module
 from shdr.ir.program import Kind, Program, Size
@@ -85,7 +85,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class _Loaded:
-    module: Module
+    module: Module | None  # None if the program came from the cache
     runner: Runner
 
 
@@ -103,21 +103,27 @@ class Kernel:
         self._load()
         return self
 
-    def _load(self) -> _Loaded:
-        if self._loaded is None:
+    def _load(self, *, with_module: bool = False) -> _Loaded:
+        if self._loaded is None or (with_module and self._loaded.module is None):
             origin, options = self._origin, self._options
             settings = options.settings(origin.includes)
             name, content = origin.name, origin.text
             if content is None:
                 content = languages.read(name := origin.path or "")
             vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
-            shader = loading.Content(name, content)
-            file, module, program = loading.load(shader, settings, options.language, options.kind, vertex)
-            if options.limits == "webgpu":
-                with modules.translating():
-                    if errors := module.portability_errors():
-                        raise CompileError.of(errors)
-            runner = Runner(program, options, self._probes, module)
+            request = loading.Content(name, content), settings, options.language, options.kind, vertex
+            slot, module = stored.Slot(*request), None
+            needs_module = with_module or options.engine == "gpu" or options.limits == "webgpu"
+            if found := None if needs_module else slot.read():
+                file, runner = found.file, Runner(found.program, options, self._probes, usage=found.usage)
+            else:
+                file, module, program = loading.load(*request)
+                _require_portable(module, options)
+                runner = Runner(program, options, self._probes, module)
+                if not needs_module:
+                    slot.write(stored.Stored(file, program, runner.usage))
+            if self._loaded:
+                runner.ignored = self._loaded.runner.ignored
             vertices = {vertex.name: vertex.content} if vertex else {}
             self._origin = Origin(origin.path, file.binary or file.text, name, settings.includes, vertices)
             self._loaded = _Loaded(module, runner)
@@ -247,7 +253,9 @@ class Kernel:
 
     @property
     def module(self) -> Module:
-        return self._load().module
+        module = self._load(with_module=True).module
+        assert module
+        return module
 
     @property
     def names(self) -> Names:
@@ -276,6 +284,13 @@ class Kernel:
 
 
 Kernel.__doc__ = display.InstanceDoc(Kernel.__doc__)  # type: ignore[assignment]
+
+
+def _require_portable(module: Module, options: Options) -> None:
+    if options.limits == "webgpu":
+        with modules.translating():
+            if errors := module.portability_errors():
+                raise CompileError.of(errors)
 
 
 def _vertex_shader(option: str, origin: Origin) -> loading.Content:

@@ -1,4 +1,4 @@
-"""The cache on disk, for machine code and parser tables. Nothing that happens to it can do worse than cost time."""
+"""The cache on disk: programs, machine code, parser tables. Nothing that happens to it can do worse than cost time."""
 
 from __future__ import annotations
 
@@ -40,7 +40,13 @@ def cached(key: tuple[str, ...], make: Callable[[], bytes], sources: tuple[str, 
 def stored(key: tuple[str, ...], sources: tuple[str, ...] = ()) -> bytes | None:
     """What `cached` would give without making it, if anything."""
     path = _path(key, sources)
-    return path and _read(path)
+    return _read(path) if path else None
+
+
+def store(key: tuple[str, ...], content: bytes, sources: tuple[str, ...] = ()) -> None:
+    """For an entry that its reader checks, and that may have to be replaced."""
+    if path := _path(key, sources):
+        _write(path, content)
 
 
 def _path(key: tuple[str, ...], sources: tuple[str, ...]) -> Path | None:
@@ -82,8 +88,9 @@ def _private_folder() -> Path | None:
 @functools.cache
 def _fingerprint(sources: tuple[str, ...]) -> str:
     digest = hashlib.sha256()
-    for source in sorted(path for folder in sources for path in (_PACKAGE / folder).rglob("*.py")):
-        digest.update(source.read_bytes())
+    for source in sorted(path for folder in sources for path in (_PACKAGE / folder).rglob("*.*")):
+        if source.suffix in (".py", ".lark"):
+            digest.update(source.read_bytes())
     return VERSION + digest.hexdigest()  # the version is all there is to go by where sources are not installed
 
 

@@ -46,18 +46,18 @@ def test_code_is_compiled_once_and_kept_private(folder, compiles):
 )
 def test_a_corrupt_entry_is_replaced(folder, compiles, damage):
     answer()
-    (entry,) = folder.iterdir()
-    entry.write_bytes(damage(entry.read_bytes()))
+    for entry in folder.iterdir():
+        entry.write_bytes(damage(entry.read_bytes()))
     assert (answer(), answer(), len(compiles)) == (42, 42, 2)
 
 
 def test_an_entry_under_another_s_name_is_ignored(folder):
     answer()
-    (first,) = folder.iterdir()
+    firsts = sorted(folder.iterdir(), key=os.path.getsize)  # a program and its machine code
     other = SOURCE.replace("42", "7")
     answer(shdr.compile(other))
-    (second,) = set(folder.iterdir()) - {first}
-    first.replace(second)
+    for first, second in zip(firsts, sorted(set(folder.iterdir()) - set(firsts), key=os.path.getsize), strict=True):
+        first.replace(second)
     assert answer(shdr.compile(other)) == 7
 
 

@@ -16,7 +16,7 @@ from shdr.ir.frame import DEFAULT_SUBGROUP_SIZE
 from shdr.ir.module import Module
 from shdr.ir.program import Program
 from shdr.ir.size import require_bounded
-from shdr.ir.usage import usage_of
+from shdr.ir.usage import Usage, usage_of
 from shdr.runtime.device.frame import Frame
 from shdr.runtime.device.pointers import address_of
 from shdr.runtime.options import Options
@@ -39,14 +39,15 @@ class Executable:
         options: Options,
         probes: tuple[Any, ...] = (),
         module: Module | None = None,
+        usage: Usage | None = None,
     ) -> None:
         self.program, self.options = program, options
         self._probes = probes
         self._module = module  # which the GPU engine works from; a single function has none
         with limits.deep_recursion():
-            if program.entry:
+            if program.entry and not usage:  # a program that comes with its usage has been loaded before
                 require_bounded(program.entry)
-            self.usage = usage_of(program)
+            self.usage = usage or usage_of(program)
         # For each entry of `ignore`, the findings that it has matched. The executables of one kernel share it.
         self.ignored: dict[str, set[Hashable]] = {entry: set() for entry in options.ignore}
         self.portability = None
