@@ -60,7 +60,9 @@ class NumbaEngine:
             else tiers.Pending(self, dispatch, key, _is_large(dispatch))
         )
 
-    chain = staticmethod(tiers.chain)
+    @staticmethod
+    def chain(jobs: tiers.Tree) -> tiers.Run:
+        return jobs[0].run if len(jobs) == 1 and isinstance(jobs[0], Job) else tiers.Warming(jobs).start()
 
     def _key(self, dispatch: Dispatch) -> Hashable:
         key = self._variants.key(dispatch)
@@ -110,7 +112,7 @@ class NumbaEngine:
 
     def _borrowed(self, dispatch: Dispatch) -> Compiled | None:
         wanted, frame = self._variants.variant(dispatch), dispatch.frame
-        for variant, compiled in self._compiled.items():
+        for variant, compiled in (self._compiled if self.heat.is_hot else self._quick).items():
             is_true = all(frame[at : at + len(content)] == content for at, content in variant.known)
             if is_true and _serves(replace(variant, known=wanted.known, no_alias=False, large=False), wanted):
                 return compiled if not variant.no_alias or self._variants.has_no_alias(dispatch) else None
@@ -126,9 +128,10 @@ class NumbaEngine:
     def _quick_code(self, dispatch: Dispatch) -> Compiled:
         """For the first large launch it has the uniforms compiled in, which shows how long its loops are."""
         variant = self.variant(dispatch) if _is_large(dispatch) else None
-        if variant is None or (variant not in self._quick and any(each.large for each in self._quick)):
-            general = self._variants.variant(dispatch)
-            variant = _serving(self._quick, general) if dispatch.grid.invocations < _MANY_INVOCATIONS else general
+        if variant is None or (_serving(self._quick, variant) not in self._quick and any(v.large for v in self._quick)):
+            variant = self._variants.variant(dispatch)
+        if dispatch.grid.invocations < _MANY_INVOCATIONS:
+            variant = _serving(self._quick, variant)
         compiled = self._code(variant, quick=True, compile=True)
         assert compiled
         return compiled

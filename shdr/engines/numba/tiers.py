@@ -69,13 +69,7 @@ Launches = Counter[Pending]
 Tree = Sequence[Job | Pending | Repeat[Job | Pending]]
 
 
-def chain(tree: Tree) -> Run:
-    if len(tree) == 1 and isinstance(tree[0], Job):
-        return tree[0].run
-    return _Warming(tree).start()
-
-
-class _Warming:
+class Warming:
     """Runs launches, of which some may have quick code, and swaps that for hot code between two runs."""
 
     def __init__(self, tree: Tree) -> None:
