@@ -29,6 +29,8 @@ class Job:
 
 
 class PythonEngine:
+    """Runs one program, as Python that is generated once for each variant."""
+
     def __init__(self, variants: Variants) -> None:
         self._variants = variants
         self._prepared: dict[Variant, Prepared] = {}

@@ -68,6 +68,8 @@ def _points(size: Size) -> Iterator[Size]:
 
 
 class _Launch:
+    """One run of a prepared program: reads the frame, gives the generated code its globals, runs the workgroups."""
+
     def __init__(self, prepared: Prepared, frame: int) -> None:
         self.module, self.variant, self.layout, self.frame = prepared.module, prepared.variant, prepared.layout, frame
         stop, x, y, z, *self.offset, self.dimensions, rows = HEADER.unpack(bytes_at(frame, HEADER.size))

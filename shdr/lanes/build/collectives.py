@@ -1,4 +1,7 @@
-"""Subgroup operations as arithmetic on whole vectors. The gang is the subgroup, and `active` its running lanes."""
+"""Subgroup operations as arithmetic on whole vectors. The gang is the subgroup, and `active` its running lanes.
+
+subgroupAdd(x)   ->   v = select active, x, 0;  v += v[lane ^ 1];  v += v[lane ^ 2];  ...;  v[0]
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Reads the IR once, as one gang would run it: inlines calls, folds constants, skips dead branches and unrolls."""
+"""Builds the lane IR from the IR, in one walk: inlines calls, folds constants, skips dead branches and unrolls.
+
+    int twice(int x) { return 2 * x; }
+    if (MODE == 1) a[i] = twice(i);       ->      %i = add (mul tile, 8), <0 1 2 3 4 5 6 7>
+    else ...                                      store a[%i * 4] = add (mul tile, 16), <0 2 4 6 8 10 12 14>
+
+It is an abstract interpreter: a statement runs on lane values, and only what has an effect leaves a step behind.
+"""
 
 from __future__ import annotations
 

@@ -33,6 +33,8 @@ class Gang:
 
 
 class Ids:
+    """The built-in ids as lane values: a uniform start, from the item and the gang's number, plus a lane pattern."""
+
     def __init__(self, graph: Graph, gang: Gang, variant: Variant, read: Callable[[Scalar, int], Value]) -> None:
         self.g, self.gang, self.variant, self.read = graph, gang, variant, read
         self.tile = gang.tile(variant)

@@ -1,4 +1,9 @@
-"""Flattens loops: unrolled where the trip count is known and the budget allows, else as loops of the lane IR."""
+"""Flattens loops: unrolled where the trip count is known and the budget allows, else as loops of the lane IR.
+
+    for (k = 0; k < 2; k++) s += a[k];   ->   %0 = load a[0];  %1 = load a[1];  s + %0 + %1
+
+`shaping` may ask for a partial unroll: several trips in each iteration, so that their accesses can be merged.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +30,7 @@ class PartialUnroll:
     """Partial unrolling: several trips in each iteration, so that their accesses can be merged."""
 
     times: int = 1
-    with_remainder: bool = False  # with no test between them, as writes need; the last trips are a loop of their own
+    with_remainder: bool = False  # no test between the trips, so that stores merge too; a second loop runs the rest
 
 
 @dataclass(slots=True)
@@ -57,6 +62,12 @@ def _is_replayable(statement: n.Statement) -> bool:
 
 
 class Loops:
+    """Builds the loops of one routine.
+
+    A trip count comes from running the loop's test and counter alone, ahead of its body. Unrolling is then attempted,
+    and taken back as soon as the trips so far show that the whole would pass the budget.
+    """
+
     def __init__(self, flattener: Flattener, partial_unrolls: dict[object, PartialUnroll]) -> None:
         self._partial_unrolls = partial_unrolls
         self.flattener, self.paths, self.g = flattener, flattener.paths, flattener.g

@@ -1,4 +1,9 @@
-"""Turns the IR's loads and stores into values where their address is known, and into accesses where it is not."""
+"""Turns the IR's loads and stores into values where their address is known, and into accesses where it is not.
+
+    t[0] = x; t[1] = y; s = t[0] + gain + a[i];   ->   %a = load a[i];  s = x + (frame 72) + %a
+
+Uniforms and constants are read directly, private arrays become variables, and a repeated load reuses the first.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Builds control flow in single-assignment form, tracking what each variable holds on the path being built."""
+"""Builds control flow in single-assignment form. A branch that only chooses between cheap values becomes selects.
+
+if (c) { x = load a; }          join ^1 -> %x                   if (c) x = y + 1;   ->   %x = select c, y + 1, x
+                          ->      if c
+                                    %a = load a
+                                    jump ^1 %a
+                                  jump ^1 x
+"""
 
 from __future__ import annotations
 
@@ -29,6 +36,12 @@ class Exit:
 
 
 class Paths:
+    """The builder of steps and of single-assignment form.
+
+    `variables` says what each variable holds on the path that is being built. A jump takes a snapshot of that to its
+    `Exit`, and when the join is closed, each variable on which the snapshots differ becomes one of its results.
+    """
+
     def __init__(self, graph: Graph) -> None:
         self.g = graph
         self.steps: Steps = []

@@ -2,6 +2,7 @@
 
 Integer sums keep their constant or lane pattern outermost, as `x + K`. That is what lets unrolled accesses share
 an address, and what shows that `local_id % 16` is a pattern and `local_id / 16` the same in every lane.
+Below, K and L are constants or patterns, C and D constants, and `high + low` is as `bit_fields` says.
 """
 
 from __future__ import annotations
@@ -45,6 +46,7 @@ def bit_fields(value: Value) -> tuple[Value, Value] | None:
 
 
 def _add(g: Graph, a: Value, b: Value) -> Value | None:
+    """x + 0 -> x;  (x + K) + L -> x + (K + L);  (x + K) + y -> (x + y) + K"""
     if b.equals(0):
         return a
     if _is_offset(a) and is_fixed(b):
@@ -56,6 +58,7 @@ def _add(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _subtract(g: Graph, a: Value, b: Value) -> Value | None:
+    """x - x -> 0;  x - K -> x + -K;  (x + K) - y -> (x - y) + K;  x - (y + K) -> (x - y) - K"""
     if a is b:
         return g.const(a.type, 0)
     if is_fixed(b):
@@ -68,6 +71,7 @@ def _subtract(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _multiply(g: Graph, a: Value, b: Value) -> Value | None:
+    """x * 0 -> 0;  x * 1 -> x;  (x + K) * C -> x * C + K * C;  (x * C) * D -> x * (C * D)"""
     if b.op is not CONST:
         return None
     if b.data in (0, 1):
@@ -89,6 +93,7 @@ def _in_cheaper_type(g: Graph, op: Op, a: Value, b: Value) -> Value | None:
 
 
 def _divide(g: Graph, a: Value, b: Value) -> Value | None:
+    """For x >= 0:  x / 2**n -> x >> n;  (high + low) / C -> high / C, if `low` lies in the clear bits of C"""
     if b.low >= 0 and b.high <= 1:
         return a
     if a.low >= 0 and b.op is CONST and b.data > 0:
@@ -100,6 +105,7 @@ def _divide(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
+    """For x >= 0:  x % y -> x if x < y;  x % 2**n -> x & (2**n - 1).  Else x % y -> x - x / y * y"""
     if a.low >= 0 and a.high < b.low:
         return a
     if a.low >= 0 and b.op is CONST and b.data > 0:
@@ -114,10 +120,12 @@ def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _shift_left(g: Graph, a: Value, count: Value) -> Value | None:
+    """x << n -> x * 2**n"""
     return g.apply(Op.MUL, a, 1 << (count.data & (a.type.bits - 1))) if count.op is CONST else None
 
 
 def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
+    """x >> 0 -> x;  (high + low) >> n -> (high >> n) + (low >> n)"""
     if count.equals(0):
         return a
     if count.op is CONST and (fields := bit_fields(a)):
@@ -126,6 +134,7 @@ def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
 
 
 def _and(g: Graph, a: Value, b: Value) -> Value | None:
+    """x & x -> x;  x & C -> 0 or x, if C has none or all of its possible bits;  (high + low) & C likewise by parts"""
     if a is b:
         return a
     if b.op is not CONST:
@@ -190,6 +199,7 @@ _OPPOSITES = {Op.EQ: Op.NE, Op.NE: Op.EQ, Op.LT: Op.LE, Op.LE: Op.LT}
 
 
 def _not(g: Graph, a: Value) -> Value | None:
+    """~~x -> x;  ~(a < b) -> b <= a, and so on, for integers"""
     if a.op is Op.NOT:
         return a.args[0]
     if isinstance(a.op, Op) and a.op in _OPPOSITES and a.args[0].type.is_integer:
@@ -208,11 +218,13 @@ _BOOL_RULES: dict[Op, Rule] = {
 
 
 def _divide_floats(g: Graph, a: Value, b: Value) -> Value | None:
+    """x / 2**n -> x * 2**-n"""
     exact = b.op is CONST and 2.0**-100 < abs(b.data) < 2.0**100 and abs(math.frexp(b.data)[0]) == 0.5
     return g.apply(Op.MUL, a, 1 / b.data) if exact else None
 
 
 def _fused(g: Graph, a: Value, b: Value, c: Value) -> Value | None:
+    """fma(x, 1, c) -> x + c"""
     return g.apply(Op.ADD, a, c) if b.equals(1) else g.apply(Op.ADD, b, c) if a.equals(1) else None
 
 
@@ -226,6 +238,7 @@ _FLOAT_RULES: dict[Op, Rule] = {
 
 
 def _select(g: Graph, condition: Value, a: Value, b: Value) -> Value | None:
+    """true ? a : b -> a;  c ? a : a -> a;  ~c ? a : b -> c ? b : a;  a select of bools -> logic"""
     if condition.op is CONST or a is b:
         return b if condition is g.false else a
     if condition.op is Op.NOT:
@@ -245,6 +258,7 @@ def _is_widened(value: Value, beyond: Scalar) -> bool:
 
 
 def _convert_integer(g: Graph, a: Value, type: Scalar) -> Value | None:
+    """Drops a conversion in between, and moves one inside a sum or a product, where no wrap can tell"""
     truncates = type.bits <= a.type.bits
     if a.op is Op.CONVERT and not a.args[0].type.is_float and (truncates or a.args[0].fits(a.type)):
         return g.convert(a.args[0], type)

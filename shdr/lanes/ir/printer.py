@@ -30,6 +30,8 @@ def _option(value: object) -> str:
 
 
 class _Printer:
+    """Names values and joins as it meets them."""
+
     def __init__(self, numbered: bool) -> None:
         self.numbered = numbered
         self.lines: list[str] = []

@@ -7,6 +7,8 @@ from shdr.ir import walk
 
 
 class Effects:
+    """Knows that of whole functions too. Those that wait become generators."""
+
     def __init__(self, functions: list[n.Function], global_variables: set[n.Var]) -> None:
         """`functions` lists callees first."""
         self.globals = global_variables

@@ -79,6 +79,8 @@ def _stays_inside(address: n.Address, size: int) -> bool:
 
 
 class Expressions:
+    """Writes the expressions of one function. A number is wrapped or rounded only where it may not fit its type."""
+
     def __init__(self, scope: Scope, names: Names, memories: Memories) -> None:
         self._scope, self._names, self._memories = scope, names, memories
 

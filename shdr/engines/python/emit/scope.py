@@ -11,6 +11,8 @@ from shdr.ir import nodes as n
 
 
 class Scope:
+    """Names variables as the shader spells them, as far as Python's one scope for a function allows."""
+
     def __init__(self, function: n.Function, lives: Lives, names: Names, effects: Effects) -> None:
         self.lives = lives
         self.temporaries = Temporaries(function, lives, effects)

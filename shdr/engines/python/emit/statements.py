@@ -62,6 +62,8 @@ class _OpenLoop:
 
 
 class _Writer:
+    """Writes one function, with the shader's line numbers on its statements so that a debugger shows the source."""
+
     def __init__(
         self, function: n.Function, scope: Scope, names: Names, effects: Effects, expressions: Expressions
     ) -> None:

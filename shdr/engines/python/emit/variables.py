@@ -42,6 +42,8 @@ class Life:
 
 
 class Lives:
+    """For each variable, the stretch of statements in which it matters, counted in source order."""
+
     def __init__(self, function: n.Function) -> None:
         self.of = {parameter: Life(0, 0, function.body, 0, writes=1) for parameter in function.parameters}
         self.loop_ends: dict[n.Loop, int] = {}
