@@ -206,6 +206,80 @@ def lens() -> Workload:
     )
 
 
+def gram() -> Workload:
+    count, length = 512, 400
+    arrays = {"rows": normal(count * length), "products": zeros(count * count)}
+    defines = {"COUNT": str(count), "LENGTH": str(length)}
+    return Workload(SHADERS / "gram.cl", (count // 32, count // 8, 1), (32, 8, 1), arrays, "products", defines=defines)
+
+
+def frontier() -> Workload:
+    count = 1 << 19
+    starts = between(1, 12, count + 1, dtype=np.int32).cumsum(dtype=np.int32)
+    arrays = {
+        "starts": starts,
+        "edges": between(0, count, starts[-1], seed=1, dtype=np.int32),
+        "levels": between(0, 3, count, seed=2, dtype=np.int32),
+        "reached": zeros(count, dtype=np.int32),
+    }
+    return Workload(SHADERS / "frontier.cl", (count // 64, 1, 1), (64, 1, 1), arrays, "reached")
+
+
+def intervals() -> Workload:
+    leaves, count = 1 << 14, 1 << 16
+    lows, highs = zeros(2 * leaves), zeros(2 * leaves)
+    lows[leaves:] = np.sort(between(0, 1, leaves))
+    highs[leaves:] = lows[leaves:] + between(0, 6 / leaves, leaves, seed=1)
+    for node in range(leaves - 1, 0, -1):
+        lows[node], highs[node] = lows[2 * node], highs[2 * node : 2 * node + 2].max()
+    arrays = {
+        "lows": lows,
+        "highs": highs,
+        "points": between(0, 1, count, seed=2),
+        "counts": zeros(count, dtype=np.int32),
+    }
+    defines = {"LEAVES": str(leaves)}
+    return Workload(SHADERS / "intervals.cl", (count // 64, 1, 1), (64, 1, 1), arrays, "counts", defines=defines)
+
+
+def smear() -> Workload:
+    width, height, taps = 1280, 720, 15
+    arrays = {
+        "picture": normal(height * (width + taps) * 4),
+        "weights": between(0, 1, taps, seed=1),
+        "smeared": zeros(height * width * 4),
+    }
+    defines = {"TAPS": str(taps)}
+    return Workload(SHADERS / "smear.cl", (width // 64, height, 1), (64, 1, 1), arrays, "smeared", defines=defines)
+
+
+def commonest() -> Workload:
+    width, height = 512, 256
+    arrays = {
+        "grey": between(0, 256, (height + 6) * (width + 6), dtype=np.uint8),
+        "modes": zeros(height * width, dtype=np.int32),
+    }
+    return Workload(SHADERS / "commonest.cl", (width // 64, height, 1), (64, 1, 1), arrays, "modes")
+
+
+def tiles() -> Workload:
+    side = 512
+    arrays = {"a": normal(side * side), "b": normal(side * side, seed=1), "product": zeros(side * side)}
+    groups = (side // 64, side // 64, 1)
+    return Workload(SHADERS / "tiles.cl", groups, (16, 8, 1), arrays, "product", defines={"SIDE": str(side)})
+
+
+def glow() -> Workload:
+    arrays = {"scene": between(64, 256, 480, 640, 4, dtype=np.uint8), "color": zeros(480, 640, 4, dtype=np.uint8)}
+    return Workload(SHADERS / "glow.frag", (640, 480, 1), (1, 1, 1), arrays, "color", {"gamma": 2.2}, tolerance=0.05)
+
+
+def corners() -> Workload:
+    scene = between(64, 256, 90, 160, 4, dtype=np.uint8).repeat(8, axis=0).repeat(8, axis=1)
+    arrays = {"scene": scene, "color": zeros(720, 1280, 4, dtype=np.uint8)}
+    return Workload(SHADERS / "corners.frag", (1280, 720, 1), (1, 1, 1), arrays, "color", tolerance=0.05)
+
+
 WORKLOADS = [
     conv1,
     conv2,
@@ -231,4 +305,12 @@ WORKLOADS = [
     dense,
     quantised,
     lens,
+    gram,
+    frontier,
+    intervals,
+    smear,
+    commonest,
+    tiles,
+    glow,
+    corners,
 ]

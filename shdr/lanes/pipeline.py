@@ -25,6 +25,7 @@ from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.flow import Machine, MachineOp, values_in, walk
 from shdr.lanes.ir.validate import Form, validate
 from shdr.lanes.ir.values import Node
+from shdr.lanes.optimise.clears import remove_dead_clears
 from shdr.lanes.optimise.coalescing import coalesce
 from shdr.lanes.optimise.counters import split_counters
 from shdr.lanes.optimise.dead_code import eliminate_dead_code
@@ -145,12 +146,14 @@ ANALYSIS = (
     Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
     Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias), gives=Form.UNIFORMITY),
     Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True, is_cheap=True),
+    Pass("simplify_floats", lambda r: simplify_floats(r.g, r.root), optional=True, applies=is_hot),
     Pass("simplify", _simplify, ("uniformity",), optional=True, applies=is_hot),
     Pass("promote_scalars", _promote_scalars, ("dead_code",), optional=True, applies=is_hot),
 )
 
 LOWERING = (
     Pass("clear_private", lambda r: clear_private_memories(r.root), ("dead_code",)),
+    Pass("dead_clears", lambda r: remove_dead_clears(r.root), ("clear_private",), optional=True),
     Pass("cost", _estimate_cost, ("uniformity", "clear_private")),
     Pass("polls", lambda r: insert_polls(r.root, r.g.width, r.program.costs), ("cost",)),
     Pass("hoist_loads", lambda r: hoist_invariant_loads(r.root, r.variant.no_alias), optional=True),

@@ -57,7 +57,7 @@ HOT_BUDGETS = Budgets(
     early_exit=150,
     crowded=12_000,
     inlined_function=400,
-    inlined_program=6000,
+    inlined_program=16_000,
     inlined_accesses=20_000,
 )
 QUICK_BUDGETS = Budgets(
@@ -111,6 +111,7 @@ SPILL = 2  # what an operation costs more if its result lives in memory
 VARYING_LOAD = 2  # for each scalar
 SPARE_REGISTERS = 3  # for operands, beside the results that a loop keeps
 SHORTEST_FISSION = 4  # operations for each result
+MOST_COPIES = 4  # of a value that several branches compute
 FEWEST_FISSION_LOADS = 8
 MOST_FISSIONS = 16  # stretches that are looked at, since each takes a walk over the routine
 

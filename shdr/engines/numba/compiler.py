@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import llvmlite.binding as llvm
@@ -50,7 +50,8 @@ def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 
 def _passes_for(tree: ast.Module) -> AbstractContextManager[None]:
-    return huge.without_slow_passes() if huge.is_huge(tree) else nullcontext()
+    """Values are already scheduled. LLVM would sink them past the bounds tests, and keep their operands alive."""
+    return huge.without_passes(("machine-sink", *(huge.SLOW_PASSES if huge.is_huge(tree) else ())))
 
 
 @limits.without_collection()

@@ -49,9 +49,10 @@ def _uniform(site: Site) -> Iterator[Strategy]:
     yield strategy
 
 
-def _only(site: Site, enabled: Value, strategy: Strategy) -> Strategy:
-    """Gives zero in the other lanes."""
-    strategy.results = [site.g.apply(Op.SELECT, enabled, value, 0) for value in strategy.results]
+def _only(site: Site, enabled: list[Value], strategy: Strategy) -> Strategy:
+    """Gives zero for each scalar in the other lanes."""
+    pairs = zip(enabled, strategy.results, strict=False)  # where scalars travel as words, all have one mask
+    strategy.results = [site.g.apply(Op.SELECT, mask, value, 0) for mask, value in pairs]
     return strategy
 
 
@@ -80,17 +81,17 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Strategy]:
         return
     if small := windows.read_small(site, type):
         site.remark("vector", "{} is small enough to be picked from registers")
-        yield _only(site, site.guard, small)
-    elif rows := runs.fixed_rows(site, type.size):
-        site.remark("gather", "{} is read lane by lane, at fixed distances")
-        yield _fixed_rows(site, rows, type, count)
-    elif found := runs.away_from_ends(site, type.size):
+        yield _only(site, [site.guard] * count, small)
+    elif found := runs.proved(site, type.size, runs.interior(site)):
         site.remark("tested", "{} is read with vector loads, and gathered at the ends of a row")
         yield from_runs(found)
+    elif rows := runs.fixed_rows(site, type.size, runs.interior(site)):
+        site.remark("gather", "{} is read lane by lane, at fixed distances")
+        yield _fixed_rows(site, rows, type, count)
     elif runs.is_worth_testing(site):
         site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
         if near := windows.read(site, type):
-            yield _only(site, site.guard, near)
+            yield _only(site, [site.guard] * count, near)
         else:
             steps = (runs.natural_step(site), 0)
             yield from [from_runs(found) for step in steps if (found := runs.tested(site, type.size, step))]

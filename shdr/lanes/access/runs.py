@@ -9,6 +9,7 @@ from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.ir.types import I32
 from shdr.lanes import switches, tuning
+from shdr.lanes.access import words
 from shdr.lanes.access.site import Site
 from shdr.lanes.analysis.linear import Form
 from shdr.lanes.ir.values import Node, Value
@@ -18,7 +19,7 @@ from shdr.lanes.ir.values import Node, Value
 class Runs:
     condition: Value
     addresses: list[Value]  # one for each piece
-    enabled: Value  # the lanes that are in bounds, once the condition holds
+    enabled: list[Value]  # for each scalar, the lanes in which it is in bounds once the condition holds
     places: tuple[int, ...]  # where each lane's scalars start in its piece's run, counted in scalars
     length: int  # of each run, in scalars
 
@@ -29,7 +30,7 @@ class Rows:
 
     condition: Value
     addresses: list[Value]
-    enabled: Value
+    enabled: list[Value]
     offsets: tuple[int, ...]  # of each lane from its piece's address, in bytes
     length: int  # of each row, in scalars
 
@@ -46,9 +47,15 @@ def _from_least(site: Site, pieces: int, steps: list[int]) -> tuple[list[int], l
     return least, [(step - least[lane // size]) * site.position.stride for lane, step in enumerate(steps)]
 
 
+def _is_one_row(site: Site) -> bool:
+    """Whether no index wraps from one of a lane's scalars to the next."""
+    extremes = [end for number in range(site.count) for end in site.component(number).extremes]
+    return max(map(abs, extremes)) * site.position.stride < I32.highest
+
+
 def _placed(
     site: Site, starts: list[Value], least: list[int], touched: int, padded: int
-) -> tuple[Value, list[Value], Value]:
+) -> tuple[Value, list[Value], list[Value]]:
     """The test that each piece's `touched` bytes are in bounds, their addresses, and the lanes that then count."""
     g, position = site.g, site.position
     addresses, tests = [], {}
@@ -60,11 +67,13 @@ def _placed(
         addresses.append(g.apply(Op.ADD, site.address(index), (skip - min(skips)) * position.stride))
     test = g.all_of(tests.values())
     if site.has_slack and padded <= site.overhang and test is not g.true:
-        must_hang_over = test is g.false and site.count == 1 and not position.may_wrap
-        if must_hang_over or position.holds(g, site.size) is g.true:
+        is_guarded = position.holds(g, site.size) is g.true
+        is_masked_by_scalar = site.count == 1 or not (site.access.values or words.fill_words(site))
+        if is_guarded or (test is g.false and is_masked_by_scalar and _is_one_row(site)):
             near = [_kept_near(site, g.apply(Op.ADD, *pair), padded) for pair in zip(starts, least, strict=True)]
-            return g.true, near, site.inside(position, site.size)
-    return test, addresses, site.guard
+            inside = [site.inside(site.component(number), site.type.size) for number in range(site.count)]
+            return g.true, near, [site.guard] * site.count if is_guarded else inside
+    return test, addresses, [site.guard] * site.count
 
 
 def _sparsest(site: Site) -> int:
@@ -134,30 +143,24 @@ def proved(site: Site, unit: int, form: Form) -> Runs | None:
     return None
 
 
-def fixed_rows(site: Site, unit: int) -> Rows | None:
+def fixed_rows(site: Site, unit: int, form: Form) -> Rows | None:
     """For such an index that is too sparse for runs. It takes more code than a gather, but one test and no indices."""
     count = site.size // unit
-    if (
-        not site.context.is_hot
-        or not switches.enabled("fixed_rows")
-        or not (starts := next(_pieces(site, site.form), []))
-    ):
+    if not site.context.is_hot or not switches.enabled("fixed_rows") or not (starts := next(_pieces(site, form), [])):
         return None
-    least, offsets = _from_least(site, len(starts), site.context.splitter.steps(site.form))
+    least, offsets = _from_least(site, len(starts), site.context.splitter.steps(form))
     length = count + 1 if count % 4 == 3 and not site.access.values else count  # three scalars would take two loads
     extent = max(offsets) + length * unit
     if extent > I32.highest:
         return None
     test, addresses, enabled = _placed(site, starts, least, extent, extent)
-    return Rows(site.g.all_of([*site.form.conditions, test]), addresses, enabled, tuple(offsets), length)
+    return Rows(site.g.all_of([*form.conditions, test]), addresses, enabled, tuple(offsets), length)
 
 
-def away_from_ends(site: Site, unit: int) -> Runs | None:
-    """The runs of a clamped or wrapped index, in the gangs where it is neither."""
-    interior = site.context.interior
-    if interior is None or site.space is not Space.BUFFER:
-        return None
-    return proved(site, unit, interior.split(site.position.index))
+def interior(site: Site) -> Form:
+    """A clamped or wrapped index, for the gangs where it is neither."""
+    splitter = site.context.interior
+    return splitter.split(site.position.index) if splitter and site.space is Space.BUFFER else site.form
 
 
 def tested(site: Site, unit: int, step: int) -> Runs | None:

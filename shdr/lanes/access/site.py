@@ -104,7 +104,8 @@ class Site:
         whole = (
             g.apply(Op.OR, self.position.holds(g, self.size), g.apply(Op.NOT, touches)) if self.count > 1 else g.true
         )
-        return g.apply(Op.AND, g.apply(Op.NE, self.position.count(g, self.size), 0), g.in_all_lanes(whole))
+        all_whole = g.false if whole.op is Node.PATTERN else g.in_all_lanes(whole)
+        return g.apply(Op.AND, g.apply(Op.NE, self.position.count(g, self.size), 0), all_whole)
 
     def machine(
         self,

@@ -103,8 +103,8 @@ def read(site: Site, type: Scalar) -> Strategy | None:
     window, reach = sizes
     step = site.context.splitter.usual_step(site.form)
     if step is None:  # with no pattern to go by, expect neighbours, or else repeats
-        return _picked(site, type, _placed(site, type, window, reach, site.lanes), *sizes) if reach else None
-    # A jump may fall anywhere, so each window must be able to serve a whole piece.
+        return _picked(site, type, _placed(site, type, window, reach, site.lanes), *sizes) if reach > 1 else None
+    # The index may jump to another row at any lane, so either window must be able to reach all the lanes that share it.
     piece = site.lanes if step * (site.lanes - 1) <= reach else site.lanes // 2
     if step * (piece - 1) > 2 * reach + 1:
         return None

@@ -39,9 +39,9 @@ def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Va
     g, strategy = site.g, Strategy(found.condition)
     options = {"count": len(values), "places": found.places, "length": found.length, "own": site.has_slack}
     if partners is None:
-        site.machine(strategy.steps, MachineOp.STORE_RUNS, [*found.addresses, *values], (), found.enabled, **options)
+        site.machine(strategy.steps, MachineOp.STORE_RUNS, [*found.addresses, *values], (), found.enabled[0], **options)
     else:
-        mask = g.apply(Op.AND, site.active(strategy.steps), found.enabled)
+        mask = g.apply(Op.AND, site.active(strategy.steps), found.enabled[0])
         mask, *values = [g.shuffle(value, partners) for value in (mask, *values)]
         site.machine(strategy.steps, MachineOp.STORE_RUNS, [mask, *found.addresses, *values], (), None, **options)
     return strategy
@@ -67,16 +67,16 @@ def _whole_vectors(site: Site) -> Iterator[Strategy]:
         site.remark("vector", "the lanes trade places, and {} is written with vector stores")
         yield _in_runs(site, butterfly[0], values, butterfly[1])
         return
-    if rows := runs.fixed_rows(site, unit):
+    if found := runs.proved(site, unit, runs.interior(site)):
+        site.remark("tested", "{} is written with vector stores, and scattered at the ends of a row")
+        yield _in_runs(site, found, values)
+    elif rows := runs.fixed_rows(site, unit, runs.interior(site)):
         site.remark("scatter", "{} is written lane by lane, at fixed distances")
         strategy, args = Strategy(rows.condition), [*rows.addresses, *values]
         site.machine(
-            strategy.steps, MachineOp.STORE_LANES, args, (), rows.enabled, count=len(values), offsets=rows.offsets
+            strategy.steps, MachineOp.STORE_LANES, args, (), rows.enabled[0], count=len(values), offsets=rows.offsets
         )
         yield strategy
-    elif found := runs.away_from_ends(site, unit):
-        site.remark("tested", "{} is written with vector stores, and scattered at the ends of a row")
-        yield _in_runs(site, found, values)
     elif runs.is_worth_testing(site) and (found := runs.tested(site, unit, runs.natural_step(site))):
         site.remark("tested", "{} is written with vector stores when the lanes are consecutive, else scattered")
         yield _in_runs(site, found, values)

@@ -6,14 +6,18 @@ gangs at the ends of the row fail the test, and gather.
 
 from __future__ import annotations
 
-from shdr.ir.ops import Op
+from dataclasses import replace
+
+from shdr.ir.ops import COMPARISONS, Op
 from shdr.lanes import tuning
 from shdr.lanes.analysis.linear import Form, Splitter
-from shdr.lanes.ir.values import Node, Value
+from shdr.lanes.ir.values import Node, Uniformity, Value
 
 
 class InteriorSplitter(Splitter):
     def is_opaque(self, value: Value) -> bool:
+        if value.op is Op.SELECT:
+            return not value.varies
         if value.op in (Op.MIN, Op.MAX):
             return sum(arg.varies for arg in value.args) != 1
         if value.op in (Op.DIV, Op.SHR, Op.AND):
@@ -30,7 +34,33 @@ class InteriorSplitter(Splitter):
             return 0 if operand.data & (operand.data + 1) else int(operand.data + 1)
         return int(operand.data if value.op is Op.DIV else 1 << (operand.data & (value.type.bits - 1)))
 
+    def _is_edge_test(self, condition: Value) -> bool:
+        """Whether a condition compares positions along the row with uniforms, and so changes in few gangs."""
+        if not condition.varies:
+            return True
+        if condition.op in (Op.AND, Op.OR, Op.NOT):
+            return all(map(self._is_edge_test, condition.args))
+        if condition.op not in COMPARISONS or not condition.args[0].type.is_integer:
+            return False
+        forms = [self.split(arg) for arg in condition.args if arg.varies]
+        return len(forms) == 1 and forms[0].is_static and forms[0].uniform.uniformity is not Uniformity.LAUNCH
+
+    def _selected(self, condition: Value, a: Value, b: Value) -> Form | None:
+        """As in `x < 0 ? 0 : x` or `x == 0 ? at : at - 1`, for the gangs whose lanes all choose alike."""
+        if not self._is_edge_test(condition):
+            return None
+        g = self.g
+        always, never = g.in_all_lanes(condition), g.in_all_lanes(g.apply(Op.NOT, condition))
+        if form := self.chosen(always, a, b):
+            return replace(form, conditions=(*form.conditions, g.apply(Op.OR, always, never)))
+        if a.varies == b.varies:
+            return None
+        form = self.form(a if a.varies else b)
+        return replace(form, conditions=(*form.conditions, always if a.varies else never))
+
     def combine(self, value: Value) -> Form | None:
+        if value.op is Op.SELECT and value.args[0].varies:
+            return self._selected(*value.args)
         if value.op not in (Op.MIN, Op.MAX, Op.DIV, Op.SHR, Op.AND):
             return super().combine(value)
         g, (other, lanes) = self.g, sorted(value.args, key=lambda arg: arg.varies)

@@ -1,4 +1,9 @@
-"""Splits an integer into a part that all lanes share and a weighted sum of parts that vary."""
+"""Affine forms: splits an integer into a part that all lanes share and a weighted sum of parts that vary.
+
+    (%y + <0 0 1 1>) * %width + %x + <0 1 0 1>   is   %y * %width + %x  +  %width * <0 0 1 1>  +  1 * <0 1 0 1>
+
+Where the varying parts are all constant patterns, as here, the distances between the lanes' addresses are known.
+"""
 
 from __future__ import annotations
 
@@ -42,6 +47,8 @@ def _is_unpredictable(step: Step) -> bool:
 
 
 class Splitter:
+    """Finds the forms of one routine's integers, each once."""
+
     def __init__(self, graph: Graph, root: Join) -> None:
         self.g = graph
         self._loaded = {result for step in walk([root]) if _is_unpredictable(step) for result in step.results}
@@ -49,7 +56,10 @@ class Splitter:
         self._forms: dict[Value, Form] = {}
 
     def split(self, root: Value) -> Form:
-        for value in operands_first([root], lambda value: value in self._forms or self.is_opaque(value)):
+        def is_settled(value: Value) -> bool:
+            return value in self._forms or not value.type.is_integer or self.is_opaque(value)
+
+        for value in operands_first([root], is_settled):
             form = self.combine(value)
             self._forms[value] = form if form and len(form.terms) <= tuning.MOST_TERMS else self._whole(value)
         return self.form(root)
@@ -116,6 +126,8 @@ class Splitter:
 
     def is_opaque(self, value: Value) -> bool:
         """Whether a value has no linear parts to look at."""
+        if value.op is Op.SELECT:
+            return not value.varies or value.args[0].varies
         if not value.varies or value.op not in (Op.ADD, Op.SUB, Op.MUL, Op.CONVERT):
             return True
         if value.op is Op.CONVERT:
@@ -141,6 +153,8 @@ class Splitter:
         return Form(g.const(type, 0), {value: g.const(type, 1)}) if value.varies else Form(g.convert(value, type))
 
     def combine(self, value: Value) -> Form | None:
+        if value.op is Op.SELECT:
+            return self.chosen(value.args[0], *value.args[1:])
         forms = [self.form(arg) for arg in value.args]
         if value.op is Op.CONVERT:
             return forms[0] if value.args[0].type.bits == value.type.bits else self._widened(value, forms[0])
@@ -155,6 +169,14 @@ class Splitter:
             terms[term] = g.apply(Op.ADD, terms[term], weight) if term in terms else weight
         terms = {term: weight for term, weight in terms.items() if not weight.equals(0)}
         return Form(g.apply(Op.ADD, left.uniform, right.uniform), terms, left.conditions + right.conditions)
+
+    def chosen(self, condition: Value, a: Value, b: Value) -> Form | None:
+        """One of two values whose lanes differ alike, by a uniform condition."""
+        first, second = self.form(a), self.form(b)
+        if first.terms != second.terms:
+            return None
+        uniform = self.g.apply(Op.SELECT, condition, first.uniform, second.uniform)
+        return Form(uniform, first.terms, first.conditions + second.conditions)
 
     def _scaled(self, form: Form, factor: Value) -> Form:
         terms = {term: self.g.apply(Op.MUL, weight, factor) for term, weight in form.terms.items()}

@@ -146,7 +146,7 @@ class _Study:
         common = [load for load in loads if not estimates.bytes_moved(load, moves)]
         if len(common) < len(loads) or not loads:
             return 1
-        return min(registers if self._walks(loop) else registers // 2, self.ids.variant.extent[order[1]])
+        return min(registers if self.walks(loop) else registers // 2, self.ids.variant.extent[order[1]])
 
     def prefers_scalar_code(self, vectors: Vectors) -> bool:
         """Whether lanes share so little control and so few addresses that one invocation at a time is faster."""
@@ -202,7 +202,7 @@ class _Study:
         forms = [splitter.split(term.index) for term in access.place.terms]
         return not all(form.is_static or splitter.is_loaded(form) or splitter.unswapped(form) for form in forms)
 
-    def _walks(self, loop: Loop) -> list[Access]:
+    def walks(self, loop: Loop) -> list[Access]:
         """The accesses of an innermost loop by which each lane goes along memory of its own."""
         steps = list(walk(loop.body))
         if any(isinstance(step, Loop | Barrier) or (isinstance(step, Access) and step.update) for step in steps):
@@ -223,7 +223,7 @@ class _Study:
 
     def _crowds_the_cache(self, loop: Loop) -> bool:
         """Whether more lanes would be more streams than the CPU follows, or more lines than a cache's set holds."""
-        walks = self._walks(loop)
+        walks = self.walks(loop)
         gaps = [
             (self.splitter.usual_step(self.splitter.split(term.index)) or 0) * term.stride
             for access in walks
@@ -239,7 +239,7 @@ class _Study:
         writes = any(isinstance(step, Access) and step.values for step in steps)
         if writes and any(isinstance(step, Jump) and step.target.diverges for step in steps):
             return PartialUnroll()
-        sizes = [access.size for access in self._walks(loop)]
+        sizes = [access.size for access in self.walks(loop)]
         if not any(size <= 8 for size in sizes):
             return PartialUnroll()
         most = min(max(tuning.WIDEST_MERGE // max(sizes), 8), tuning.PARTIAL_UNROLL_BUDGET // estimates.size(loop))
@@ -257,8 +257,10 @@ def _may_be_scalar(survey: Survey, root: Join) -> bool:
 def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors, is_hot: bool) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
     partial_unrolls = {loop.source: repeat for loop in study.loops if (repeat := study.repeat(loop)).times > 1}
-    width = vectors.lanes * (1 if variant.ordered else study.registers_wide(vectors))  # checked code is large
+    width = vectors.lanes * study.registers_wide(vectors)
     reduction = study.reduction(vectors) if is_hot and switches.enabled("register_tiling") else None
+    if variant.ordered:  # what the checker finds must not depend on the tier
+        return Choices(guess.gang, partial_unrolls)
     if guess.gang.shape is None:
         return Choices(_in_workgroups(survey, variant, width), partial_unrolls)
     if is_hot and _may_be_scalar(survey, root) and (switches.forced("scalar") or study.prefers_scalar_code(vectors)):
@@ -268,10 +270,11 @@ def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors, i
     smallest = [1, 1, 1]
     if reduction:
         loop, registers = reduction
-        rows = study.rows(loop, registers, order)
-        if rows > 1 or not study._walks(loop):
-            width = vectors.lanes * (rows if study._walks(loop) else registers)
-            smallest[order[min(1, len(order) - 1)]] = rows
+        rows, walks = study.rows(loop, registers, order), study.walks(loop)
+        if rows > 1:
+            smallest[order[1]] = rows
+        if rows > 1 or not walks:  # more lanes that each walk a row would only be more streams
+            width = vectors.lanes * (rows if walks else registers)
     elif study.leaves_loops_early and len(order) > 1:  # neighbours in a plane tend to go the same way
         smallest[order[1]] = min(width // vectors.lanes, variant.extent[order[1]])
     if survey.uses_neighbours and any(isinstance(step, ActiveMask) for step in study.frequencies):

@@ -132,7 +132,8 @@ class Access(Step):
     places: tuple[Place, ...] = ()  # of each scalar, where several accesses were merged
 
     def operands(self) -> tuple[Value, ...]:
-        return self.place.operands() + self.values
+        merged = [operand for place in self.places for operand in place.operands()]
+        return (*self.place.operands(), *merged, *self.values)
 
     def place_of(self, scalar: int, size: int) -> Place:
         return self.places[scalar] if self.places else replace(self.place, offset=self.place.offset + scalar * size)

@@ -1,4 +1,8 @@
-"""Turns varying control flow into masks. All the mask logic is here.
+"""Predication: turns varying control flow into masks. All the mask logic is here.
+
+    join -> (%y)                    taking = mask & %c;  staying = mask & ~%c
+      if %c: jump (%a)      ->      y = select(taking, %a, y)
+      jump (%b)                     y = select(staying, %b, y)
 
 A jump to a join that does not diverge is a real jump. A jump to one that does leaves its values in the lanes that
 take it, and those lanes go off until the join ends. No effect or loop runs with an empty mask: when the last lanes

@@ -1,4 +1,9 @@
-"""Names values, and cuts a workgroup's code at barriers into phases, each a loop over the gangs.
+"""Loop fission at barriers: cuts a workgroup's code into phases, each a loop over its gangs. Also names the values.
+
+    %x = load in[%i]                for gang in gangs: x[gang] = load in[i];  store tile[i], x[gang]
+    store tile[%i], %x      ->      for gang in gangs: store out[i], x[gang] + load tile[i + 1]
+    barrier
+    store out[%i], %x + load tile[%i + 1]
 
 Control that holds a barrier runs once, between phases. A name that two phases use is kept for each gang, unless it is
 the same in all of them or is cheaper to compute again.
@@ -38,6 +43,8 @@ class Name:
 
 
 class PhaseWriter:
+    """Appends statements to `out`, opening a loop over the gangs when one is needed and closing it at a barrier."""
+
     def __init__(self, gangs: int) -> None:
         self.gangs = gangs
         self.out: list[ast.stmt] = []

@@ -1,7 +1,10 @@
-"""Merges accesses to neighbouring scalars into one, where the lanes are far apart.
+"""Load and store combining: accesses to neighbouring scalars become one, where the lanes are far apart.
 
-A lane's scalars then move together, and a transpose takes the place of a gather or a scatter for each. A read is
-harmless wherever it is made, so a merged one stands where the first did. A merged write stands where the last did.
+    %x = load points[%i].x
+    %y = load points[%i].y      ->      %x, %y = load points[%i]
+
+A lane's scalars then move together, and one transpose takes the place of a gather or a scatter for each. A load is
+harmless wherever it is made, so a merged one stands where the first did. A merged store stands where the last did.
 """
 
 from __future__ import annotations
@@ -107,6 +110,8 @@ def _merged(g: Graph, cluster: _Cluster) -> Access:
 
 
 class _Finder:
+    """Walks the steps in order, with the clusters that a later access may still join."""
+
     def __init__(self, g: Graph, root: Join, no_alias: bool) -> None:
         self.g, self.splitter, self.no_alias = g, Splitter(g, root), no_alias
         self.clusters: dict[Step, _Cluster] = {}

@@ -1,6 +1,10 @@
-"""Rewrites `for (i = varying; ...; i += uniform)` as the varying start plus a uniform counter.
+"""Splits a varying induction variable into its varying start and a uniform count.
 
-An address made from `i` then keeps the lane pattern of the start.
+    loop (%i = %lane)               loop (%count = 0)
+      load data[%i]         ->        load data[%count + %lane]
+      next (%i + 256)                 next (%count + 256)
+
+The address then keeps the lane pattern of the start, and becomes a vector load.
 """
 
 from __future__ import annotations

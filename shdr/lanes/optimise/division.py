@@ -1,4 +1,8 @@
-"""CPUs have no vector division of integers, so this does it by multiplying, or in doubles."""
+"""Strength reduction of varying integer division, which no CPU does in vectors.
+
+%a / 10, for 0 <= %a < 1000     ->      %a * 205 >> 11
+%a / %n                         ->      truncate(double(%a) * (1.000000000001 / double(%n)))
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Drops the care for NaN and overflow where a float is known to be a number in a range, as after `clamp`."""
+"""Range analysis for floats: drops the care for NaN and overflow where a value is known to be a number in a range.
+
+%y = min(max(%x, 0.0), 1.0)             %y = %x > 0.0 ? %x : 0.0, and so on: one instruction each
+%n = convert_saturating(%y * 255.0) ->  %n = truncate(%y * 255.0), which lies in 0..255
+"""
 
 from __future__ import annotations
 
@@ -66,4 +70,6 @@ def simplify_floats(g: Graph, root: Join) -> None:
             a, b = value.args
             value.become(g.apply(Op.SELECT, g.apply(Op.LT, *((a, b) if value.op is Op.MIN else (b, a))), a, b))
         elif value.op is Op.CONVERT and value.type.is_integer and _fits(args[0], value.type):
-            value.become(g.convert(g.node(Node.TRUNCATE, I32, value.args), value.type))
+            whole = g.node(Node.TRUNCATE, I32, value.args)
+            whole.low, whole.high = map(math.trunc, args[0] or _ANY)
+            value.become(g.convert(whole, value.type))

@@ -75,6 +75,8 @@ def _stored(step: Step) -> Bundle | None:
 
 
 class _Interleaver:
+    """Finds the bundles of a routine, weighs them, and makes the interleaved (`packed`) form of each."""
+
     def __init__(self, g: Graph, root: Join, vectors: Vectors) -> None:
         self.g, self.root, self.vectors = g, root, vectors
         self.steps = list(walk([root]))

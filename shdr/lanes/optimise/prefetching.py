@@ -1,4 +1,8 @@
-"""Asks early for the memory that a later trip of a loop, or a later item, will need.
+"""Software prefetching, for the memory that a later trip of a loop, or a later item, will need.
+
+    loop (%row)                             loop (%row)
+      load_runs %data + %row * 4096   ->      prefetch %data + (%row + 4) * 4096
+                                              load_runs %data + %row * 4096
 
 The CPU follows accesses that go on where the last ones ended, within a page. It does not follow a grid-stride loop, or
 workgroups that walk down the columns of a matrix, since each of their steps is to another page.

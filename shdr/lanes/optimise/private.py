@@ -1,7 +1,9 @@
 """Lays out the private memories that stay in memory, with a copy for each lane.
 
-Where all accesses are aligned scalars of one size, the copies are interleaved, so that a uniform index makes a
-plain vector access. Otherwise each lane's copy is whole.
+    load @stack[%i * 4]     ->      load @stack[%i * 4 * width + lane * 4]
+
+Where all accesses are aligned scalars of one size, the copies are interleaved like this, so that a uniform index makes
+a plain vector access. Otherwise each lane's copy is whole.
 """
 
 from __future__ import annotations

@@ -1,10 +1,20 @@
-"""Gives each pure value a place: as deep in branches as its uses allow, and outside the loops that it does not need."""
+"""Global code motion: places each pure value as deep in branches as its uses allow, and outside the loops it can leave.
+
+    loop                            %s = %u * %u
+      if %c: store %x * %u * %u     loop
+                             ->       if %c: %t = %x * %s;  store %t
+
+A value that several branches each computed for themselves in the source stays in each. Computed ahead of them all it
+would cost time where none is taken, and hold a register across them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
 
+from shdr.lanes import switches, tuning
 from shdr.lanes.ir.flow import Compute, Guard, Join, Loop, Nest, Step, Steps
 from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first
 
@@ -20,11 +30,20 @@ class _Scope:
     outside_loop: _Scope | None = None
     rare: bool = False
     began: int = 0
+    branch: _Scope | None = None  # the innermost guard's body around it, or the rest after a guard
     by_birth: dict[int, list[Value]] = field(default_factory=dict)
 
-    def child(self, out: Steps, began: int, *, loop: bool = False, rare: bool = False) -> _Scope:
+    def child(
+        self, out: Steps, began: int, *, loop: bool = False, rare: bool = False, branches: bool = False
+    ) -> _Scope:
         outside = self if loop else self.outside_loop
-        return _Scope(self, out, self.depth + 1, self.loops + loop, outside, self.rare or rare, began)
+        child = _Scope(self, out, self.depth + 1, self.loops + loop, outside, self.rare or rare, began, self.branch)
+        if branches:
+            child.branch = child
+        return child
+
+    def encloses(self, other: _Scope) -> bool:
+        return _common(self, other) is self
 
 
 def _common(a: _Scope, b: _Scope) -> _Scope:
@@ -41,22 +60,31 @@ def _needs_no_place(value: Value) -> bool:
 
 
 class _Scheduler:
-    def __init__(self) -> None:
+    def __init__(self, most_copies: int) -> None:
+        self.most_copies = most_copies
         self.prologue = _Scope(None, [])
         self.scope_of: dict[Step, _Scope] = {}
         self.body_of: dict[Nest, tuple[_Scope, _Scope]] = {}  # its first scope, and its last
         self.loops_needed: dict[Value, int] = {}
-        self.home: dict[Value, _Scope] = {}
+        self.homes: dict[Value, list[_Scope]] = {}  # at first, where it is used; none encloses another
         self.done: set[Value] = set()
 
     def _use(self, values: Iterable[Value], scope: _Scope) -> None:
         if not scope.rare:
             for value in values:
-                self.home[value] = _common(self.home.get(value, scope), scope)
+                homes = self.homes.setdefault(value, [scope])
+                if homes[-1] is not scope and not any(home.encloses(scope) for home in homes):
+                    homes[:] = [*[home for home in homes if not scope.encloses(home)], scope]
+                    if len(homes) > self.most_copies:
+                        homes[:] = [reduce(_common, homes)]
 
     def survey(self, nest: Nest, around: _Scope) -> None:
         scope = first = around.child(
-            [], nest.began, loop=isinstance(nest, Loop), rare=isinstance(nest, Guard) and nest.rare
+            [],
+            nest.began,
+            loop=isinstance(nest, Loop),
+            rare=isinstance(nest, Guard) and nest.rare,
+            branches=isinstance(nest, Guard),
         )
         for step in nest.body:
             self.scope_of[step] = scope
@@ -65,17 +93,21 @@ class _Scheduler:
                 self.survey(step, scope)
             self.loops_needed.update(dict.fromkeys(step.results, scope.loops + isinstance(step, Loop)))
             if isinstance(step, Guard):
-                scope = scope.child(scope.out, step.began)
+                scope = scope.child(scope.out, step.began, branches=not step.rare)
         if isinstance(nest, Loop):
             self._use(nest.following, scope)
         self.body_of[nest] = first, scope
 
     def place(self) -> None:
-        order = list(operands_first(self.home))
+        order = list(operands_first(self.homes))
         for value in order:
             self.loops_needed.setdefault(value, max([self.loops_needed[arg] for arg in value.args], default=0))
         for value in reversed(order):
-            scope = self.home[value]
+            if self._stays_in_branches(value):
+                for scope in self.homes[value]:
+                    self._use(value.args, scope)
+                continue
+            scope = reduce(_common, self.homes[value])
             if value.uniformity is Uniformity.LAUNCH:
                 scope = self.prologue
             # To put off work on loaded values would only keep more of them in registers.
@@ -84,18 +116,30 @@ class _Scheduler:
             while scope.loops > self.loops_needed[value]:
                 assert scope.outside_loop
                 scope = scope.outside_loop
-            self.home[value] = scope
+            self.homes[value] = [scope]
             self._use(value.args, scope)
         for value in order:
-            self.home[value].by_birth.setdefault(value.born, []).append(value)
+            for scope in self.homes[value]:
+                scope.by_birth.setdefault(value.born, []).append(value)
+
+    def _stays_in_branches(self, value: Value) -> bool:
+        homes = self.homes[value]
+        if len(homes) == 1 or not value.varies or _needs_no_place(value):
+            return False
+        common = reduce(_common, homes)
+        branches = [home.branch for home in homes if home.branch and home.branch.depth > common.depth + 1]
+        if len(branches) < len(homes) or any(home.loops > self.loops_needed[value] for home in homes):
+            return False
+        return value.number > min(branch.began for branch in branches)
 
     def compute(self, roots: Iterable[Value], scope: _Scope) -> None:
         """A rare path computes for itself whatever is not there yet."""
         for value in list(operands_first(roots, lambda value: value in self.done or _needs_no_place(value))):
             self.done.add(value)
-            home = self.prologue if value.uniformity is Uniformity.LAUNCH else self.home.get(value, scope)
-            if scope.rare and _common(home, scope) is not home:
-                home = scope
+            homes = [self.prologue] if value.uniformity is Uniformity.LAUNCH else self.homes.get(value, [scope])
+            home = (
+                next((home for home in homes if home.encloses(scope)), scope) if scope.rare or homes[1:] else homes[0]
+            )
             home.out.append(Compute(value))
 
     def fill(self, nest: Nest) -> None:
@@ -117,7 +161,7 @@ class _Scheduler:
 
 def schedule(root: Join, needed_first: Iterable[Value]) -> Steps:
     """Inserts `Compute` steps, and returns those that run once, before any item."""
-    scheduler = _Scheduler()
+    scheduler = _Scheduler(tuning.MOST_COPIES if switches.enabled("branch_copies") else 1)
     scheduler.compute(needed_first, scheduler.prologue)
     scheduler.survey(root, scheduler.prologue)
     scheduler.place()

@@ -88,6 +88,8 @@ class Substitution:
 
 
 class _Simplifier:
+    """Walks the steps once, in order. Methods that return a bool say whether control goes on to the next step."""
+
     def __init__(self, g: Graph, root: Join, no_alias: bool, tabulates: bool) -> None:
         self.g, self.new = g, Substitution(g, {})
         self.effects = Effects(root, no_alias)

@@ -42,6 +42,8 @@ def _weight(value: Value) -> int:
 
 
 class _Tables:
+    """Collects the tables of one routine, and the steps that fill them."""
+
     def __init__(self, g: Graph, storage: Storage, gangs: int, lanes: int) -> None:
         self.g, self.storage, self.gangs, self.lanes = g, storage, gangs, min(lanes, g.width)
         self.fills: Steps = []

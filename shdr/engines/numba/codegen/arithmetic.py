@@ -9,7 +9,7 @@ from functools import partial
 from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, mangled
 from shdr.engines.numba.codegen.registers import Held, Registers
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL, Scalar
+from shdr.ir.types import BOOL, I64, U64, Scalar
 
 # For floats, signed integers and unsigned ones.
 _INSTRUCTIONS = {
@@ -138,4 +138,8 @@ def apply(r: Registers, op: Op, *args: Held) -> Held:
             args = args[0], apply(r, Op.AND, count, r.literal(type, type.bits - 1))
         else:
             args = args[0], r.literal(type, int(count.constant) & (type.bits - 1))
-    return r.each(BOOL if op in _PREDICATES else type, _operation(r, op, type, args[-1]), *args)
+    result = r.each(BOOL if op in _PREDICATES else type, _operation(r, op, type, args[-1]), *args)
+    if op is Op.ADD and type is U64 and not result.varies and args[1].constant is not None:
+        base, displacement = args[0].base or (args[0].scalar, 0)
+        return result._replace(base=(base, I64.wrap(displacement + int(args[1].constant))))
+    return result

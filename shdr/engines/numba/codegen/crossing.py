@@ -13,7 +13,7 @@ from shdr.ir.types import BOOL, I32, U32, U64, Scalar
 
 
 def _address(r: Registers, pointer: Operand) -> Held:
-    return Held(U64, (r.out.cast("ptrtoint", pointer, "i64"),))
+    return Held(U64, (r.out.cast("ptrtoint", pointer, "i64"),), base=(pointer, 0))
 
 
 def frame_start(r: Registers) -> Held:

@@ -18,8 +18,7 @@ from shdr.lanes import switches
 MANY_BRANCHES = 1500
 FAR = 100  # branches between a name's first mention and its last; a variable's first is its declaration, at the top
 
-# The first two make long-lived values of constants. The third is itself quadratic.
-_SLOW_PASSES = ("machine-licm", "machine-cse", "machine-sink")
+SLOW_PASSES = ("machine-licm", "machine-cse")  # they make long-lived values of constants
 
 
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -48,16 +47,16 @@ def long_lived_names(function: ast.FunctionDef) -> set[str]:
 
 
 @contextmanager
-def without_slow_passes() -> Iterator[None]:
+def without_passes(names: tuple[str, ...]) -> Iterator[None]:
     """LLVM's options belong to the whole process, so they are put back before anyone else can compile."""
     with llvm_lock():
-        _disable("true")
+        _disable(names, "true")
         try:
             yield
         finally:
-            _disable("false")
+            _disable(names, "false")
 
 
-def _disable(value: str) -> None:
-    for name in _SLOW_PASSES:
+def _disable(names: tuple[str, ...], value: str) -> None:
+    for name in names:
         llvm.set_option("shdr", f"-disable-{name}={value}")

@@ -22,6 +22,7 @@ class Held(NamedTuple):
     parts: tuple[Operand, ...]
     constant: Number | None = None
     pattern: tuple[Number, ...] | None = None  # each lane's number, if they are known and differ
+    base: tuple[Operand, int] | None = None  # of an address: a pointer or a number, and the constant added to it
 
     @property
     def varies(self) -> bool:
@@ -150,7 +151,8 @@ class Registers:
 
     def pointer(self, address: Held) -> Operand:
         """For a machine operation's address."""
-        pointer = self.out.cast("inttoptr", address.scalar, "ptr")
+        base, displacement = address.base or (address.scalar, 0)  # so that the addition is left to the instruction
+        pointer = self.out.offset(self.out.cast("inttoptr", base, "ptr"), displacement)
         if not self.out.asserts:
             return pointer._replace(extent=Extent(_TESTED))
         assert self.extent, "a machine operation on memory needs an extent"

@@ -1,0 +1,139 @@
+"""What only a large launch gets. Each optimisation must show in the code, and must not when it is switched off."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import shdr
+from shdr.engines.numba.compiler import listing
+from shdr.lanes import switches
+
+FLOATS = np.random.default_rng(0).uniform(0, 1, 1 << 14).astype(np.float32)
+BYTES = (FLOATS * 256).astype(np.uint8)
+
+
+def run(body, size=(64,), local_size=None, off=(), engine="numba", length=4096):
+    """Gives `out` after a launch, and the launch."""
+    parameters = "global const float *in, global const uchar *bytes, global float *out, int n"
+    kernel = shdr.compile(f"kernel void run({parameters}) {{ int i = get_global_id(0); {body} }}", engine=engine)
+    out = FLOATS[:length].copy()
+    with switches.switched([*off, "quick_tier"], ["large_launch", "long_rows"], validate=True):
+        step = kernel.over(*size, local_size=local_size).bind(FLOATS, BYTES, out, 200)
+        step()
+        return out, listing(*step.compiled(), "gang") if engine == "numba" else ""
+
+
+def in_loop(code):
+    """The lines of the first loop."""
+    indent, rest = re.search(r"( +)while True:\n(.*)", code, re.DOTALL).groups()
+    return re.match(rf"(?:{indent} .*\n)*", rest)[0]
+
+
+SUM = "for (int k = 0; k < n; k++) out[i] += in[k * 64 + i];"
+PRODUCT = """float s[24] = {0};
+    for (int k = 0; k < n; k++)
+        for (int a = 0; a < 3; a++)
+            for (int b = 0; b < 8; b++) s[a * 8 + b] += in[(k + a) * 64 + i] * in[k * 8 + b];
+    for (int at = 0; at < 24; at++) out[at * 64 + i] = s[at];"""
+SEARCH = """if (bytes[i] < 128)
+    for (int e = 0; e < bytes[i + 1]; e++)
+        if (bytes[bytes[e + i]] > 100) out[bytes[e * i]] = 1;"""
+TWO_BRANCHES = """float x = in[i];
+    if (x < 0.1f) out[i] = sqrt(x);
+    if (x > 0.9f) out[i + 64] = sqrt(x);"""
+
+# For each switch: a kernel, what its code then shows, and how it is launched.
+OPTIMISATIONS = {
+    "promote_scalars": (SUM, lambda code: "store" not in in_loop(code), {}),
+    "counter_ranges": (SUM, lambda code: "rarely" not in in_loop(code), {}),
+    "simplify": (
+        "float x = in[i]; for (int k = 0; k < bytes[i]; k++) x *= x; out[i] = x + in[i];",
+        lambda code: code.count("type='F32', count=1, places") == 1,
+        {},
+    ),
+    "if_conversion": ("out[i] = sin(in[i] * 1e6f);", lambda code: "patched(" in code, {}),
+    "tabulate": ("out[i] = pow(bytes[i] / 255.0f, 2.4f);", lambda code: "lookup(" in code, {}),
+    "interleave": (
+        "vstore4(vload4(i, in) * 3.0f + vload4(i + 1, in), i, out);",
+        lambda code: code.count("interleaved=True") == 3,
+        {},
+    ),
+    "fission": (PRODUCT, lambda code: code.count("while True") > 1, {}),
+    "fixed_rows": ("out[i * 37] = in[i * 100];", lambda code: "load_lanes" in code and "store_lanes" in code, {}),
+    "scalar": (SEARCH, lambda code: "gather" not in code and "mask" not in code, {}),
+    "register_tiling": (
+        "int j = get_global_id(1); float s = 0; for (int k = 0; k < n; k++) s += in[j * n + k] * in[k * 64 + i];"
+        "out[j * 64 + i] = s;",
+        lambda code: max(places.count(",") for places in re.findall(r"places=\((.*?)\)", code)) == 63,
+        {"size": (64, 16)},
+    ),
+    "dead_clears": (
+        "float a[150]; for (int k = 0; k < 150; k++) a[k] = in[k + i]; out[i] = a[bytes[i] % 150];",
+        lambda code: "clear_lanes" not in code,
+        {},
+    ),
+    "branch_copies": (TWO_BRANCHES, lambda code: code.count("sqrt(") == 2, {}),
+}
+
+
+@pytest.mark.parametrize("name", OPTIMISATIONS)
+def test_an_optimisation_shows_only_when_it_is_on_and_changes_no_bit(name):
+    body, shows, launch = OPTIMISATIONS[name]
+    (fast, optimised), (slow, plain) = run(body, **launch), run(body, off=[name], **launch)
+    assert shows(optimised)
+    assert not shows(plain)
+    assert_array_equal(fast, slow)
+    assert not np.array_equal(fast, FLOATS[:4096])
+
+
+def agrees_with_python(body, **launch):
+    (fast, code), (slow, _) = run(body, **launch), run(body, engine="python", **launch)
+    assert_array_equal(fast, slow)
+    return code
+
+
+def test_functions_of_the_local_id_are_computed_once_for_all_workgroups(cpu):
+    body = """local float tile[32]; int at = get_local_id(0);
+        tile[at] = in[i] * cos(0.1f * at); barrier(CLK_LOCAL_MEM_FENCE); out[i] = tile[31 - at];"""
+    assert "recall(" in agrees_with_python(body, size=(128,), local_size=(32,))
+
+
+def test_a_sum_that_is_out_of_bounds_reads_as_zero_on_every_trip():
+    body = "float seen = 0; for (int k = 0; k < n; k++) { out[i + 32] += 1; seen += out[i + 32]; } out[i] = seen;"
+    assert "store" not in in_loop(agrees_with_python(body, size=(32,), length=40))
+
+
+def test_a_lane_that_never_adds_does_not_write_its_sum_back():
+    """Lanes 2k and 2k + 1 name one place, and only the first owns it."""
+    body = "for (int k = 0; k < n; k++) if (i % 2 == 0) out[i / 2] += in[k];"
+    assert "store" not in in_loop(agrees_with_python(body))
+
+
+def test_a_loop_that_waits_for_a_flag_keeps_reading_it():
+    body = "while (out[i + 64] > 2.0f) out[i] += 1; out[i + 64] = 3;"
+    assert "store" in in_loop(agrees_with_python(body))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "uchar k = 250; k != 4; k++",
+        "int k = 2147483400; k > 0 && k <= 2147483647; k += 1u",
+        "char k = 0; k < 127; k += 3",
+    ],
+)
+def test_a_counter_that_wraps_round_has_no_range(header):
+    agrees_with_python(f"int trips = 0; for ({header}) {{ out[i] += in[k]; if (++trips > 300) break; }}", size=(8,))
+
+
+def test_an_array_that_is_only_partly_written_is_still_cleared():
+    body = "float a[150]; for (int k = 0; k < 149; k++) a[k] = in[k + i]; out[i] = a[149 - i % 2];"
+    assert "clear_lanes" in agrees_with_python(body, size=(16,))
+
+
+def test_an_edge_that_is_a_conditional_expression_leaves_runs_inside_the_row(cpu):
+    code = agrees_with_python("out[i] = in[i == 0 ? i : i - 1] + in[i + 1 > n ? n : i + 1];", size=(256,))
+    assert "load_windows" not in code
+    assert code.count("load_runs") == 2
