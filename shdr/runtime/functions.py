@@ -11,6 +11,7 @@ import numpy as np
 from shdr.front import modules
 from shdr.ir.shapes import Array, Shape, Struct
 from shdr.ir.signatures import Signature
+from shdr.ir.stages import FragmentProgram
 from shdr.ir.types import F32, I32, Scalar
 from shdr.runtime import grids, pickles
 from shdr.runtime.arrays import as_array, describe, flat_bytes, is_array
@@ -106,8 +107,11 @@ class Function:
 
     def _runner(self, index: int) -> Runner:
         if index not in self._runners:
+            whole = self._kernel.runner.program
+            if isinstance(whole, FragmentProgram) and whole.raster:  # its functions know nothing of the vertex stage
+                whole = whole.shader
             with modules.translating():
-                program = self._kernel.module.function_program(self._kernel.runner.program, self._name, index)
+                program = self._kernel.module.function_program(whole, self._name, index)
             self._runners[index] = self._kernel.runner.sibling(program)
         return self._runners[index]
 

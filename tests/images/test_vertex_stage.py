@@ -123,6 +123,20 @@ def test_inputs_match_by_location_or_else_by_name(link):
     assert set(kernel.interface) == {"p", "gain", "Both", "colour"}
 
 
+@pytest.mark.parametrize("second", ["float gain;", "float gain, unused, more;"])
+def test_each_stage_may_declare_its_own_part_of_a_block(link, second):
+    kernel = link(
+        """layout(push_constant) uniform Push { float both, pad, own; };
+        in vec4 p; out float a; void main() { gl_Position = p; a = own + both; }""",
+        f"""layout(push_constant) uniform Push {{ float both; {second} }}; in float a; out float c;
+        float scaled(float x) {{ return x * gain + both; }} void main() {{ c = scaled(a); }}""",
+    )
+    colour = canvas(1, 1, 1)
+    kernel(p=CORNERS, both=1, own=2, gain=10, c=colour)
+    assert colour == 31
+    assert kernel.functions.scaled(2, gain=3, both=1) == 7
+
+
 def test_old_shaders_link(link):
     kernel = link(
         """attribute vec2 uv; varying vec2 at;
@@ -222,6 +236,7 @@ def test_a_golden_test_covers_its_vertex_shader(tmp_path, capsys):
         ("out vec2 uv; uniform int n;", "in vec2 uv; uniform float n;", "declares 'n' otherwise"),
         ("out vec2 uv; void f() { discard; }", "in vec2 uv;", "only in fragment shaders"),
         ("out vec2 uv; void f() { dFdx(uv); }", "in vec2 uv;", "only in fragment shaders"),
+        ("out vec2 uv; uniform U { int m, n; };", "in vec2 uv; uniform U { int n; };", "declares 'U' otherwise"),
         ("in bool b;", "in vec2 uv;", "input cannot be of type bool"),
     ],
 )

@@ -44,29 +44,35 @@ def _feeds(output: Port, input: Port) -> bool:
 
 
 def merged_ports(first: Sequence[Port], second: Sequence[Port]) -> tuple[list[Port], dict[Memory, Memory]]:
-    """One list, in which the second shader's port stands for both of a name; and the memories that this replaces."""
+    """One list, in which one port stands for both of a name; and the memories that this replaces."""
     ports, replaced = list(second), dict[Memory, Memory]()
     places = {port.name: place for place, port in enumerate(second)}
     for port in first:
         if port.name not in places:
             ports.append(port)
         elif (other := ports[places[port.name]]) is not port:
-            _check_alike(port, other)
-            if other.default is None and port.default is not None:
-                ports[places[port.name]] = replace(other, default=port.default)
-            for own, its in zip(port.memories, other.memories, strict=True):
-                replaced.update(zip(own, its, strict=True))
+            ports[places[port.name]] = merged = _merged(port, other)
+            dropped = port if merged.memories is other.memories else other
+            for old, new in zip(dropped.memories, merged.memories, strict=True):
+                replaced.update(zip(old, new, strict=True))
     return ports, replaced
 
 
-def _check_alike(port: Port, other: Port) -> None:
-    def form(port: Port) -> object:
-        shape = port.shape.fields if isinstance(port.shape, Struct) else port.shape
-        return port.kind, shape, port.array, port.image
-
-    if form(port) != form(other):
-        assert other.span
-        raise CompileError(other.span, f"the vertex shader declares '{port.name}' otherwise: {port.declaration}")
+def _merged(port: Port, other: Port) -> Port:
+    """In Vulkan each stage may declare its own part of a block of uniforms, so that has the members of both."""
+    shape, its = port.shape, other.shape
+    if (port.kind, port.array, port.image) == (other.kind, other.array, other.image):
+        if shape == its:
+            return other if other.default or not port.default else replace(other, default=port.default)
+        if port.kind in ("uniform_block", "push_constant") and isinstance(shape, Struct) and isinstance(its, Struct):
+            members = sorted(dict.fromkeys((*its.fields, *shape.fields)), key=lambda each: each.offset)
+            if len({each.name for each in members}) == len(members):
+                memories = port.memories if shape.size > its.size else other.memories
+                return replace(
+                    other, shape=Struct(its.name, tuple(members), max(shape.size, its.size)), memories=memories
+                )
+    assert other.span
+    raise CompileError(other.span, f"the vertex shader declares '{port.name}' otherwise: {port.declaration}")
 
 
 def with_memories(roots: Sequence[Function], replaced: Mapping[Memory, Memory]) -> dict[Function, Function]:

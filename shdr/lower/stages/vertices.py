@@ -62,19 +62,23 @@ def link(first: VertexProgram, second: FragmentProgram) -> FragmentProgram:
     own_ports += [each.port for each in first.interface.inputs if each.port not in own_ports]
     ports, shared = linking.merged_ports(own_ports, ports)
     wrapper = _wrapper(first, raster, sources)
-    copies = linking.with_memories([wrapper, *first.functions], shared)
-
     assert program.entry
+    own_functions = [each for each in first.functions if each not in second.shader.functions]
+    roots = [wrapper, *own_functions]
+    if any(memory in shared for port in program.ports for row in port.memories for memory in row):
+        roots += [program.entry, *program.functions]
+    copies = linking.with_memories(roots, shared)
+
     return replace(
         program,
-        entry=_either(raster, copies[wrapper], program.entry),
+        entry=_either(raster, copies[wrapper], copies.get(program.entry, program.entry)),
         ports=ports,
         globals=list(dict.fromkeys([*program.globals, *first.globals, *varyings.variables_of(first.interface)])),
         constants=list(dict.fromkeys([*program.constants, *first.constants])),
         internal=list(
             dict.fromkeys([*program.internal, *first.internal, raster.phase, raster.vertices, raster.planes])
         ),
-        functions=program.functions + [copies[each] for each in first.functions if each not in second.shader.functions],
+        functions=[copies.get(each, each) for each in (*program.functions, *own_functions)],
         raster=raster,
         defaults=second.defaults,
     )
