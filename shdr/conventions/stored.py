@@ -12,8 +12,8 @@ from shdr.front.text.includes import are_unchanged
 from shdr.front.text.settings import Settings
 from shdr.ir import nodes as n
 from shdr.ir import walk
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Kind, Language, Program
-from shdr.ir.usage import Usage
 from shdr.support import cache
 from shdr.support.span import SourceFile
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from shdr.instrument.code import Code, Term
 from shdr.ir import nodes as n
 from shdr.ir import shapes, walk
+from shdr.ir.analysis.points_to import PointsTo
 from shdr.ir.ops import Update
-from shdr.ir.points_to import PointsTo
 from shdr.ir.program import Program
 from shdr.ir.types import BOOL, U32
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from shdr.engines.dispatch import Grid
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Port, Program, Size
 from shdr.ir.shapes import Array, Struct
-from shdr.ir.usage import Usage
 from shdr.runtime.binding.state import Binding
 from shdr.runtime.options import padded
 from shdr.support import limits

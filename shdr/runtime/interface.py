@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Port, PortKind
 from shdr.ir.shapes import Array, Struct
-from shdr.ir.usage import Usage
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding.dtypes import dtype_of, element_dtype, sole_array
 from shdr.runtime.binding.names import PICTURES, Target

@@ -14,9 +14,9 @@ import numpy as np
 
 from shdr.conventions import loading, stored
 from shdr.front import languages, modules
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.module import Module
 from shdr.ir.program import Kind, Program, Size
-from shdr.ir.usage import Usage
 from shdr.runtime import display, grids, interface, pickles
 from shdr.runtime.binding.names import Names
 from shdr.runtime.interface import Resource

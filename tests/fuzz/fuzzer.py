@@ -17,7 +17,7 @@ from shdr.engines.python.emit import source_text
 from shdr.front.glsl.export import TARGETS, export
 from shdr.front.languages import identify
 from shdr.front.text.settings import Settings
-from shdr.ir.validate import validate
+from shdr.ir.analysis.validate import validate
 from shdr.support.limits import deep_recursion
 
 ROOT = Path(__file__).parents[2]

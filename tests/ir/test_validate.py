@@ -6,10 +6,10 @@ import pytest
 
 import shdr
 from shdr.ir import nodes as n
+from shdr.ir.analysis.validate import InvalidProgram, validate
 from shdr.ir.ops import Id, Op, SubgroupOp, Update
 from shdr.ir.program import Program
 from shdr.ir.types import BOOL, F32, I32, U32
-from shdr.ir.validate import InvalidProgram, validate
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "shaders"
 

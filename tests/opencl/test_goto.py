@@ -8,7 +8,7 @@ import pytest
 import shdr
 from shdr.front.opencl import read
 from shdr.front.text.settings import Settings
-from shdr.ir.validate import validate
+from shdr.ir.analysis.validate import validate
 from shdr.support.span import SourceFile
 
 LABELS = 5

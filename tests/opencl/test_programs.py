@@ -10,7 +10,7 @@ import shdr
 from shdr.front.opencl import read
 from shdr.front.text.reading import read_source
 from shdr.front.text.settings import Settings
-from shdr.ir.validate import validate
+from shdr.ir.analysis.validate import validate
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cl"))
 each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)

@@ -14,11 +14,11 @@ from shdr.engines.gpu.residence import Residence
 from shdr.engines.stopping import Stop
 from shdr.front.glsl import Translation
 from shdr.front.glsl.export import Launch, export_for_launch
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.module import Module
 from shdr.ir.program import Program
 from shdr.ir.stages import FragmentProgram
-from shdr.ir.usage import Usage
 from shdr.support.errors import BindingError, NotForThisGpu
 from shdr.support.span import SourceFile, Span
 

@@ -18,12 +18,12 @@ from shdr.engines.gpu.residence import Buffer, Residence, Use
 from shdr.front.glsl.export import pixels
 from shdr.front.glsl.export.shader import PART
 from shdr.ir import images
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Struct
 from shdr.ir.stages import FragmentProgram
-from shdr.ir.usage import Usage
 from shdr.support.errors import BindingError
 
 _STORAGE_BUFFER, _UNIFORM_BUFFER, _COUNTER_BUFFER = 0x90D2, 0x8A11, 0x92C0

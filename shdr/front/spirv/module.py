@@ -27,10 +27,10 @@ from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported, n
 from shdr.front.spirv.reading.sections import Entry, Sections
 from shdr.front.spirv.translator import Handler, Translator
 from shdr.front.text.settings import Settings
+from shdr.ir.analysis.validate import InvalidProgram, validate
 from shdr.ir.module import EntryPoint, Module, choose
 from shdr.ir.program import Program, Stage
 from shdr.ir.stages import FragmentProgram, VertexProgram
-from shdr.ir.validate import InvalidProgram, validate
 from shdr.lower import stages
 from shdr.lower.resources import check_constants_known
 from shdr.lower.types import VOID

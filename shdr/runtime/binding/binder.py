@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shdr.engines.dispatch import Dispatch, Grid
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
 from shdr.ir.stages import FragmentProgram
-from shdr.ir.usage import Usage
 from shdr.runtime.binding.names import PICTURES, Names, Target
 from shdr.runtime.binding.needs import Needs
 from shdr.runtime.binding.sharing import SharedBlocks

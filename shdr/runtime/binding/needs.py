@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Struct
-from shdr.ir.usage import Usage
 from shdr.runtime.binding.names import PICTURES, Names, Target, is_block
 from shdr.runtime.binding.state import Binding, mask_of, span_mask
 from shdr.support.errors import BindingError, Remedy

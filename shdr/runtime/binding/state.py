@@ -8,10 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Program
-from shdr.ir.usage import Usage
 from shdr.runtime.arrays import Copy, describe
 from shdr.runtime.binding.names import Names, Target
 from shdr.runtime.device.frame import Frame

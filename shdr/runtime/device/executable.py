@@ -12,11 +12,11 @@ from shdr.engines.dispatch import Dispatch, Engine, Grid
 from shdr.engines.numba.locking import fork_lock
 from shdr.engines.stopping import Stop, untimed
 from shdr.engines.variants import Variants
+from shdr.ir.analysis.size import require_bounded
+from shdr.ir.analysis.usage import Usage, usage_of
 from shdr.ir.frame import DEFAULT_SUBGROUP_SIZE
 from shdr.ir.module import Module
 from shdr.ir.program import Program
-from shdr.ir.size import require_bounded
-from shdr.ir.usage import Usage, usage_of
 from shdr.runtime.device.frame import Frame
 from shdr.runtime.device.pointers import address_of
 from shdr.runtime.options import Options

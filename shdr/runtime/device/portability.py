@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from shdr.engines.dispatch import Dispatch
 from shdr.ir import images
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program, Size
-from shdr.ir.usage import Usage
 from shdr.support.errors import BindingError, CompileError
 from shdr.support.span import Span
 

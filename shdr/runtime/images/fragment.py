@@ -11,12 +11,12 @@ import numpy as np
 
 from shdr.engines.dispatch import Dispatch, Grid
 from shdr.ir import images
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Role, Size
 from shdr.ir.shapes import Array, Matrix, Shape, Vector
 from shdr.ir.stages import QUAD, VERTICES, FragmentProgram, Phase, Raster, Sizes
-from shdr.ir.usage import Usage
 from shdr.runtime.arrays import Copy
 from shdr.runtime.binding.state import Binding, span_mask
 from shdr.runtime.images.ports import Row, extent

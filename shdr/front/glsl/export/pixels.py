@@ -16,10 +16,10 @@ from shdr.front.glsl.export.resources import layout
 from shdr.front.glsl.export.statements import Statements
 from shdr.front.glsl.export.survey import words_of
 from shdr.front.glsl.parsing import syntax as s
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Port
 from shdr.ir.shapes import Matrix, Vector
 from shdr.ir.types import F32, I32, U32
-from shdr.ir.usage import Usage
 from shdr.library import Needs
 from shdr.lower import types
 from shdr.lower.types import Numeric

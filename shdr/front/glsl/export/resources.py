@@ -10,9 +10,9 @@ from shdr.front.glsl.export import bindings, blocks, targets
 from shdr.front.glsl.export.statements import Statements
 from shdr.front.glsl.export.targets import Launch, extension
 from shdr.front.glsl.parsing import syntax as s
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Port
 from shdr.ir.shapes import Shape, Struct
-from shdr.ir.usage import Usage
 from shdr.support.span import Span
 
 _COUNTER_BYTES = 4

@@ -14,9 +14,9 @@ from shdr.front.glsl.export.statements import Line, Statements
 from shdr.front.glsl.export.survey import Survey, is_interface, nodes, words_of
 from shdr.front.glsl.export.targets import TARGETS, Launch, Target
 from shdr.front.glsl.parsing import syntax as s
+from shdr.ir.analysis.usage import usage_of
 from shdr.ir.program import Constant, Port
 from shdr.ir.types import F64, I32, U32
-from shdr.ir.usage import usage_of
 from shdr.support import limits
 from shdr.support.errors import CompileError, NotForThisGpu
 from shdr.support.span import Span

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from shdr.ir.analysis.points_to import HostPointer
 from shdr.ir.nodes import REGION_SHIFT, Memory
-from shdr.ir.points_to import HostPointer
 from shdr.ir.shapes import Array, Struct, Vector
 from shdr.ir.types import Scalar
 from shdr.runtime import arrays

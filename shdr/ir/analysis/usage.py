@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from shdr.ir import nodes as n
 from shdr.ir import walk
+from shdr.ir.analysis.points_to import HostPointer, PointsTo
 from shdr.ir.ops import Id, SubgroupOp, Update
-from shdr.ir.points_to import HostPointer, PointsTo
 from shdr.ir.program import Port, Program
 
 _NEIGHBOURS = (SubgroupOp.NEIGHBOUR_X, SubgroupOp.NEIGHBOUR_Y)
