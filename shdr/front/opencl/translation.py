@@ -79,7 +79,8 @@ class Translation(Module):
     def _translating(self) -> Iterator[None]:
         """Programs share the functions translated so far, unless those are broken or were completed for one program."""
         try:
-            yield
+            with limits.without_collection():
+                yield
         except BaseException:
             self._forget()
             raise

@@ -19,7 +19,6 @@ _FEATURES = {
     *("float32-filterable", "bgra8unorm-storage", "texture-formats-tier1", "texture-formats-tier2"),
     # wgpu's own.
     *("immediates", "subgroup", "texture-format16bit-norm", "texture-adapter-specific-format-features"),
-    *("timestamp-query-inside-encoders", "timestamp-query-inside-passes"),
 }
 _LANGUAGE_FEATURES = {
     "readonly_and_readwrite_storage_textures",

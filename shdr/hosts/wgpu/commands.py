@@ -44,16 +44,7 @@ class CommandBuffer(wgpu.GPUCommandBuffer):
         self.resources = resources
 
 
-class _Recording:
-    """What an encoder and a pass share."""
-
-    def record(self, action: Action, *resources: Resource) -> None:
-        raise NotImplementedError
-
-    def _write_timestamp(self, query_set: QuerySet, query_index: int) -> None:
-        """`wgpu_native.extras.write_timestamp` calls this."""
-        self.record(query_set.stamp(query_index))
-
+class _DebugMarkers:
     def push_debug_group(self, group_label: str) -> None:
         """No tool shows these."""
 
@@ -64,7 +55,7 @@ class _Recording:
         """As `push_debug_group`."""
 
 
-class CommandEncoder(_Recording, wgpu.GPUCommandEncoder):
+class CommandEncoder(_DebugMarkers, wgpu.GPUCommandEncoder):
     begin_render_pass = no_rendering
 
     def __init__(self, device: Any, label: str) -> None:
@@ -143,7 +134,7 @@ def _linear(given: Any, region: Region, usage: str) -> tuple[Buffer, np.ndarray]
     return layout.buffer, region.laid_out(layout.buffer.part(0), layout)
 
 
-class ComputePass(_Recording, wgpu.GPUComputePassEncoder):
+class ComputePass(_DebugMarkers, wgpu.GPUComputePassEncoder):
     def __init__(self, encoder: CommandEncoder, label: str, timestamp_writes: Any) -> None:
         super().__init__(label, None, encoder._device)
         self._encoder: CommandEncoder | None = encoder
@@ -155,7 +146,7 @@ class ComputePass(_Recording, wgpu.GPUComputePassEncoder):
         if timestamp_writes:
             writes = struct_of(wgpu.ComputePassTimestampWrites, timestamp_writes)
             if writes.beginning_of_pass_write_index is not None:
-                self._write_timestamp(writes.query_set, writes.beginning_of_pass_write_index)
+                self.record(writes.query_set.stamp(writes.beginning_of_pass_write_index))
             if writes.end_of_pass_write_index is not None:
                 self._last_stamp = writes.query_set.stamp(writes.end_of_pass_write_index)
         encoder.state = "in a pass that has not ended"
