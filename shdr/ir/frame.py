@@ -63,6 +63,6 @@ class Variant:
     known: tuple[tuple[int, bytes], ...] = ()  # (offset in the frame, content): every static uniform, and any other
     shared_sizes: tuple[int, ...] = ()  # of `FrameLayout.launch_sized`
     huge: bool = False  # some buffer has 2 GiB or more, or the global size reaches 2**31 on an axis
-    ordered: bool = False  # whole workgroups run one after another, each invocation in its own workgroup's gangs
+    ordered: bool = False  # one thread runs the gangs in a fixed order, and every access stays as it is written
     large: bool = False  # a hint that the launch is worth every optimisation
     no_alias: bool = False  # no buffer that the program writes overlaps another; worth finding out for a large launch

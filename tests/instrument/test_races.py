@@ -256,9 +256,8 @@ def test_small_launches_on_a_large_array_do_not_see_one_another(build):
         launch(data, step=9)
         with pytest.raises(shdr.CheckError) as caught:
             launch(data, step=0)
-        assert [(each.invocation[0], each.other_invocation[0], each.count) for each in caught.value.findings] == [
-            (1, 0, 1)
-        ]
+        (race,) = caught.value.findings
+        assert ({race.invocation[0], race.other_invocation[0]}, race.count) == ({0, 1}, 1)
 
 
 @pytest.mark.parametrize(("expected", "races"), [(0, {(2, 3)}), (9, set())])

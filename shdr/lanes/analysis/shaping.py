@@ -58,7 +58,7 @@ def _in_workgroups(survey: Survey, variant: Variant, width: int) -> Gang:
 
 
 def first_guess(survey: Survey, variant: Variant, vectors: Vectors) -> Choices:
-    if survey.uses_workgroups or variant.ordered:
+    if survey.uses_workgroups:
         return Choices(_in_workgroups(survey, variant, vectors.lanes))
     smallest = (2, 2, 1) if survey.uses_neighbours else (1, 1, 1)
     return Choices(Gang(vectors.lanes, _box(vectors.lanes, [0, 1, 2], variant, smallest)))
