@@ -16,7 +16,6 @@ from shdr.ir.types import I32, I64, U32, U64
 
 _NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
 _TYPICAL_SHARED_SIZE = 4096
-HUGE = 1 << 31  # bytes in a buffer, or invocations along an axis
 
 
 class Variants:
@@ -57,7 +56,7 @@ class Variants:
             extent=(x, y, z),
             known=tuple(known if any(grid.offset) else [_NO_OFFSET, *known]),
             shared_sizes=tuple(dispatch.shared_sizes.get(memory, 0) for memory in self.layout.launch_sized),
-            huge=dispatch.huge or max(grid.size) >= HUGE,
+            huge=dispatch.huge or max(grid.size) >= frames.HUGE,
             ordered=self.ordered,
         )
 

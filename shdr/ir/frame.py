@@ -21,6 +21,7 @@ REGION_COUNT = 64  # rows in the table
 ROW = struct.Struct("=3Q")
 FIRST_ENGINE_REGION = 0x8000  # engines number the memories that are not buffers from here
 
+HUGE = 1 << 31  # bytes in a buffer, or invocations along an axis, from which on 32 bits may not do for an index
 WIDEST_GANG = 64
 DEFAULT_SUBGROUP_SIZE = 32
 

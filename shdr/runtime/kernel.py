@@ -23,6 +23,7 @@ from shdr.runtime.interface import Resource
 from shdr.runtime.options import OptionArguments, Options, padded, sizes, workgroup_size
 from shdr.runtime.runner import Runner
 from shdr.runtime.steps import Launch, Step
+from shdr.support import limits
 from shdr.support.errors import CompileError, ShdrError
 from shdr.support.lazy import cached_property
 
@@ -105,29 +106,33 @@ class Kernel:
 
     def _load(self, *, with_module: bool = False) -> _Loaded:
         if self._loaded is None or (with_module and self._loaded.module is None):
-            origin, options = self._origin, self._options
-            settings = options.settings(origin.includes)
-            name, content = origin.name, origin.text
-            if content is None:
-                content = languages.read(name := origin.path or "")
-            vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
-            request = loading.Content(name, content), settings, options.language, options.kind, vertex
-            slot, module = stored.Slot(*request), None
-            needs_module = with_module or options.engine == "gpu" or options.limits == "webgpu"
-            if found := None if needs_module else slot.read():
-                file, runner = found.file, Runner(found.program, options, self._probes, usage=found.usage)
-            else:
-                file, module, program = loading.load(*request)
-                _require_portable(module, options)
-                runner = Runner(program, options, self._probes, module)
-                if not needs_module:
-                    slot.write(stored.Stored(file, program, runner.usage))
-            if self._loaded:
-                runner.ignored = self._loaded.runner.ignored
-            vertices = {vertex.name: vertex.content} if vertex else {}
-            self._origin = Origin(origin.path, file.binary or file.text, name, settings.includes, vertices)
-            self._loaded = _Loaded(module, runner)
+            self._loaded = self._read(with_module)
         return self._loaded
+
+    @limits.without_collection()
+    def _read(self, with_module: bool) -> _Loaded:
+        origin, options = self._origin, self._options
+        settings = options.settings(origin.includes)
+        name, content = origin.name, origin.text
+        if content is None:
+            content = languages.read(name := origin.path or "")
+        vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
+        request = loading.Content(name, content), settings, options.language, options.kind, vertex
+        slot, module = stored.Slot(*request), None
+        needs_module = with_module or options.engine == "gpu" or options.limits == "webgpu"
+        if found := None if needs_module else slot.read():
+            file, runner = found.file, Runner(found.program, options, self._probes, usage=found.usage)
+        else:
+            file, module, program = loading.load(*request)
+            _require_portable(module, options)
+            runner = Runner(program, options, self._probes, module)
+            if not needs_module:
+                slot.write(stored.Stored(file, program, runner.usage))
+        if self._loaded:
+            runner.ignored = self._loaded.runner.ignored
+        vertices = {vertex.name: vertex.content} if vertex else {}
+        self._origin = Origin(origin.path, file.binary or file.text, name, settings.includes, vertices)
+        return _Loaded(module, runner)
 
     def with_options(self, **options: Unpack[OptionArguments]) -> Kernel:
         """The same source with some options changed. `defines` and `constants` add to the present ones."""

@@ -1,6 +1,7 @@
 """Each optimisation must show in the code, and must not when it is switched off. `test_hot_code` has the others."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from numpy.testing import assert_array_equal
 import shdr
 from shdr.engines.numba.compiler import lanes_text, listing
 from shdr.engines.numba.target import host
-from shdr.lanes import tuning
+from shdr.lanes import pipeline, tuning
 from shdr.lanes.switches import switched
 
 NUMBERS = np.random.default_rng(0).integers(0, 1000, 1 << 13, np.int32)
@@ -76,6 +77,30 @@ def test_an_optimisation_shows_only_when_it_is_on_and_changes_no_bit(name, monke
     assert not shows(plain), plain
     assert_array_equal(fast, slow)
     assert fast.any()
+
+
+def test_a_product_of_cooperative_matrices_is_one_operation():
+    kernel = shdr.compile("""#version 450
+        layout(local_size_x = 32) in; buffer Data { float data[]; };
+        void main() {
+            coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseA> a;
+            coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseB> b;
+            coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> c;
+            coopMatLoad(a, data, 0, 8, 0); coopMatLoad(b, data, 64, 8, 0); coopMatLoad(c, data, 128, 8, 0);
+            coopMatStore(coopMatMulAdd(a, b, c), data, 128, 8, 0);
+        }""")
+    compiled = kernel[1].bind(np.zeros(192, np.float32)).compiled()
+    assert "= product " in lanes_text(*compiled, "flatten")
+    with switched(["matrix_products"]):
+        assert "= product " not in lanes_text(*compiled, "flatten")
+
+
+def test_each_switch_has_such_a_test():
+    source = "".join(path.read_text() for path in Path(pipeline.__file__).parent.rglob("*.py"))
+    names = {each.name for each in pipeline.ANALYSIS + pipeline.LOWERING if each.optional}
+    names |= set(re.findall(r'switches\.enabled\("(\w+)"\)', source))
+    others = re.findall(r'(?m)^    "(\w+)": \(', Path(__file__).with_name("test_hot_code.py").read_text())
+    assert names - {*others, "matrix_products"} <= set(OPTIMISATIONS) <= names
 
 
 def test_later_taps_of_a_texture_share_a_routine_for_its_format(monkeypatch):

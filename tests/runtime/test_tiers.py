@@ -1,11 +1,14 @@
 """Which launches get quick code, and when hot code takes over. No test here depends on how long anything takes."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import shdr
 from shdr.engines.numba import compiler, tiers
+from shdr.runtime.device import executable
 
 LARGE = 1 << 16
 SOURCE = """layout(local_size_x = 64) in; buffer Out { uint seen[]; }; uniform uint laps;
@@ -82,3 +85,23 @@ def test_a_pipeline_of_growing_launches_is_compiled_once_for_each_tier(made):
     pipeline()
     assert made == ["quick", "hot"]
     assert seen[1] == 2 * (7 + 57)
+
+
+def test_compiling_either_tier_does_not_count_towards_a_timeout(made, monkeypatch):
+    excused = []
+
+    @contextmanager
+    def untimed(stop):
+        before = len(made)
+        yield
+        excused.extend(made[before:])
+
+    monkeypatch.setattr(tiers, "untimed", untimed)
+    monkeypatch.setattr(executable, "untimed", untimed)
+    kernel, seen = shdr.compile(LONG, timeout=1000), np.zeros(LARGE, np.uint32)
+    kernel.over(LARGE)(seen, laps=1)
+    step = kernel.over(LARGE).bind(seen, laps=2)
+    step()
+    step()
+    assert excused[0] == "quick"
+    assert excused[-1] == "hot"

@@ -38,7 +38,7 @@ class Ids:
     def __init__(self, graph: Graph, gang: Gang, variant: Variant, read: Callable[[Scalar, int], Value]) -> None:
         self.g, self.gang, self.variant, self.read = graph, gang, variant, read
         self.tile = gang.tile(variant)
-        self.limit = 2**32 - 1 if variant.huge else 2**31 - 1
+        self.limit = U32.highest if variant.huge else frame.HUGE - 1
 
     def _index_in_tile(self) -> Value:
         g, count = self.g, self.gang.per_item(self.variant)

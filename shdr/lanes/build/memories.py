@@ -33,7 +33,7 @@ class FrameValues:
         self.g, self.layout, self.no_alias = paths.g, layout, variant.no_alias
         self._known = {start + at: byte for start, data in variant.known for at, byte in enumerate(data)}
         self._shared_sizes = dict(zip(layout.launch_sized, variant.shared_sizes, strict=True))
-        self._largest = 2**63 - 1 if variant.huge else 2**31 - 1
+        self._largest = I64.highest if variant.huge else frame.HUGE - 1
 
     def decode(self, type: Scalar, data: bytes) -> Value:
         bits = self.g.const(UNSIGNED[type.bits], int.from_bytes(data, "little"))

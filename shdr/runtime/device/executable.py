@@ -131,11 +131,11 @@ class Executable:
 
     def _launch(self, dispatch: Dispatch, stop: Stop) -> None:
         if stop.clock is None:
-            job = self.engine.job(dispatch)
+            run = self.engine.chain([self.engine.job(dispatch)])
         else:
             with untimed(stop):
-                job = self.engine.job(dispatch)
-        self.engine.chain([job])(stop)
+                run = self.engine.chain([self.engine.job(dispatch)])
+        run(stop)
         stop.raise_if_requested()
 
 

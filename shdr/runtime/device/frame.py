@@ -9,9 +9,8 @@ from types import MappingProxyType
 import numpy as np
 
 from shdr.engines.dispatch import Dispatch, Grid
-from shdr.engines.variants import HUGE
 from shdr.ir import frame as frames
-from shdr.ir.frame import ROW, FrameLayout
+from shdr.ir.frame import HUGE, ROW, FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Program
 from shdr.ir.shapes import Array, Shape

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from shdr.engines.variants import HUGE
-from shdr.ir.frame import ROW
+from shdr.ir.frame import HUGE, ROW
 from shdr.ir.shapes import Array, Struct, Vector
 from shdr.ir.types import U32
 from shdr.runtime import arrays
