@@ -1,4 +1,4 @@
-"""The operators that may skip an operand: `&&`, `||` and `?:`.
+"""The operators that may skip an operand, `&&`, `||` and `?:`, and chains of `else if`.
 
 The front end evaluates such an operand into a body of its own, with `builder.into([])`. Where that stays empty and the
 operand is safe to speculate, no branch is made.
@@ -6,17 +6,20 @@ operand is safe to speculate, no branch is made.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 from shdr.ir.builder import Builder
-from shdr.ir.nodes import Body, Const, Expr, If, Region, Var
+from shdr.ir.nodes import Block, Body, Break, Const, Expr, If, Label, Region, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL
 from shdr.lower import operators, storage
 from shdr.lower.lowering import Lowering
 from shdr.lower.values import TEMPORARY, Operand, Value
 from shdr.support.span import Span
+
+_LONGEST_NESTED_CHAIN = 8  # a longer chain of `else if` is made flat, so that no walk recurses far
 
 
 def short_circuit(lowering: Lowering, symbol: str, left: Expr, guarded: Body, right: Expr) -> Expr:
@@ -74,3 +77,21 @@ def _merged(builder: Builder, branch: If, yes: Expr, no: Expr) -> Expr:
 def _same_region(x: Expr, y: Expr) -> bool:
     """A choice between two pointers into one memory still knows that memory."""
     return isinstance(x, Region) and isinstance(y, Region) and x.memory is y.memory
+
+
+@contextmanager
+def chain(builder: Builder, length: int) -> Iterator[Callable[[Expr], AbstractContextManager[None]]]:
+    """Gives `arm`, for `with arm(condition):`. Whatever is built after an arm, up to the chain's end, is its `else`."""
+    end = Label("chain") if length > _LONGEST_NESTED_CHAIN else None
+
+    @contextmanager
+    def arm(condition: Expr) -> Iterator[None]:
+        with builder.when(condition) as branch:
+            yield
+            if end:
+                builder.emit(Break(end, span=branch.span))
+        if not end:
+            builder.body = branch.otherwise
+
+    with builder.into(builder.emit(Block(end, [])).body if end else builder.body):
+        yield arm

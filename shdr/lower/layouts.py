@@ -126,7 +126,7 @@ def _struct(type: StructType, packing: Packing, row_major: bool, least_alignment
         start = _explicit_offset(member, shape, alignment, fields)
         wanted = max(alignment, member.align or least_alignment)
         fields.append(Field(member.name, shape, round_up(end if start is None else start, wanted)))
-        end = fields[-1].offset + max(shape.size, member.size or 0)
+        end = fields[-1].offset + shape.size
         furthest, widest = max(furthest, end), max(widest, alignment)
     widest = _aggregate_alignment(widest, packing)
     is_open = fields and isinstance(fields[-1].shape, Array) and fields[-1].shape.length is None

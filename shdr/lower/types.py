@@ -157,7 +157,6 @@ class Member:
     # What the declaration asks of the layout, where it overrides the packing's rules.
     offset: int | None = None
     align: int | None = None  # at least
-    size: int | None = None  # at least
     row_major: bool | None = None
 
 

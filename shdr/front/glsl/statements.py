@@ -10,15 +10,14 @@ from shdr.front.glsl.declaring import declarations, functions, specifiers
 from shdr.front.glsl.evaluating import conversions, expressions
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.unit import Unit
-from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Var
+from shdr.ir.nodes import Break, Const, Continue, Expr, Label, Loop, Var
 from shdr.ir.types import BOOL, I32
-from shdr.lower import jumps
+from shdr.lower import choices, jumps
 from shdr.lower.storage import Stored
 from shdr.lower.types import VOID, is_integer_scalar
 from shdr.lower.values import Variables
 from shdr.support.errors import CompileError
 
-_LONGEST_NESTED_CHAIN = 8  # a longer chain of `else if` is made flat
 _DISCARDS = ("demote", "terminateInvocation")  # not keywords without their extensions
 
 
@@ -76,27 +75,20 @@ def _condition(unit: Unit, node: s.Expression | s.Declaration) -> Expr:
 
 
 def _if(unit: Unit, node: s.If) -> None:
-    builder = unit.builder
     chain = [node]
     while isinstance(chain[-1].otherwise, s.If):
         chain.append(chain[-1].otherwise)
-    end = Label("chain") if len(chain) > _LONGEST_NESTED_CHAIN else None
-    body = builder.emit(Block(end, [])).body if end else builder.body
     frame, was_skipped = unit.frame, unit.frame.is_skipped
-    for link in chain:
-        with builder.into(body):
+    with choices.chain(unit.builder, len(chain)) as arm:
+        for link in chain:
             test = _condition(unit, link.condition)
             unit.at(link.span)
             is_past, known = frame.is_skipped, test.value if isinstance(test, Const) else None
-            with builder.when(test) as branch:
+            with arm(test):
                 frame.is_skipped = is_past or known is False
                 _scoped(unit, link.then)
-                frame.is_skipped = is_past or known is True
-                if end:
-                    builder.emit(Break(end, span=branch.span))
-        body = body if end else branch.otherwise
-    if last := chain[-1].otherwise:
-        with builder.into(body):
+            frame.is_skipped = is_past or known is True
+        if last := chain[-1].otherwise:
             _scoped(unit, last)
     frame.is_skipped = was_skipped
 

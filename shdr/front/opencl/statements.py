@@ -17,11 +17,9 @@ from shdr.front.opencl.scope import Scope
 from shdr.front.opencl.types import is_integer
 from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Return, Statement
 from shdr.ir.types import BOOL
-from shdr.lower import jumps
+from shdr.lower import choices, jumps
 from shdr.lower.types import VOID
 from shdr.lower.values import NOTHING, Operand, Value
-
-_LONGEST_NESTED_CHAIN = 8  # of `else if`; a longer one is laid out flat
 
 
 def execute(cx: Context, node: Node) -> None:
@@ -60,18 +58,10 @@ def _if(cx: Context, node: Node) -> None:
     chain = [node]
     while isinstance(chain[-1].iffalse, c_ast.If):
         chain.append(chain[-1].iffalse)
-    if len(chain) <= _LONGEST_NESTED_CHAIN:
-        with cx.when(_condition(cx, node.cond)) as branch:
-            execute(cx, node.iftrue)
-        with cx.into(branch.otherwise):
-            _execute_if_any(cx, node.iffalse)
-        return
-    label = Label()
-    with cx.into(cx.emit(Block(label, [])).body):
+    with choices.chain(cx, len(chain)) as arm:
         for link in chain:
-            with cx.at(link.coord), cx.when(_condition(cx, link.cond)):
+            with cx.at(link.coord), arm(_condition(cx, link.cond)):
                 execute(cx, link.iftrue)
-                cx.emit(Break(label))
         _execute_if_any(cx, chain[-1].iffalse)
 
 

@@ -19,8 +19,6 @@ from shdr.lower.values import Access, Operand, Value, Zeros, scalar_value
 if TYPE_CHECKING:
     from shdr.front.wgsl.lowering.module import ModuleLowering
 
-_LONGEST_NESTED_CHAIN = 8  # a longer chain of `else if` is made flat
-
 
 class BodyLowering:
     """Builds one function's body.
@@ -89,19 +87,12 @@ class BodyLowering:
         return self.operand(node).read(self.builder)[0]
 
     def _if(self, node: t.If) -> None:
-        builder = self.builder
-        end = n.Label("chain") if len(node.arms) > _LONGEST_NESTED_CHAIN else None
-        body = builder.emit(n.Block(end, [])).body if end else builder.body
-        for arm in node.arms:
-            with builder.into(body):
-                test = self._scalar(arm.condition)
-                builder.span = arm.span
-                with builder.when(test) as branch:
-                    self.statements(arm.body)
-                    if end:
-                        builder.emit(n.Break(end, span=arm.span))
-            body = body if end else branch.otherwise
-        with builder.into(body):
+        with choices.chain(self.builder, len(node.arms)) as arm:
+            for link in node.arms:
+                test = self._scalar(link.condition)
+                self.builder.span = link.span
+                with arm(test):
+                    self.statements(link.body)
             self.statements(node.otherwise)
 
     def _switch(self, node: t.Switch) -> None:
