@@ -1,3 +1,4 @@
+import importlib.metadata
 import subprocess
 import sys
 from pathlib import Path
@@ -132,7 +133,9 @@ def test_pytest_collects_the_same_files_and_no_others(write, recorded):
     write("scale.test.toml", DESCRIPTION.replace("[1, 2, 3]", "[1, 2, 4]"))
     write("other.test.toml", "this is [not for shdr")
     write("tool.toml", "shdr = 1")
-    out = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True).stdout
+    installed = importlib.metadata.entry_points(group="pytest11", name="shdr")
+    command = [sys.executable, "-m", "pytest", "-q", *([] if installed else ["-p", "shdr.testing.plugin"])]
+    out = subprocess.run(command, capture_output=True, text=True).stdout
     assert "FAILED scale.test.toml::double" in out
     assert "y: 1 of 3 values differ" in out
     assert "1 failed, 1 passed" in out

@@ -149,7 +149,7 @@ def test_an_opencl_entry_with_scalars_and_local_memory(run, write):
         ("scale.comp --size 1", 1, "'In.x' (float32[]), which was not given; use --buffer"),
         ("scale.comp --buffer x=1 --buffer y=1,2 --offset 1", 2, "needs --size"),
         ("scale.comp --buffer x=1 --uniform gian=1", 1, "did you mean 'gain'?"),
-        ("scale.comp --buffer x=absent.npy", 1, "absent.npy: No such file"),
+        ("scale.comp --buffer x=absent.npy", 1, "x: absent.npy: "),
         ("scale.comp --buffer x=1 --out y=y.xyz", 1, "cannot tell the format"),
         ("scale.comp --buffer x=1 --out gain=g.npy", 1, "'gain' is a uniform"),
         ("scale.comp --buffer x=1,two", 1, "'two' is not a number"),

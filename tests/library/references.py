@@ -63,7 +63,8 @@ def _rootn(x, n):
 
 def _remainder(x, y):
     left, size = np.fmod(abs(x), 2 * abs(y)), abs(y)
-    left = np.where(left > 0.5 * size, np.where(left - size >= 0.5 * size, left - 2 * size, left - size), left)
+    once = left - size  # nothing is halved, which would underflow where long double is no wider than double
+    left = np.where(left > -once, np.where(once >= size - once, once - size, once), left)
     return left * np.copysign(1, x)
 
 

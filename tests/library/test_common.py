@@ -1,9 +1,17 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from library.harness import FLOATS, INTEGERS, Near, check, glsl_type, mixed
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, about the awkward values
 SHAPE = (32, 2)
+
+
+@np.vectorize
+def fused(x, y, z):
+    """In fractions, since long double is only a double on some systems."""
+    return float(Fraction(float(x)) * Fraction(float(y)) + Fraction(float(z)))
 
 
 def on_any_number(x, y, z, chosen):
@@ -93,7 +101,7 @@ def test_blends(build, dtype):
         "mix(x, y, step(x, y))": y,
         "smoothstep(x, y, a + a)": smoothstep(wide_x, wide_y),
         "smoothstep(x.x, y.x, a + a)": smoothstep(wide_x[:, :1], wide_y[:, :1]),
-        "fma(x, y, a)": Near(wide_x * wide_y + wide_a, dtype, 0.51, scale=0.25),
+        "fma(x, y, a)": Near(np.longdouble(fused(x, y, a)), dtype, 0.51, scale=0.25),
     }
     check(build, expected, x=x, y=y, a=a)
 

@@ -1,4 +1,5 @@
 import io
+import os
 import pdb
 import sys
 import traceback
@@ -49,7 +50,7 @@ def test_pdb_stops_on_a_shader_line_and_shows_its_variables(tmp_path):
         debugger.runcall(step)
     finally:
         sys.settrace(tracer)
-    assert f"{path}(11)main()\n-> data[ME] = total;" in output.getvalue()
+    assert f"{os.path.normcase(path)}(11)main()\n-> data[ME] = total;" in output.getvalue()
     assert "(12, 4, [0, 6, 0, 0])" in output.getvalue()
 
 

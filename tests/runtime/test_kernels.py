@@ -136,13 +136,14 @@ def test_the_interface():
 
 
 def test_a_kernel_describes_itself_in_plain_text(tmp_path):
-    path = tmp_path / "<img src=x>&.comp"
+    path = tmp_path / ("&lt;img.comp" if sys.platform == "win32" else "<img src=x>&lt;.comp")
     path.write_text(FILL)
     kernel = shdr.load(path)
     assert "Data{data}" in repr(kernel)
     assert "set 1, binding 2  written" in pydoc.render_doc(kernel)
     assert "int data[]" in kernel._repr_html_()
     assert "<img" not in kernel._repr_html_()
+    assert "&amp;lt;" in kernel._repr_html_()
     assert shdr.Kernel.__doc__.startswith("A loaded shader")
 
 

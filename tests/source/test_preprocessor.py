@@ -201,4 +201,4 @@ def test_includes_once_read_need_no_files(project, tmp_path):
 
 def test_a_misspelt_include_gets_a_suggestion(tmp_path):
     (tmp_path / "noise.glsl").write_text("")
-    assert refusal('#include "Noise.glsl"', include_dirs=(str(tmp_path),)).hint == "did you mean 'noise.glsl'?"
+    assert refusal('#include "noize.glsl"', include_dirs=(str(tmp_path),)).hint == "did you mean 'noise.glsl'?"
