@@ -25,7 +25,7 @@ SUFFIXES: dict[str, Language] = {
     ".slang": "slang",
 }
 ALL_SUFFIXES = tuple(dict.fromkeys((*loading.SUFFIXES, *SUFFIXES)))
-_ALWAYS_WHOLE = (".comp", ".frag", ".cl", ".spv")
+_ALWAYS_WHOLE = (".comp", ".frag", ".cl")
 _SECTION_SIGN = r"#\[fragment\]|#[ \t]*(el)?if.*\bFRAGMENT\b"
 _ENTRY_SIGN = (
     r'(?i)@(compute|fragment)\b|\[\s*numthreads\s*\(|\[\s*shader\s*\(\s*"(compute|fragment|pixel)|:\s*SV_Target'
@@ -98,6 +98,8 @@ def _embeds_wgsl(file: SourceFile) -> bool:
 
 def is_whole_shader(path: str) -> bool:
     """Whether a search of a folder takes this file. Most suffixes also name parts that are only included."""
+    if _suffix(path) == ".spv":  # which by custom follows the suffix of its source
+        return _suffix(path[:-4])[1:] not in loading.OTHER_STAGES
     if (suffix := _suffix(path)) in _ALWAYS_WHOLE or suffix not in ALL_SUFFIXES:
         return suffix in _ALWAYS_WHOLE
     try:

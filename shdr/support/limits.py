@@ -13,6 +13,7 @@ SOURCE_BYTES = 4 << 20  # of one file
 SOURCE_LINES = 200_000  # of one file
 SPIRV_BYTES = 16 << 20  # of one module
 SPIRV_IDS = 0x3FFFFF  # its id bound: the least that the specification lets a reader insist on
+SPIRV_SCALARS = 2_000_000  # that the instructions of one entry point make or copy
 SPIRV_NESTING = 1023  # selections and loops inside one another, as in the specification
 INCLUDE_DEPTH = 64
 INCLUDES = 10_000  # `#include` directives followed

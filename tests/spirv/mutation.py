@@ -76,7 +76,7 @@ def mutant(module, rng):
 def loads(module, compiles=False):
     """Goes as far as it can without arguments."""
     try:
-        kernel = shdr.compile(module, check=True)
+        kernel = shdr.compile(module, check=compiles)
         assert repr(kernel) and kernel.interface is not None and kernel.runner.binder
         if compiles:
             listing(kernel.program, typical_variant(kernel.program, 32), "asm")
@@ -91,7 +91,7 @@ def main():
     parser.add_argument("modules", type=Path, nargs="+")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--compile", action="store_true", help="also make machine code of those that load")
+    parser.add_argument("--compile", action="store_true", help="also instrument and compile those that load")
     parser.add_argument("--save", type=Path, help="a folder for one mutant of each kind of failure")
     arguments = parser.parse_args()
     modules, rng = [path.read_bytes() for path in arguments.modules], random.Random(arguments.seed)

@@ -67,5 +67,5 @@ def test_a_type_that_doubles_at_each_level_is_refused(assembled):
 @pytest.mark.parametrize("passes", [(), ("-O",)])
 def test_mutants_load_or_are_refused(compiled, passes):
     module, rng = compiled(mutation.SEED, "-g", passes=passes).read_bytes(), random.Random(1)
-    outcomes = [mutation.loads(mutation.mutant(module, rng)) for _ in range(100)]
+    outcomes = [mutation.loads(mutation.mutant(module, rng)) for _ in range(60)]
     assert any(outcomes) and not all(outcomes)

@@ -36,11 +36,14 @@ def test_resources_go_by_their_names_with_direct3d_layouts(build):
     kernel[1](**rig, bodies=bodies, bytes=np.float32([1, 6]), seen=seen, queue=queue, lift=4)
     assert seen.tolist() == [[1, 2, 3, 4], [5, 6, 0x3F80, 9]]
     assert (queue["elements"].tolist(), queue["counter"].tolist()) == ([0, 7], [2])
+    with pytest.raises(shdr.BindingError, match=r"^'seen' \(float32x4\[\] in RWStructuredBuffer<float4> seen\)"):
+        kernel[1](seen=seen.astype(np.int32))
     assert list(kernel.interface)[:4] == ["Rig", "bodies", "bytes", "seen"]
 
 
-def test_integers_that_slang_treats_as_floats_or_as_signed():
-    source = f"RWBuffer<uint> data; {ONE} main() {{ data[0] = abs(data[0]); data[1] = mad(data[1], 3, data[1]); }}"
+def test_hlsl_that_slang_alone_refuses_or_gets_wrong():
+    source = f"""RWBuffer<unsigned int> data; {ONE} main() {{
+        [branch] switch (data[1]) {{ case 5: data[0] = abs(data[0]); data[1] = mad(data[1], 3, data[1]); }} }}"""
     shdr.compile(source, engine="python")[1](data := np.uint32([2**32 - 1, 5]))
     assert data.tolist() == [2**32 - 1, 20]
 

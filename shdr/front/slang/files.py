@@ -12,12 +12,20 @@ from shdr.front.text.settings import Settings
 from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
 
+# Common HLSL that Slang refuses: an old name of `uint`, and hints on a `switch`.
+_REFUSED = re.compile(r"\b(unsigned[ \t]+int)\b|\[(?:branch|flatten|forcecase|call)\](?=\s*switch\b)")
+
+
+def _respelled(found: re.Match[str]) -> str:
+    """As long as what it replaces, so that columns stay as they are."""
+    return ("uint" if found[1] else "").ljust(len(found[0]))
+
 
 class Files:
     """Those of one source, by their normalised paths."""
 
-    def __init__(self, main: SourceFile, settings: Settings) -> None:
-        self._main, self._settings = main, settings
+    def __init__(self, main: SourceFile, settings: Settings, *, is_hlsl: bool) -> None:
+        self._main, self._settings, self._is_hlsl = main, settings, is_hlsl
         self._path = os.path.normpath(main.name)
         self._preludes = {os.path.abspath(each.name): each for each in preludes(settings)}
         self._known = {self._path: main, **self._preludes}
@@ -37,7 +45,8 @@ class Files:
         if path not in self._known:
             self._settings.absent.add(path)
             return None
-        return self._known[path].text
+        text = self._known[path].text
+        return _REFUSED.sub(_respelled, text) if self._is_hlsl else text
 
     def mention(self, word: str) -> bool:
         return any(re.search(rf"\b{re.escape(word)}\b", each.text) for each in self._known.values())

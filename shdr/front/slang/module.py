@@ -34,7 +34,7 @@ class SlangModule(Module):
 
     def __init__(self, file: SourceFile, settings: Settings, stage: Stage | None, language: Language) -> None:
         self.language, self._file, self._settings, self._stage = language, file, settings, stage
-        self._start, self._files = Span(file, 1, 1), Files(file, settings)
+        self._start, self._files = Span(file, 1, 1), Files(file, settings, is_hlsl=language == "hlsl")
         self._whole: SpirvModule | None = None
         self._find_entry_points()
 

@@ -86,8 +86,7 @@ class SpirvModule(Module):
 
     def _span(self, entry: Entry) -> Span:
         function = self._sections.functions.get(entry.function)
-        lines = (each.line for each in (function.header, *function.instructions())) if function else ()
-        return next(filter(None, lines), None) or self._sections.span(entry.instruction)
+        return (function and function.line) or self._sections.span(entry.instruction)
 
     def program(self, entry: str | None = None) -> Program:
         start, entries = Span(self._sections.listing, 1, 1), self._sections.entries

@@ -23,6 +23,7 @@ from shdr.lower.functions import Routine
 from shdr.lower.lowering import Lowering
 from shdr.lower.types import VOID, BFloat, Numeric, Type, numeric, part_names
 from shdr.lower.values import Access, Operand, Value, Variables
+from shdr.support import limits
 from shdr.support.span import Span
 
 Result = Operand | Sequence[Expr] | None
@@ -57,7 +58,9 @@ class Translator(Lowering):
         self.home: Span | None = None  # the current function's span; None if its lines are to count as its caller's
         self.clock: Var | None = None
         self.exchanged: dict[Builtin, tuple[Var, ...]] = {}
+        self.call_depth = 0
         self._handlers = handlers
+        self._scalars = 0
 
     @contextmanager
     def reading(self, instruction: Instruction) -> Iterator[None]:
@@ -121,6 +124,9 @@ class Translator(Lowering):
     def fitted(self, result: Value | Sequence[Expr], type: Type) -> Value:
         """Scalars as a value of a type. Instructions, not types, decide signedness, so that may differ."""
         parts = result.parts if isinstance(result, Value) else result
+        self._scalars += len(parts)
+        if self._scalars > limits.SPIRV_SCALARS:
+            raise Unsupported(f"entry points that make or copy over {limits.SPIRV_SCALARS:,} scalars")
         if isinstance(component(type), BFloat) and all(part.type.is_float for part in parts):
             parts = [convert_component(self.builder, part, numeric(part.type), BFloat()) for part in parts]
         if len(parts) != type.count or any(

@@ -23,7 +23,7 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "opencl": ("cl", "ocl", "clh"),
 }
 SUFFIXES = (".glsl", *(f".{suffix}" for suffixes in _SUFFIXES.values() for suffix in suffixes))
-_OTHER_STAGES = {
+OTHER_STAGES = {
     "vert": "vertex",
     "vsh": "vertex",
     "geom": "geometry",
@@ -69,7 +69,7 @@ def includes_shdr_header(path: str | os.PathLike[str]) -> bool:
 def holds_an_entry_point(file: SourceFile) -> bool:
     """Whether a file is a compute or fragment shader or a kernel, rather than another stage or a part of a shader."""
     text = without_comments(file.text)
-    other_stage = not _OTHER_STAGES.keys().isdisjoint(os.path.basename(file.name).lower().split(".")[1:])
+    other_stage = not OTHER_STAGES.keys().isdisjoint(os.path.basename(file.name).lower().split(".")[1:])
     return not other_stage and entry_point_in(file) is not None and _kind_of(text) is not None
 
 
@@ -85,8 +85,8 @@ def identify(file: SourceFile, settings: Settings, kind: Kind | None, is_glsl: b
     suffixes = os.path.basename(file.name).lower().split(".")[1:]
     suffix = next((each for each in reversed(suffixes) if each != "glsl"), "")
     by_suffix = next((each for each, known in _SUFFIXES.items() if suffix in known), None)
-    if kind is None and suffix in _OTHER_STAGES:
-        raise _unsupported(file, _OTHER_STAGES[suffix])
+    if kind is None and suffix in OTHER_STAGES:
+        raise _unsupported(file, OTHER_STAGES[suffix])
     if by_suffix is None and suffixes[-1:] != ["glsl"]:
         file = replace(file, embedded=embedded_shader(file, settings.entry, [kind] if kind else []))
     text = file.embedded.text if file.embedded else file.text

@@ -32,7 +32,7 @@ class Binder:
         self.program, self.layout, self.names, self.usage = program, layout, names, usage
         self.unset_is_zero = unset_is_zero
         self._keywords: dict[str, Slot] = {}
-        self._slots: dict[tuple[Port, str], Slot] = {}
+        self._slots: dict[tuple[Port, str, tuple[int, ...]], Slot] = {}
         self._positions: dict[int, list[Slot]] = {}
         self.fragment = _fragment_pass(program, layout, usage)
         self._needs = Needs(
@@ -55,7 +55,7 @@ class Binder:
         return self._shared.any_view(target.port) if self.names.is_place(keyword) else self.slot_at(target)
 
     def slot_at(self, target: Target) -> Slot:
-        key = (target.port, target.name)  # a slot for each spelling, so that messages use the caller's
+        key = (target.port, target.name, target.path)  # a slot for each spelling, so that messages use the caller's
         if key not in self._slots:
             self._slots[key] = slot_for(self, target)
         return self._slots[key]

@@ -46,6 +46,13 @@ class Target:
         strides = (math.prod(self.port.array[axis + 1 :]) for axis in range(len(self.indices)))
         return sum(index * stride for index, stride in zip(self.indices, strides, strict=True))
 
+    @property
+    def _wraps_array(self) -> bool:
+        """Whether it is the block around a buffer that its source declares as a bare array, and so has its name."""
+        fields = self.shape.fields if isinstance(self.shape, Struct) and self.whole and not self.several else ()
+        own = self.port.name.rpartition(".")[2]
+        return len(fields) == 1 and fields[0].name == own and isinstance(fields[0].shape, Array)
+
     def member(self, name: str) -> Target:
         shape = self.shape
         if self.several:
@@ -55,12 +62,14 @@ class Target:
         fields = shape.fields if isinstance(shape, Struct) else ()
         for index, field in enumerate(fields):
             if field.name == name:
-                return self._part(f".{name}", field.shape, index, field.offset)
+                return self._part("" if self._wraps_array else f".{name}", field.shape, index, field.offset)
         names = [field.name for field in fields]
         hint = did_you_mean(name, names) or (f"it has {', '.join(names)}" if names else "it has no members")
         raise BindingError(f"'{self.name}' has no member '{name}'; {hint}")
 
     def element(self, index: int) -> Target:
+        if self._wraps_array:
+            return self.member(self.port.name.rpartition(".")[2]).element(index)
         if self.several:
             length: int | None = self.port.array[len(self.indices)]
             found = replace(self, name=f"{self.name}[{index}]", indices=(*self.indices, index))

@@ -44,12 +44,13 @@ def routine(t: Translator, id: int) -> Routine:
             raise Invalid(f"%{id} is not a function")
         if not t.sections.functions[id].blocks:
             raise Unsupported("functions that another module defines; link the two with spirv-link")
-        if list(t.routines.values()).count(None) > limits.CALL_DEPTH:
+        if t.call_depth > limits.CALL_DEPTH:
             raise Unsupported(f"calls nested over {limits.CALL_DEPTH:,} deep")
         t.routines[id] = None
-        outer = t.locals, t.home, t.builder.span
+        outer = t.locals, t.home, t.builder.span, t.call_depth
+        t.call_depth += 1
         t.routines[id] = _translated(t, t.sections.functions[id])
-        t.locals, t.home, t.builder.span = outer
+        t.locals, t.home, t.builder.span, t.call_depth = outer
     if (found := t.routines[id]) is None:
         raise Invalid("a function calls itself")
     return found
@@ -75,9 +76,8 @@ def _translated(t: Translator, function: Definition) -> Routine:
 
 def _home(t: Translator, function: Definition) -> Span | None:
     """Where other functions have lines, one with none is the compiler's own, and counts as a built-in."""
-    own = next(filter(None, (each.line for each in (function.header, *function.instructions()))), None)
     is_built_in = t.sections.debug.has_lines and function.header.result != t.entry.function
-    return own or (None if is_built_in else t.sections.span(function.header))
+    return function.line or (None if is_built_in else t.sections.span(function.header))
 
 
 def _parameter(t: Translator, parameter: Instruction, span: Span) -> Parameter:

@@ -27,6 +27,8 @@ def joins(blocks: Mapping[int, BasicBlock], targets: Mapping[int, Sequence[int]]
         for target in (each for each in edges[label] if rank[each] > rank[label]):
             one, other = label, dominator.get(target, label)
             found.update([target] * (target in dominator))
+            if target in (blocks[other].merge, blocks[other].continuing):
+                one = other  # spares a long walk from each of many `break`s
             while one != other:
                 one, other = (dominator[one], other) if rank[one] > rank[other] else (one, dominator[other])
             dominator[target] = one

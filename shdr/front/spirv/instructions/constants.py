@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from shdr.front.spirv.reading import binary
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported
@@ -26,6 +26,7 @@ class Specialization:
     values: Mapping[int, Number]
     names: Mapping[int, str]
     ids: Mapping[str, int]
+    listed: set[int] = field(default_factory=set)  # the ids that the program has a `Constant` for
 
     @classmethod
     def of(cls, t: Translator, settings: Settings, size_constants: Sequence[int]) -> Specialization:
@@ -94,7 +95,8 @@ def _specialized(t: Translator, instruction: Instruction, default: Const, specia
     if isinstance(t.types[instruction.type], BFloat) and id in specialization.values:
         raise Unsupported("specializing a bfloat16")
     value = resources.fitted(name, default.type, specialization.values.get(id, default.value))
-    if all(each.id != id for each in t.constants):
+    if id not in specialization.listed:
+        specialization.listed.add(id)
         t.constants.append(Constant(name, id, value.type, value.value))
     return value
 

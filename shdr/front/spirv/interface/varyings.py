@@ -21,6 +21,7 @@ from shdr.lower import layouts, stages
 from shdr.lower.storage import Stored
 from shdr.lower.types import ArrayType, Numeric, StructType, Type, child_count, child_type, innermost, lengths, numeric
 from shdr.lower.values import Access, Computed, Group, Operand, Parts, Variables
+from shdr.support import limits
 
 Direction = Literal["input", "output"]
 
@@ -111,6 +112,8 @@ class Varyings:
             raise Invalid(f"a {t.stage} shader cannot have an {direction} of type {type}")
         if is_colour and (isinstance(shape, Matrix) or shape.scalar.bits == 64):
             raise Invalid(f"a fragment output cannot be of type {type}")
+        if len(self._varyings) >= limits.RESOURCES:
+            raise Unsupported(f"over {limits.RESOURCES:,} inputs and outputs")
         if not name:
             name = (
                 f"SV_Target{location or ''}" if is_colour and t.language != "spirv" else f"{direction}{location or 0}"

@@ -151,11 +151,6 @@ def error(span: Span, instruction: Instruction, problem: Invalid) -> CompileErro
     return CompileError(span, problem.form.format(instruction=instruction.title, problem=problem))
 
 
-def generator(binary: bytes) -> int:
-    """Khronos's number for the tool that wrote a module, which `decode` has accepted."""
-    return struct.unpack_from(f"{_BYTE_ORDERS[binary[:4]]}I", binary, 8)[0] >> 16
-
-
 def decode(listing: Listing) -> Iterator[Instruction]:
     words = _words(listing)
     forms, bound, at, number = _tables()["Op"], words[3], _HEADER_WORDS, _FIRST_LINE

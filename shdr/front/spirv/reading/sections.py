@@ -59,6 +59,7 @@ class Definition:
     header: Instruction
     parameters: list[Instruction] = field(default_factory=list)
     blocks: dict[int, BasicBlock] = field(default_factory=dict)
+    line: Span | None = None  # its first in the source
 
     def instructions(self) -> list[Instruction]:
         return [each for block in self.blocks.values() for each in (*block.phis, *block.body)]
@@ -110,9 +111,10 @@ class Sections:
             return
         instruction.line = self.debug.line
         if self._function:
+            self._function.line = self._function.line or instruction.line
             self._add_to_function(self._function, instruction)
         elif instruction.name == "Function":
-            self._function = self.functions[instruction.result] = Definition(instruction)
+            self._function = self.functions[instruction.result] = Definition(instruction, line=instruction.line)
         else:
             self._add_to_module(instruction)
 
