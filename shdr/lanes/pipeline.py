@@ -156,7 +156,7 @@ LOWERING = (
     Pass("dead_clears", lambda r: remove_dead_clears(r.root), ("clear_private",), optional=True),
     Pass("cost", _estimate_cost, ("uniformity", "clear_private")),
     Pass("polls", lambda r: insert_polls(r.root, r.g.width, r.program.costs), ("cost",)),
-    Pass("hoist_loads", lambda r: hoist_invariant_loads(r.root, r.variant.no_alias), optional=True),
+    Pass("hoist_loads", lambda r: hoist_invariant_loads(r.g, r.root, r.variant.no_alias), optional=True),
     Pass(
         "coalesce",
         lambda r: coalesce(r.g, r.root, r.variant.no_alias),

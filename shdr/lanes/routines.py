@@ -10,7 +10,7 @@ from shdr.lanes.analysis import estimates
 from shdr.lanes.build.flatten import Flattener
 from shdr.lanes.build.gang import Gang
 from shdr.lanes.build.storage import Scratch, Storage
-from shdr.lanes.ir.flow import Join, Loop, Steps
+from shdr.lanes.ir.flow import Join, Loop, Steps, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.prefetching import Prefetcher
@@ -43,6 +43,12 @@ class GangProgram:
     @property
     def is_hot(self) -> bool:
         return is_hot(self.variant) and not self.is_quick
+
+    @property
+    def has_crowded_loop(self) -> bool:
+        """Whether a loop carries more values than there are registers, as a register-tiled product does."""
+        loops = [step for routine in self.routines.values() for step in walk([routine.root]) if isinstance(step, Loop)]
+        return any(sum(result.varies for result in loop.results) > self.vectors.registers for loop in loops)
 
     @property
     def gangs(self) -> int:

@@ -80,6 +80,8 @@ LARGE_PROGRAM = 2000  # a program of this size has work enough to overlap, and w
 PARTIAL_UNROLL_BUDGET = 480  # the size of a loop's body, once repeated
 UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
 FEARED_TRIPS, FEARED_INNER_TRIPS = 256, 4  # the same, where guessing too few costs more than guessing too many
+MOST_SPILLED = 2  # times as many live values as registers, beyond which a wider gang only spills more
+LONG_CHAIN = 14  # operations in a trip that each wait for the one before
 REDUCTION_BUDGET = 400  # the size of a summing loop, times the registers in the gang
 FEWEST_ITEMS = 16  # to share among the threads
 
@@ -110,6 +112,7 @@ MOST_PROMOTED = 32  # scalars of memory that one loop keeps in variables
 SPILL = 2  # what an operation costs more if its result lives in memory
 VARYING_LOAD = 2  # for each scalar
 SPARE_REGISTERS = 3  # for operands, beside the results that a loop keeps
+MOST_REPEATED = 1.05  # the arithmetic of all turns, against that of one loop
 SHORTEST_FISSION = 4  # operations for each result
 MOST_COPIES = 4  # of a value that several branches compute
 FEWEST_FISSION_LOADS = 8

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import llvmlite.binding as llvm
 
 from shdr.engines.numba.codegen import huge
 from shdr.engines.numba.codegen.translator import translate
+from shdr.engines.numba.locking import llvm_lock
 from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import Target, host
 from shdr.ir.frame import Variant
@@ -49,9 +51,23 @@ def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     return module
 
 
-def _passes_for(tree: ast.Module) -> AbstractContextManager[None]:
-    """Values are already scheduled. LLVM would sink them past the bounds tests, and keep their operands alive."""
-    return huge.without_passes(("machine-sink", *(huge.SLOW_PASSES if huge.is_huge(tree) else ())))
+@contextmanager
+def _passes_for(tree: ast.Module, program: GangProgram) -> Iterator[None]:
+    """Skips the passes of LLVM that do harm. Its options belong to the whole process, so they are put back."""
+    # Values are already scheduled. LLVM would sink them past the bounds tests, and keep their operands alive.
+    options = {"disable-machine-sink": True}
+    if huge.is_huge(tree):  # these make long-lived values of constants
+        options |= {"disable-machine-licm": True, "disable-machine-cse": True}
+    if program.has_crowded_loop:  # its scheduler spills twice as much as the order of the source
+        options |= {"enable-misched": False}
+    with llvm_lock():
+        try:
+            for name, value in options.items():
+                llvm.set_option("shdr", f"-{name}={value:d}")
+            yield
+        finally:
+            for name, value in options.items():
+                llvm.set_option("shdr", f"-{name}={not value:d}")
 
 
 @limits.without_collection()
@@ -62,7 +78,7 @@ def compile_variant(
     lowered = _lowered(program, variant, target, quick=quick)
     tree = gang_module(lowered)
     text = translate(tree, target, lowered)
-    with target.machine(0 if quick else 2) as machine, _optimised(text, machine) as module, _passes_for(tree):
+    with target.machine(0 if quick else 2) as machine, _optimised(text, machine) as module, _passes_for(tree, lowered):
         code = machine.emit_object(module)
     guess = lowered.guess() if quick else None
     return MachineCode(code, lowered.gang.tile(variant), lowered.scratch.size, lowered.cost, guess)
@@ -89,7 +105,7 @@ def listing(program: Program, variant: Variant, stage: Literal["lanes", "gang", 
     if stage == "gang":
         return ast.unparse(tree) + "\n"
     text = translate(tree, host(), lowered)
-    with host().machine() as machine, _optimised(text, machine) as module, _passes_for(tree):
+    with host().machine() as machine, _optimised(text, machine) as module, _passes_for(tree, lowered):
         return str(module) if stage == "llvm" else str(machine.emit_assembly(module))
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
+from itertools import accumulate
 
 from shdr.ir.ops import Op
 from shdr.lanes import tuning
@@ -102,11 +104,30 @@ def size(nest: Nest) -> int:
     return sum(map(weight, inside)) + ACCESS_WEIGHT * sum(isinstance(step, Access) for step in walk([nest]))
 
 
-def longest_chain(root: Join) -> int:
+def most_live(root: Join) -> int:
+    """About how many varying values are needed at once."""
+    values = values_in(root)
+    last_use = {arg: at for at, value in enumerate(values) for arg in value.args}
+    ends = Counter(last_use.get(value, at) for at, value in enumerate(values) if value.varies and value.born)
+    changes = [(value.varies and value.born > 0) - ends[at] for at, value in enumerate(values)]
+    return max(accumulate(changes), default=0)
+
+
+def kept_through(loop: Loop) -> int:
+    """The varying values that a loop carries, or takes from outside."""
+    inside = [value for value in values_in(loop) if value.born >= loop.id]
+    taken = {arg for value in inside if value.type.is_float for arg in value.args if arg.born < loop.id}
+    loads = [step for step in walk(loop.body) if isinstance(step, Access)]
+    taken |= {r for load in loads if all(part.born < loop.id for part in load.operands()) for r in load.results}
+    return sum(value.varies for value in (*taken, *loop.results))
+
+
+def longest_chain(root: Nest) -> int:
     """The most operations that each wait for the one before."""
     depths: dict[Value, int] = {}
     for value in values_in(root):
-        depths[value] = value.varies + max([depths[arg] for arg in value.args], default=0)
+        is_inside = value.varies and (not isinstance(root, Loop) or value.born >= root.id)
+        depths[value] = is_inside + max([depths[arg] for arg in value.args], default=0)
     return max(depths.values(), default=0)
 
 

@@ -110,8 +110,20 @@ class _Study:
             or any(map(self._crowds_the_cache, self.loops))
         ):
             return 1
+        if estimates.most_live(self.root) > tuning.MOST_SPILLED * vectors.registers:
+            return 1
+        if (loop := self._hottest_loop()) and not tested and self._waits_for_itself(loop, vectors):
+            return 4
         is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
         return 4 if is_serial and 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early else 2
+
+    def _waits_for_itself(self, loop: Loop, vectors: Vectors) -> bool:
+        """Whether each trip is one long chain, as with `exp` or `pow`, which leaves the CPU little to overlap."""
+        size, chain = estimates.size(loop), estimates.longest_chain(loop)
+        has_room = 2 * estimates.kept_through(loop) < vectors.registers and 4 * size <= tuning.LARGE_PROGRAM // 2
+        tests = [step.condition for step in loop.body if isinstance(step, Guard)]
+        counts_alike = not any(value.varies and value.type.is_float for value in operands_first(tests))
+        return has_room and counts_alike and chain >= tuning.LONG_CHAIN and 5 * chain >= size
 
     def _hottest_loop(self) -> Loop | None:
         """The innermost loop that most of the time goes to, if there is one."""
@@ -176,6 +188,14 @@ class _Study:
 
     @cached_property
     def _parted_by_data(self) -> set[Join]:
+        guards = [
+            step for step in self.parent if isinstance(step, Guard) and step.condition in self._conditions_on_data
+        ]
+        return {step.target for guard in guards for step in walk(guard.body) if isinstance(step, Jump)}
+
+    @cached_property
+    def _conditions_on_data(self) -> set[Value]:
+        """Those that vary with what the lanes have loaded."""
         guards = [step for step in self.parent if isinstance(step, Guard) and step.condition.varies]
         loaded = {result for step in self.parent if isinstance(step, Access) for result in step.results}
         sources, found = incoming(self.root), set()
@@ -186,7 +206,7 @@ class _Study:
                     seen.add(value)
                     pending += sources.get(value, value.args)
             if not loaded.isdisjoint(seen):
-                found |= {step.target for step in walk(guard.body) if isinstance(step, Jump)}
+                found.add(guard.condition)
         return found
 
     def _is_static(self, access: Access) -> bool:

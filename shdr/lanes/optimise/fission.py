@@ -14,12 +14,15 @@ import copy
 from collections.abc import Iterator
 from itertools import groupby
 
+from shdr.ir.ops import Op
 from shdr.lanes import switches, tuning
 from shdr.lanes.analysis.effects import incoming
 from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Machine, MachineOp, Nest, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph, weight
 from shdr.lanes.ir.values import Value, operands_first
 from shdr.lanes.optimise.simplify import Substitution, renumber
+
+_Cone = set[Value | Step]
 
 
 def _is_load(step: Step) -> bool:
@@ -62,9 +65,9 @@ class _Stretch:
         used += [arg for value in values if value.born not in self.ids for arg in value.args]
         self.results = sorted({value for value in used if value.born in self.ids}, key=lambda value: value.number)
 
-    def cone(self, result: Value) -> set[Value | Step]:
+    def cone(self, result: Value) -> _Cone:
         """The values and the loads of the stretch that a result needs."""
-        found, pending = set[Value | Step](), [result]
+        found, pending = _Cone(), [result]
         while pending:
             value = pending.pop()
             if value not in found and value.born in self.ids:
@@ -75,13 +78,14 @@ class _Stretch:
         return found
 
 
-def _cost(cone: set[Value | Step]) -> int:
-    def one(part: Value | Step) -> int:
-        if isinstance(part, Value):
-            return weight(part) if part.varies else 0
-        return len(part.results) * (tuning.VARYING_LOAD if part.results[0].varies else 1)
+def _operations(cone: _Cone) -> int:
+    arithmetic = [part for part in cone if isinstance(part, Value) and part.op not in (Op.CONVERT, Op.BITCAST)]
+    return sum(weight(value) for value in arithmetic if value.varies)
 
-    return sum(map(one, cone))
+
+def _loading(cone: _Cone) -> int:
+    results = [result for part in cone if isinstance(part, Step) for result in part.results]
+    return sum(tuning.VARYING_LOAD if result.varies else 1 for result in results)
 
 
 def _turns(stretch: _Stretch, room: int) -> list[list[Value]] | None:
@@ -97,14 +101,18 @@ def _turns(stretch: _Stretch, room: int) -> list[list[Value]] | None:
             turn.append(result)
             loaded |= loads[result]
         turns.append(turn)
-    whole = set[Value | Step]().union(*cones.values())
-    repeated = sum(_cost(set[Value | Step]().union(*[cones[result] for result in turn])) for turn in turns) - _cost(
-        whole
-    )
-    operations = sum(isinstance(part, Value) and part.varies and weight(part) for part in whole)
-    is_long = isinstance(stretch.steps[0], Join) or operations >= tuning.SHORTEST_FISSION * len(cones)
-    spills = tuning.SPILL * operations * (1 - room / len(cones))
-    return turns if (is_long and repeated < spills) or switches.forced("fission") else None
+    return turns if switches.forced("fission") or _pays(stretch, [[cones[r] for r in turn] for turn in turns]) else None
+
+
+def _pays(stretch: _Stretch, turns: list[list[_Cone]]) -> bool:
+    """Only where the results are long sums that share loads and little else. Other code spills less than it seems."""
+    parts = [_Cone().union(*cones) for cones in turns]
+    whole, results = _Cone().union(*parts), sum(map(len, turns))
+    operations = _operations(whole)
+    is_long = isinstance(stretch.steps[0], Join) or operations >= tuning.SHORTEST_FISSION * results
+    are_apart = sum(map(_operations, parts)) <= tuning.MOST_REPEATED * operations
+    spills = tuning.SPILL * operations * (1 - len(turns[0]) / results)
+    return is_long and are_apart and sum(map(_loading, parts)) - _loading(whole) < spills
 
 
 def _copied(g: Graph, steps: Steps, new: Substitution, joins: dict[Join, Join]) -> Steps:

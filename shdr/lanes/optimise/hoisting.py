@@ -11,10 +11,12 @@ from __future__ import annotations
 
 from shdr.lanes.analysis.effects import Effects
 from shdr.lanes.ir.flow import Access, Clear, Join, Loop, Nest, Steps, rewrite, walk
+from shdr.lanes.ir.graph import Graph
+from shdr.lanes.optimise.simplify import renumber
 
 
-def hoist_invariant_loads(root: Join, no_alias: bool) -> None:
-    effects = Effects(root, no_alias)
+def hoist_invariant_loads(g: Graph, root: Join, no_alias: bool) -> None:
+    effects, hoisted = Effects(root, no_alias), Steps()
 
     def with_its_loads_first(loop: Loop) -> Steps:
         steps = list(walk(loop.body))
@@ -30,9 +32,12 @@ def hoist_invariant_loads(root: Join, no_alias: bool) -> None:
         constant = [load for load in loads if effects.is_constant(load.place.memory)]
         invariant = dict.fromkeys(loads if loads != constant and effects.is_isolated(loop) else constant)
         rewrite(loop, lambda step: [] if step in invariant else [step])
+        hoisted.extend(invariant)
         return [*invariant, loop]
 
     for nest in reversed([step for step in walk([root]) if isinstance(step, Nest)]):
         nest.body = [
             new for step in nest.body for new in (with_its_loads_first(step) if isinstance(step, Loop) else [step])
         ]
+    if hoisted:
+        renumber(g, root)

@@ -8,17 +8,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from contextlib import contextmanager
 
-import llvmlite.binding as llvm
-
-from shdr.engines.numba.locking import llvm_lock
 from shdr.lanes import switches
 
 MANY_BRANCHES = 1500
 FAR = 100  # branches between a name's first mention and its last; a variable's first is its declaration, at the top
-
-SLOW_PASSES = ("machine-licm", "machine-cse")  # they make long-lived values of constants
 
 
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -44,19 +38,3 @@ def long_lived_names(function: ast.FunctionDef) -> set[str]:
                 if isinstance(node, ast.Name) and branches - first_seen.setdefault(node.id, branches) > far:
                     names.add(node.id)
     return names
-
-
-@contextmanager
-def without_passes(names: tuple[str, ...]) -> Iterator[None]:
-    """LLVM's options belong to the whole process, so they are put back before anyone else can compile."""
-    with llvm_lock():
-        _disable(names, "true")
-        try:
-            yield
-        finally:
-            _disable(names, "false")
-
-
-def _disable(names: tuple[str, ...], value: str) -> None:
-    for name in names:
-        llvm.set_option("shdr", f"-disable-{name}={value}")
