@@ -1,4 +1,12 @@
-"""Finds how widely each value is the same, which joins diverge, and which nests wait for the workgroup."""
+"""Uniformity analysis: whether each value is the same in a launch, a workgroup or a gang, or varies between lanes.
+
+    join ^end -> %r             %c varies, so lanes arrive by different jumps: the join diverges,
+      if %c: jump ^end 1        and %r varies although both of its values are constants
+      jump ^end 2
+
+Everything starts as uniform as it can be, and is raised towards VARYING until nothing changes. The pass also sets
+`waits` on the nests that must run once for the whole workgroup, such as those around a barrier.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +38,8 @@ from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first, unifor
 
 
 class _Analysis:
+    """The fixed-point iteration, over `events`: all steps and values, each after its operands."""
+
     def __init__(self, root: Join, width: int) -> None:
         self.personal = Uniformity.VARYING if width > 1 else Uniformity.GANG
         self.parent = parents(root)
@@ -72,7 +82,7 @@ class _Analysis:
         for nest in self.crossings[jump]:
             if isinstance(nest, Guard):
                 control = max(control, nest.condition.uniformity)
-            elif isinstance(nest, Join):  # some may have skipped this jump, and be waiting there
+            elif isinstance(nest, Join):  # lanes that jumped to this inner join's end have skipped this jump
                 control = max(control, nest.control)
             elif join.waits and not nest.waits:  # each gang runs this loop by itself
                 control = Uniformity.VARYING
@@ -141,7 +151,8 @@ def _phases(nest: Nest) -> Iterator[list[Access]]:
 def _changing_reads(root: Join, no_alias: bool) -> Iterator[Access]:
     """The reads whose memory may be written between one gang's turn and the next one's.
 
-    The writer is a gang in the same phase; or for a buffer another workgroup, if atomics or fences order the two.
+    Two gangs may get different results from such a read, even at one address. The writer may be a gang in the same
+    phase or, if the program has atomics or fences and the memory is a buffer, another workgroup.
     """
     steps = list(walk([root]))
     if any(call_effect(step) is Effect.WRITES for step in steps):

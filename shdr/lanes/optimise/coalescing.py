@@ -3,8 +3,8 @@
     %x = load points[%i].x
     %y = load points[%i].y      ->      %x, %y = load points[%i]
 
-A lane's scalars then move together, and one transpose takes the place of a gather or a scatter for each. A load is
-harmless wherever it is made, so a merged one stands where the first did. A merged store stands where the last did.
+A lane's scalars then move together, and one transpose replaces a gather or a scatter for each. Loads cannot trap, so
+they move up to the first of their cluster. Stores move down to the last.
 """
 
 from __future__ import annotations
@@ -36,6 +36,8 @@ class _Member:
 
 @dataclass(eq=False, slots=True)
 class _Cluster:
+    """Loads, or stores, that will be merged. Loads may overlap or leave gaps; stores may do neither."""
+
     members: list[_Member] = field(default_factory=list)  # in program order
     passed: list[_Member] = field(default_factory=list)  # writes since it began, which a later read must not overlap
 
@@ -118,13 +120,13 @@ class _Finder:
         self.open: list[_Cluster] = []
 
     def _survives(self, cluster: _Cluster, member: _Member) -> bool:
-        """Whether an access that is no part of a cluster lets it go on. Two invocations' accesses have no order."""
+        """Whether a cluster's members may move past an access. Only conflicts within one invocation count."""
         mine, other = cluster.first.access, member.access
         if not (mine.values or other.values) or not may_overlap(mine.place.memory, other.place.memory, self.no_alias):
             return True
         if other.update or member.key != cluster.first.key:
             return False
-        if not mine.values:  # the write takes the earlier ones of its own cluster down with it
+        if not mine.values:  # the earlier stores of this store's cluster will move down to here too
             cluster.passed += self.clusters[other].members if other in self.clusters else [member]
         return not mine.values or not _any_meets(cluster.members, member)
 

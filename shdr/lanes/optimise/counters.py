@@ -2,7 +2,7 @@
 
     loop (%i = %lane)               loop (%count = 0)
       load data[%i]         ->        load data[%count + %lane]
-      next (%i + 256)                 next (%count + 256)
+      repeat %i + 256                 repeat %count + 256
 
 The address then keeps the lane pattern of the start, and becomes a vector load.
 """
@@ -24,7 +24,7 @@ def split_counters(g: Graph, root: Join) -> None:
         for position, (result, first, following) in enumerate(carried):
             if not (result.varies and result.type.is_integer):
                 continue
-            form = splitter.split(following)
+            form = splitter.split(following)  # it must be `result * 1 + a uniform step`
             if list(form.terms) == [result] and form.terms[result].equals(1) and not form.conditions:
                 counter, step = g.pinned(result.type, loop.id), g.convert(form.uniform, result.type)
                 counter.uniformity = max(counter.uniformity, step.uniformity)

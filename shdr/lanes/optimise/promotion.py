@@ -4,10 +4,11 @@
     join ^end                               join ^end -> (%last, %written)
       loop (%k = 0)                           loop (%k = 0, %sum = %first, %dirty = false)
         if %n <= %k: jump ^end       ->         if %n <= %k: jump ^end (%sum, %dirty)
-        %old = load out[%i]                     next (%k + 1, %sum + %k, true)
+        %old = load out[%i]                     repeat %k + 1, %sum + %k, true
         store out[%i], %old + %k            store out[%i], %last, where %written
+        repeat %k + 1
 
-Only the lanes that would have written do so, since another invocation may own the place otherwise.
+The final store is masked to the lanes that stored in the loop: in the others, another invocation may own the address.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ from shdr.lanes.optimise.coalescing import base_and_offset
 from shdr.lanes.optimise.simplify import renumber
 from shdr.support.span import Span
 
-_State = dict[Hashable, Value]  # of each cell; and for each set of stores, whether one has run
+_State = dict[Hashable, Value]  # a cell -> its current value; a cell's `stores` -> its dirty flag
 
 
 @dataclass(eq=False, slots=True)
@@ -70,8 +71,8 @@ class _Promotion:
     def __init__(self, g: Graph, launch: FrameValues, region: Join, cells: dict[Step, list[_Cell]]) -> None:
         self.g, self.launch, self.region, self.cells = g, launch, region, cells
         self.initial: _State = {}
-        self.kept: dict[_Cell, Value] = {}  # whether a store has any effect
-        self.carried: dict[Join, list[Hashable]] = {}
+        self.kept: dict[_Cell, Value] = {}  # false where the cell is out of bounds, so that stores to it are dropped
+        self.carried: dict[Join, list[Hashable]] = {}  # the keys of the state that a join gets as new results
 
     def run(self) -> Steps:
         g, loads = self.g, Steps()
@@ -88,7 +89,7 @@ class _Promotion:
         return self.g.apply(Op.AND, cell.place.guard, position.holds(self.g, cell.type.size))
 
     def _escapes(self, cell: _Cell) -> bool:
-        """Whether what is read from a cell goes anywhere but back into it. Out of bounds, that must not change."""
+        """Whether a loaded value is used for more than the cell's next value. Only then do its bounds matter."""
         others: list[Value] = []
         for step in walk([self.region]):
             if isinstance(step, Access) and step in self.cells:
@@ -179,7 +180,7 @@ def _promotable(g: Graph, region: Join, effects: Effects) -> dict[Step, list[_Ce
 
 
 def promote_scalars(g: Graph, root: Join, launch: FrameValues) -> bool:
-    """Whether anything changed. Outer loops come first."""
+    """Promotes in outer loops first, and returns whether anything changed."""
     effects, pending, changed = Effects(root, launch.no_alias), list[Nest]([root]), False
     while pending:
         nest, body = pending.pop(), Steps()

@@ -4,8 +4,10 @@
       if %c: store %x * %u * %u     loop
                              ->       if %c: %t = %x * %s;  store %t
 
-A value that several branches each computed for themselves in the source stays in each. Computed ahead of them all it
-would cost time where none is taken, and hold a register across them.
+Where the source computes the same varying value in several branches, each keeps its own copy. One copy before them all
+would cost time when no branch is taken, and hold a register across them.
+
+`survey` records where values are used, `place` chooses each value's scopes (its homes), and `fill` inserts the steps.
 """
 
 from __future__ import annotations
@@ -26,12 +28,12 @@ class _Scope:
     parent: _Scope | None
     out: Steps
     depth: int = 0
-    loops: int = 0
-    outside_loop: _Scope | None = None
-    rare: bool = False
-    began: int = 0
+    loops: int = 0  # how many loops are around it
+    outside_loop: _Scope | None = None  # the scope that holds the innermost of those
+    rare: bool = False  # in a fallback path, whose uses do not count when values are placed
+    began: int = 0  # values with a lower number come before it in the source
     branch: _Scope | None = None  # the innermost guard's body around it, or the rest after a guard
-    by_birth: dict[int, list[Value]] = field(default_factory=dict)
+    by_birth: dict[int, list[Value]] = field(default_factory=dict)  # its values, by the last step that they depend on
 
     def child(
         self, out: Steps, began: int, *, loop: bool = False, rare: bool = False, branches: bool = False
@@ -47,6 +49,7 @@ class _Scope:
 
 
 def _common(a: _Scope, b: _Scope) -> _Scope:
+    """The innermost scope that encloses both."""
     while a is not b:
         if a.depth < b.depth:
             a, b = b, a
@@ -60,12 +63,14 @@ def _needs_no_place(value: Value) -> bool:
 
 
 class _Scheduler:
+    """Schedules one routine, over a tree of scopes whose root is the prologue."""
+
     def __init__(self, most_copies: int) -> None:
         self.most_copies = most_copies
         self.prologue = _Scope(None, [])
         self.scope_of: dict[Step, _Scope] = {}
         self.body_of: dict[Nest, tuple[_Scope, _Scope]] = {}  # its first scope, and its last
-        self.loops_needed: dict[Value, int] = {}
+        self.loops_needed: dict[Value, int] = {}  # the loop depth that a value cannot be hoisted out of
         self.homes: dict[Value, list[_Scope]] = {}  # at first, where it is used; none encloses another
         self.done: set[Value] = set()
 
@@ -110,7 +115,7 @@ class _Scheduler:
             scope = reduce(_common, self.homes[value])
             if value.uniformity is Uniformity.LAUNCH:
                 scope = self.prologue
-            # To put off work on loaded values would only keep more of them in registers.
+            # Do not sink work on loaded values below its place in the source: its operands would stay live for longer.
             while value.born and value.varies and scope.began > value.number and scope.parent:
                 scope = scope.parent
             while scope.loops > self.loops_needed[value]:
@@ -133,7 +138,7 @@ class _Scheduler:
         return value.number > min(branch.began for branch in branches)
 
     def compute(self, roots: Iterable[Value], scope: _Scope) -> None:
-        """A rare path computes for itself whatever is not there yet."""
+        """Emits what `roots` still need, each value in its home. With no home around it, a rare path makes a copy."""
         for value in list(operands_first(roots, lambda value: value in self.done or _needs_no_place(value))):
             self.done.add(value)
             homes = [self.prologue] if value.uniformity is Uniformity.LAUNCH else self.homes.get(value, [scope])
