@@ -32,7 +32,10 @@ class Settings(NamedTuple):
         force = tuple(name for name, odds in ODDS.items() if rng.random() < odds)
         off = (rng.choice(OPTIONAL),) if rng.random() < 0.1 else ()
         force, off = ((*force, "quick_tier"), off) if rng.random() < 0.25 else (force, (*off, "quick_tier"))
-        return cls(force, off, rng.random() < 0.5, rng.random() < 0.7, rng.choice((1, 1, 1, 2)))
+        asserts, guard_ends, threads = rng.random() < 0.5, rng.random() < 0.7, rng.choice((1, 1, 1, 2))
+        if asserts or rng.random() < 0.6:  # it takes most of the time, and the more so with assertions
+            off = (*off, "llvm_optimiser")
+        return cls(force, off, asserts, guard_ends, threads)
 
     @contextmanager
     def applied(self, cpu):

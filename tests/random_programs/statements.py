@@ -66,7 +66,7 @@ class Statements(Expressions):
         functions = [self.definition() for _ in range(self.rng.randrange(1, 4) * world.has("calls"))]
         leave = Jump("result[GID] = hash; return;", not world.has("early_exits"))
         context = Context(Scope(), world.has("barriers"), {"return": leave}, depth=4)
-        body = self.outermost(context, self.rng.choice((3, 4, 6, 8, 12, 30)))
+        body = self.outermost(context, self.rng.choice((3, 3, 4, 4, 5, 6, 6, 8, 12, 20)))
         body.children.append(statement("result[GID] = hash;"))
         template = dialect.shader(world.launch, world.buffers, world.shared, world.uniforms)
         return statement(template, Body([*map(statement, macros), *functions]), body)

@@ -16,6 +16,7 @@ from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import Target, host
 from shdr.ir.frame import Variant
 from shdr.ir.program import Program
+from shdr.lanes import switches
 from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.printer import steps_text
 from shdr.lanes.masks import gang_module
@@ -78,7 +79,8 @@ def compile_variant(
     lowered = _lowered(program, variant, target, quick=quick)
     tree = gang_module(lowered)
     text = translate(tree, target, lowered)
-    with target.machine(0 if quick else 2) as machine, _optimised(text, machine) as module, _passes_for(tree, lowered):
+    level = 2 if switches.enabled("llvm_optimiser") and not quick else 0
+    with target.machine(level) as machine, _optimised(text, machine) as module, _passes_for(tree, lowered):
         code = machine.emit_object(module)
     guess = lowered.guess() if quick else None
     return MachineCode(code, lowered.gang.tile(variant), lowered.scratch.size, lowered.cost, guess)
