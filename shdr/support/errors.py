@@ -163,7 +163,11 @@ class SeveralEntries(CompileError):
         self.names = list(names)
 
 
-class NotForThisGpu(CompileError):
+class Unavailable(CompileError):
+    """The shader may be valid, but this installation lacks what it needs. A golden test of it is skipped."""
+
+
+class NotForThisGpu(Unavailable):
     """The shader is valid, but the GPU engine or its driver lacks something that it needs."""
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from shdr.support.errors import NotForThisGpu, ShdrError
+from shdr.support.errors import ShdrError, Unavailable
 from shdr.tools.golden.discovery import is_test_file
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class GoldenTest(pytest.Item):
         options: dict[str, Any] = {key: self.config.getoption(f"shdr_{key}") for key in ("engine", "check")}
         try:
             faults = self.case.faults(self.case.run(**{key: value for key, value in options.items() if value}))
-        except NotForThisGpu as error:
+        except Unavailable as error:
             pytest.skip(error.message)
         except ShdrError as error:
             faults = [str(error)]

@@ -149,3 +149,12 @@ def test_the_description_in_the_help_works(shdr, write):
 def test_a_description_without_its_version_is_not_passed_over(shdr, write, recorded):
     write("other.test.toml", 'shader = "scale.comp"')
     assert "'shdr = 1'" in shdr("test --engine python", status=1).out
+
+
+def test_a_case_whose_extra_is_missing_is_skipped_by_name(shdr, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "slangpy", None)
+    write("a.hlsl", "RWBuffer<float> x; [numthreads(1, 1, 1)] void main() { x[0] = 1; }")
+    write("a.test.toml", 'shdr = 1\nshader = "a.hlsl"')
+    out = shdr("test").out
+    assert "shdr[slang]" in out
+    assert out.endswith("0 passed, 0 failed, 1 skipped\n")

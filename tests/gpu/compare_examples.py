@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from shdr.engines.gpu import device_name
-from shdr.support.errors import NotForThisGpu
+from shdr.support.errors import Unavailable
 from shdr.tools.data.conversion import leaves
 from shdr.tools.golden.cases import load_cases
 from shdr.tools.golden.comparison import distances
@@ -66,7 +66,7 @@ def main():
     for name, run in (runs | {program.__name__: program for program in PROGRAMS}).items():
         try:
             print("| {} | {:.2g} | {:.3g} |".format(name, *largest_difference(run)), flush=True)
-        except NotForThisGpu as error:
+        except Unavailable as error:
             print(f"| {name} | left out: {error.message} | |")
 
 

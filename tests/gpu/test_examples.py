@@ -1,7 +1,7 @@
 import pytest
 from gpu.compare_examples import EXAMPLES, PROGRAMS, largest_difference
 
-from shdr.support.errors import NotForThisGpu
+from shdr.support.errors import Unavailable
 from shdr.tools.golden.cases import load_cases
 
 CASES = [case for path in sorted(EXAMPLES.rglob("*.test.toml")) for case in load_cases(path)]
@@ -15,7 +15,7 @@ CASES = [case for path in sorted(EXAMPLES.rglob("*.test.toml")) for case in load
 def test_golden_outputs_hold_on_the_gpu(case, driver):
     try:
         run = case.run(engine="gpu")
-    except NotForThisGpu as error:
+    except Unavailable as error:
         pytest.skip(error.message)
     assert case.faults(run) == []
 

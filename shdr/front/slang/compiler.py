@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shdr.support.cache import cached
-from shdr.support.errors import CompileError
+from shdr.support.errors import CompileError, Unavailable
 from shdr.support.span import Span
 
 Reader = Callable[[str], str | None]  # a file's text, or None if there is no such file
@@ -56,7 +56,7 @@ def _library(start: Span) -> Path:
     folders = map(Path, (spec and spec.submodule_search_locations) or ())
     found = sorted(path for folder in folders for pattern in _LIBRARIES for path in folder.glob(pattern))
     if not found:
-        raise CompileError(start, "HLSL and Slang need Slang's compiler", 'install it with: pip install "shdr[slang]"')
+        raise Unavailable(start, "HLSL and Slang need Slang's compiler", 'install it with: pip install "shdr[slang]"')
     return found[0]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from shdr.instrument.probes.coverage import Coverage
 from shdr.runtime.kernel import Kernel, with_probes
-from shdr.support.errors import NotForThisGpu, ShdrError
+from shdr.support.errors import ShdrError, Unavailable
 from shdr.support.files import write_atomically
 from shdr.tools.cli.arguments import ENGINES, add_checking_arguments, amount
 from shdr.tools.cli.console import FAULT, SUCCESS, UsageError, notify, say
@@ -120,8 +120,8 @@ def _outcome(case: Case, all_cases: list[Case], arguments: Namespace, adapt: Ada
         run = case.run(adapt, **options)
         updated = arguments.update and case.record(run, all_cases, lambda text: notify(f"{case}: {text}"))
         mismatches = case.mismatches(run)
-    except NotForThisGpu as error:
-        return "skipped", [Mismatch("", error.message)]
+    except Unavailable as error:
+        return "skipped", [Mismatch("", "; ".join(filter(None, (error.message, error.hint))))]
     except ShdrError as error:
         return "FAILED", [Mismatch("", str(error))]
     return "FAILED" if mismatches else "updated" if updated else "passed", mismatches
