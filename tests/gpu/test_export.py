@@ -15,7 +15,8 @@ def exported(text, target, **options):
 
 
 def test_glslang_accepts_each_example(validate):
-    kernels = [shdr.load(path, engine="python") for path in (*EXAMPLES.rglob("*.comp"), *EXAMPLES.rglob("*.frag"))]
+    paths = [*EXAMPLES.rglob("*.comp"), *EXAMPLES.rglob("*.frag")]
+    kernels = [shdr.load(path, engine="python", defines={"REAL": "float"}) for path in paths]
     assert len(kernels) > 20
     for target in TARGETS:
         validate(target, *((export(kernel.module, target), kernel.kind) for kernel in kernels))

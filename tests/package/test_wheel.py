@@ -20,6 +20,9 @@ def test_the_wheel_is_whole_and_has_nothing_stray(tmp_path, monkeypatch):
     assert others == {
         "shdr/py.typed",
         "shdr/grammar/glsl.lark",
+        "shdr/grammar/wgsl.lark",
+        "shdr/front/spirv/reading/numbers.txt",
+        "shdr/conventions/retroarch_copy.slang",
         "shdr/engines/numba/native.ll",
         "shdr/hosts/opencl/icd.c",
     }

@@ -135,8 +135,8 @@ def test_opencl_tolerates_what_c_compilers_only_warn_of():
 
 def test_version_and_extension_macros():
     text = "#version 310 es\n#extension GL_KHR_cooperative_matrix : require\n"
-    source = run(text + "__VERSION__ GL_ES GL_KHR_shader_subgroup_vote GL_KHR_cooperative_matrix")
-    assert [token.text for token in source.tokens] == ["310", "1", "1", "GL_KHR_cooperative_matrix"]
+    source = run(text + "__VERSION__ GL_ES GL_KHR_cooperative_matrix GL_NV_cooperative_matrix2")
+    assert [token.text for token in source.tokens] == ["310", "1", "1", "GL_NV_cooperative_matrix2"]
     assert (source.version, source.profile, source.enabled("GL_KHR_cooperative_matrix")) == (310, "es", True)
     assert words("__VERSION__ GL_ES") == "110 GL_ES"
 
