@@ -187,7 +187,7 @@ class Translator(Lowering):
             value = Value(type, tuple(map(self.builder.share, parts)))
         if wanted == sort:
             return value
-        return operators.cast(self.builder, value, (SIGNED if sort == "signed" else UNSIGNED)[value.type.scalar.bits])
+        return operators.cast(self.builder, value, (SIGNED if sort == "signed" else UNSIGNED)[type.scalar.bits])
 
     def scalar(self, id: int, sort: Sort, type: Scalar | None = None) -> Expr:
         """One number, converted if a type is given."""
