@@ -91,9 +91,9 @@ class _Analysis:
         self._summarise()
 
     def _mark_inputs(self, function: t.Function, entry: t.Entry) -> None:
-        uniform = _UNIFORM_INPUTS if entry.stage == "compute" else ()
+        uniform = set(_UNIFORM_INPUTS if entry.stage == "compute" else ())
         if self._summaries.by_subgroup:
-            uniform = (*uniform, "subgroup_id", "subgroup_size")
+            uniform |= {"subgroup_id", "subgroup_size"}
         slots = iter(entry.inputs)
         for each in function.parameters:
             own = [next(slots) for _ in range(child_count(each.type) if isinstance(each.type, StructType) else 1)]
