@@ -17,24 +17,24 @@ LINES = 2000
 
 LOAD = """import sys, time, shdr
 source = sys.stdin.read()
-began = time.perf_counter()
+began = time.process_time()
 shdr.compile(source, language="wgsl").interface
-print(time.perf_counter() - began)"""
+print(time.process_time() - began)"""
 
 
 def best_times(path: Path) -> list[float]:
-    """Of the GLSL and the WGSL, launched in turn. They must give the same result."""
+    """Of the GLSL and the WGSL, launched in turn on one thread, in processor time. They must give the same result."""
     works = [getattr(workloads, path.stem)() for _ in range(2)]
     launches = [
-        shdr.load(source)[work.groups].bind(*work.arrays.values(), **work.uniforms)
+        shdr.load(source, threads=1)[work.groups].bind(*work.arrays.values(), **work.uniforms)
         for source, work in zip((works[0].path, path), works, strict=True)
     ]
     best = [float("inf")] * 2
     for _ in range(ROUNDS):
         for at, launch in enumerate(launches):
-            began = time.perf_counter()
+            began = time.process_time()
             launch()
-            best[at] = min(best[at], time.perf_counter() - began)
+            best[at] = min(best[at], time.process_time() - began)
     np.testing.assert_array_equal(*(work.arrays[work.output] for work in works))
     return best
 
