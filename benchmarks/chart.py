@@ -6,9 +6,9 @@ import math
 from html import escape
 from pathlib import Path
 
-PEERS = {"llvmpipe": "llvmpipe", "pocl": "PoCL", "intel": "Intel"}
-WIDTH, LEFT, RIGHT, TOP, ROW = 640, 100, 50, 50, 20
-TICKS = (0.5, 1, 2, 4, 8, 16)
+PEERS = {"llvmpipe": "llvmpipe", "lavapipe": "lavapipe", "pocl": "PoCL", "intel": "Intel"}
+WIDTH, LEFT, RIGHT, TOP, ROW = 640, 120, 50, 50, 20
+TICKS = (0.5, 1, 2, 4, 8, 16, 32)
 WIN, LOSS = "#2a78d6", "#d03b3b"
 
 
@@ -16,12 +16,15 @@ def speedup(times: dict[str, float]) -> float:
     return min(times[peer] for peer in PEERS if peer in times) / times["shdr"]
 
 
-def table(results: dict[str, dict[str, float]]) -> str:
-    lines = [f"| workload | shdr | {' | '.join(PEERS.values())} | fastest peer / shdr |", "| --- |" + " ---: |" * 5]
-    for name, times in results.items():
-        cells = [f"{times[who]:.2f}" if who in times else "-" for who in ("shdr", *PEERS)]
-        lines.append(f"| {name} | {' | '.join(cells)} | {speedup(times):.2f} |")
-    return "\n".join(lines)
+def table(results: dict[str, dict]) -> str:
+    peers = [peer for peer in PEERS if any(peer in result["ms"] for result in results.values())]
+    heads = ["workload", "shdr", *map(PEERS.get, peers), "speed-up", "first call, s", "its speed-up"]
+    rows = [heads, ["---", *["---:"] * (len(heads) - 1)]]
+    for name, result in results.items():
+        times, firsts = result["ms"], result["first_s"]
+        figures = [*map(times.get, ("shdr", *peers)), speedup(times), firsts["shdr"], speedup(firsts)]
+        rows.append([name, *("-" if figure is None else f"{figure:.2f}" for figure in figures)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def chart(results: dict[str, dict[str, float]]) -> str:
@@ -55,8 +58,8 @@ def main() -> None:
     parser.add_argument("results", type=Path, help="from race.py --json")
     parser.add_argument("chart", type=Path)
     options = parser.parse_args()
-    results = {name: result["ms"] for name, result in json.loads(options.results.read_text()).items()}
-    options.chart.write_text(chart(results))
+    results = json.loads(options.results.read_text())
+    options.chart.write_text(chart({name: result["ms"] for name, result in results.items()}))
     print(table(results))
 
 
