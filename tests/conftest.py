@@ -10,6 +10,8 @@ import pytest
 import shdr
 from shdr.lanes import switches
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a hundred subprocesses would compile shdr's source again
+
 if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
     WINE = Path(__file__).with_name("wine")
     runpy.run_path(str(WINE / "sitecustomize.py"))
