@@ -32,11 +32,12 @@ def in_loop(code):
 
 
 SUM = "for (int k = 0; k < n; k++) out[i] += in[k * 64 + i];"
-PRODUCT = """float s[24] = {0};
+# Its 32 sums are too many for the registers of any CPU.
+PRODUCT = """float s[32] = {0};
     for (int k = 0; k < n; k++)
-        for (int a = 0; a < 3; a++)
+        for (int a = 0; a < 4; a++)
             for (int b = 0; b < 8; b++) s[a * 8 + b] += in[(k + a) * 64 + i] * in[k * 8 + b];
-    for (int at = 0; at < 24; at++) out[at * 64 + i] = s[at];"""
+    for (int at = 0; at < 32; at++) out[at * 64 + i] = s[at];"""
 SEARCH = """if (bytes[i] < 128)
     for (int e = 0; e < bytes[i + 1]; e++)
         if (bytes[bytes[e + i]] > 100) out[bytes[e * i]] = 1;"""
