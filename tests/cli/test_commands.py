@@ -153,7 +153,9 @@ def test_cache_shows_and_clears_only_its_own_files(shdr, write, monkeypatch):
     write("kept/kernels/notes.txt", "mine")
     write("own.comp", "buffer B { int n[]; }; void main() { n[0] = 271828; }")
     shdr("run own.comp --size 1")
-    assert "1 file" in shdr("cache").out
+    own = len(list(Path("kept/kernels").iterdir())) - 1
+    assert own > 1, "the program, and its machine code"
+    assert f" {own} files" in shdr("cache").out
     shdr("cache --clear")
     assert [file.name for file in Path("kept").rglob("*") if file.is_file()] == ["notes.txt"]
 

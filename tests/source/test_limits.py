@@ -89,7 +89,22 @@ def test_a_long_sum_and_a_long_chain_run(wrap, build):
     assert x.tolist() == [998_000, 499, 998, 7]
 
 
-def test_calls_that_double_are_refused_before_they_are_inlined():
-    functions = doubling("void f0() { x[0]++; }", "void f{0}() {{ f{1}(); f{1}(); }}")
+DOUBLING_CALLS = doubling("", "void f{0}() {{ f{1}(); f{1}(); }}")
+
+
+def test_calls_that_double_stay_calls():
+    x = np.int32([0])
+    shdr.compile(glsl("f20();", "void f0() { x[0]++; }" + DOUBLING_CALLS))[1](x)
+    assert x.tolist() == [1 << 20]
+
+
+def test_calls_that_would_run_for_years_are_refused():
+    with pytest.raises(shdr.CompileError, match="over 20,000,000 statements"):
+        shdr.compile(glsl("f60();", "void f0() { x[0]++; }" + DOUBLING_CALLS))
+
+
+def test_calls_that_double_and_must_be_inlined_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "INLINED_OPERATIONS", 2000)
+    source = glsl("f20();", "void f0() { x[0]++; barrier(); }" + DOUBLING_CALLS)
     with pytest.raises(shdr.CompileError, match="operations once its calls are inlined"):
-        shdr.compile(glsl("f20();", functions))[1](np.int32([0]))
+        shdr.compile(source, local_size=256)[1](np.int32([0]))
