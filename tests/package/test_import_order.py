@@ -40,13 +40,12 @@ RECURSIVE_DESCENT = [
 ]
 
 
-def statements(node, *, typing_too):
-    """Those inside functions count too."""
+def statements(node):
+    """Those inside functions and under `TYPE_CHECKING` count too."""
     for child in ast.iter_child_nodes(node):
-        is_for_typing = isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"
-        if not isinstance(child, ast.expr) and (typing_too or not is_for_typing):
+        if not isinstance(child, ast.expr):
             yield child
-            yield from statements(child, typing_too=typing_too)
+            yield from statements(child)
 
 
 @cache
@@ -59,10 +58,10 @@ def trees():
 
 
 @cache
-def imports(module, *, typing_too=True):
+def imports(module):
     """The modules of shdr that one imports."""
     found = set()
-    for node in statements(trees()[module], typing_too=typing_too):
+    for node in statements(trees()[module]):
         if isinstance(node, ast.ImportFrom):
             assert not node.level, f"{module}:{node.lineno}: a relative import"
             names = [f"{node.module}.{alias.name}" for alias in node.names if alias.name != "__version__"]
@@ -97,5 +96,5 @@ def test_the_only_circles_are_those_of_a_recursive_descent():
     graph = graphlib.TopologicalSorter()
     for module in trees():
         node = merged.get(module, module)
-        graph.add(node, *{merged.get(other, other) for other in imports(module, typing_too=False)} - {node})
+        graph.add(node, *{merged.get(other, other) for other in imports(module)} - {node})
     graph.prepare()  # raises, and names the circle

@@ -65,7 +65,7 @@ class Builder:
     ) -> None:
         self.survey, self.variant, self.choices = survey, variant, choices
         self.budgets, self.findings = budgets, findings
-        self.outliner = Outliner(budgets, findings.called, self._callee)
+        self.outliner: Outliner[Flattener] = Outliner(budgets, findings.called, self._callee)
         self._unfinished: list[Flattener] = []
 
     @property
@@ -107,7 +107,7 @@ class Flattener:
         self.launch = FrameValues(self.paths, survey.layout, variant)
         self.memories = Memories(self.paths, self.launch, survey.addressed, builder.findings.in_memory)
         self.ids = Ids(self.g, self.gang, variant, self.launch.read)
-        self.loops = loops.Loops(self, choices.partial_unrolls)
+        self.loops = loops.Loops(self, builder.budgets, choices.partial_unrolls)
         self.effect = Effect.PURE  # of the routine so far, or of the function that is being inlined
         self.crosses_lanes = False
         self.is_cold = self._is_callee = False
@@ -342,7 +342,9 @@ class Flattener:
         if function.span:
             self.g.work += 1  # or a tree of calls that compute nothing would have no limit
 
-    def _call_routine(self, callee: Callee, inputs: list[Value], targets: tuple[n.Var, ...], cold: bool) -> None:
+    def _call_routine(
+        self, callee: Callee[Flattener], inputs: list[Value], targets: tuple[n.Var, ...], cold: bool
+    ) -> None:
         effect = callee.flattener.effect
         args = tuple(value for value, bits in zip(inputs, callee.constants, strict=True) if bits is None)
         mask = self._active() if callee.flattener.crosses_lanes else self.g.true  # `shaping` looks for such steps

@@ -7,22 +7,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Op
 from shdr.lanes import switches, tuning
-from shdr.lanes.build.paths import Exit, Variables
+from shdr.lanes.build.memories import Memories
+from shdr.lanes.build.paths import Action, Exit, Paths, Variables
+from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.values import Value
 
-if TYPE_CHECKING:
-    from shdr.lanes.build.flatten import Flattener
+
+class Interpreter(Protocol):
+    """What runs the statements in a loop: the `Flattener`."""
+
+    paths: Paths
+    memories: Memories
+    survey: Survey
+    breaks: dict[n.Label, Exit]
+    continues: dict[n.Label, Exit]
+
+    def value(self, expression: n.Expr) -> Value: ...
+
+    def statement(self, statement: n.Statement) -> None: ...
+
+    def run(self, body: n.Body) -> None: ...
+
+    def parts(self, body: n.Body) -> Iterable[Action]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +85,11 @@ class Loops:
     and taken back as soon as the trips so far show that the whole would pass the budget.
     """
 
-    def __init__(self, flattener: Flattener, partial_unrolls: dict[object, PartialUnroll]) -> None:
-        self._partial_unrolls = partial_unrolls
-        self.flattener, self.paths, self.g = flattener, flattener.paths, flattener.g
+    def __init__(
+        self, flattener: Interpreter, budgets: tuning.Budgets, partial_unrolls: dict[object, PartialUnroll]
+    ) -> None:
+        self._budgets, self._partial_unrolls = budgets, partial_unrolls
+        self.flattener, self.paths, self.g = flattener, flattener.paths, flattener.paths.g
         self._facts: dict[n.Loop, _Facts] = {}
 
     def build(self, loop: n.Loop) -> None:
@@ -121,7 +140,7 @@ class Loops:
 
     def _unroll(self, loop: n.Loop, trips: int) -> bool:
         memories, end = self.flattener.memories, self.flattener.breaks[loop.label]
-        start, private_accesses, budgets = self.g.work, memories.private_accesses, self.flattener.builder.budgets
+        start, private_accesses, budgets = self.g.work, memories.private_accesses, self._budgets
         for done in range(1, trips + 2):
             self._trips(loop, 1)
             if not self.paths.reachable:

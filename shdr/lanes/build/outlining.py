@@ -16,22 +16,26 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from shdr.ir import nodes as n
 from shdr.ir import semantics
 from shdr.lanes import switches, tuning
 from shdr.lanes.ir.flow import Effect
+from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value
 
-if TYPE_CHECKING:
-    from shdr.lanes.build.flatten import Flattener
-
 Constants = tuple[int | None, ...]  # for each input of a function its bits, or None where it is no constant
-_Flatten = Callable[[n.Function, Constants, float], "Flattener"]
 
 _COMPARED = 8  # a call is compared with so many of the latest inlined ones
 _MOST_ATTEMPTS = 32  # at specialising one function; then it gets a copy for any arguments
+
+
+class Flattened(Protocol):
+    g: Graph
+
+
+F = TypeVar("F", bound=Flattened)
 
 
 class NeedsInlining(Exception):
@@ -43,10 +47,10 @@ class TooLarge(Exception):
 
 
 @dataclass(slots=True)
-class Callee:
+class Callee(Generic[F]):
     name: str
     constants: Constants  # that are compiled in, and not passed
-    flattener: Flattener
+    flattener: F
 
 
 class Copy(NamedTuple):
@@ -58,10 +62,10 @@ class Copy(NamedTuple):
 
 
 @dataclass(slots=True)
-class History:
+class History(Generic[F]):
     copies: list[Copy] = field(default_factory=list)
     calls: int = 0  # that were not inlined
-    attempts: dict[Constants, Callee | None] = field(default_factory=dict)  # None where it has to be inlined
+    attempts: dict[Constants, Callee[F] | None] = field(default_factory=dict)  # None where it has to be inlined
 
 
 def constants_among(values: Sequence[Value]) -> Constants:
@@ -72,16 +76,18 @@ def _common(a: Constants, b: Constants) -> Constants:
     return tuple([first if first == second else None for first, second in zip(a, b, strict=True)])
 
 
-class Outliner:
+class Outliner(Generic[F]):
     """`flatten` makes a routine of a function, for some constants and within a limit on its work.
 
     The `called` functions are inlined only once, whatever the budgets.
     """
 
-    def __init__(self, budgets: tuning.Budgets, called: set[n.Function], flatten: _Flatten) -> None:
+    def __init__(
+        self, budgets: tuning.Budgets, called: set[n.Function], flatten: Callable[[n.Function, Constants, float], F]
+    ) -> None:
         self._called = called
-        self.callees: list[Callee] = []  # each after those that it calls
-        self.histories: dict[n.Function, History] = defaultdict(History)
+        self.callees: list[Callee[F]] = []  # each after those that it calls
+        self.histories: dict[n.Function, History[F]] = defaultdict(History)
         self._budgets, self._flatten = budgets, flatten
         self._work = 0  # of the callees
 
@@ -89,7 +95,7 @@ class Outliner:
         """The functions whose inlined copies are too few to matter to the run time."""
         return {function for function, history in self.histories.items() if history.calls > len(history.copies)}
 
-    def callee(self, function: n.Function, constants: Constants, callers_work: int) -> Callee | None:
+    def callee(self, function: n.Function, constants: Constants, callers_work: int) -> Callee[F] | None:
         """The routine for a call, or None if it should be inlined."""
         history, general = self.histories[function], (None,) * len(constants)
         if function.cold:
@@ -107,7 +113,7 @@ class Outliner:
         limit = 2 * max(copy.work for copy in history.copies[:_COMPARED]) + tuning.SMALLEST_CALLEE
         return self._attempt(function, _common(nearest.constants, constants), limit)
 
-    def _is_worth_a_call(self, function: n.Function, history: History, callers_work: int) -> bool:
+    def _is_worth_a_call(self, function: n.Function, history: History[F], callers_work: int) -> bool:
         if switches.forced("outlining") or not switches.enabled("outlining"):
             return switches.enabled("outlining")
         if function in self._called:
@@ -119,7 +125,7 @@ class Outliner:
         is_large = max(first.work, history.copies[-1].work) >= tuning.SMALLEST_CALLEE
         return is_large and sum(copy.work for copy in history.copies) >= budgets.inlined_function
 
-    def _attempt(self, function: n.Function, constants: Constants, limit: float = float("inf")) -> Callee | None:
+    def _attempt(self, function: n.Function, constants: Constants, limit: float = float("inf")) -> Callee[F] | None:
         attempts = self.histories[function].attempts
         if constants not in attempts:
             attempts[constants] = None

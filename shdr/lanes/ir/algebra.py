@@ -9,19 +9,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from shdr.ir.ops import COMPARISONS, Op
-from shdr.ir.types import BOOL, F16, F32, I32, U32, UNSIGNED, Scalar
+from shdr.ir.types import BOOL, F16, F32, I32, U32, UNSIGNED, Number, Scalar
 from shdr.lanes.ir import ranges
 from shdr.lanes.ir.values import CONST, FIXED, Value
-
-if TYPE_CHECKING:
-    from shdr.lanes.ir.graph import Graph
 
 Rule = Callable[..., Value | None]
 
 _ADD = Op.ADD
+
+
+class Maker(Protocol):
+    """What the rules need of a `Graph`, which applies them to each value that it makes."""
+
+    true: Value
+    false: Value
+
+    def const(self, type: Scalar, number: Number) -> Value: ...
+
+    def apply(self, op: Op, *operands: Value | int | float) -> Value: ...
+
+    def convert(self, value: Value, type: Scalar) -> Value: ...
+
+    def make(self, op: Op, type: Scalar, args: tuple[Value, ...]) -> Value: ...
 
 
 def is_fixed(value: Value) -> bool:
@@ -45,7 +57,7 @@ def bit_fields(value: Value) -> tuple[Value, Value] | None:
     return None
 
 
-def _add(g: Graph, a: Value, b: Value) -> Value | None:
+def _add(g: Maker, a: Value, b: Value) -> Value | None:
     """x + 0 -> x;  (x + K) + L -> x + (K + L);  (x + K) + y -> (x + y) + K"""
     if b.equals(0):
         return a
@@ -57,7 +69,7 @@ def _add(g: Graph, a: Value, b: Value) -> Value | None:
     return None
 
 
-def _subtract(g: Graph, a: Value, b: Value) -> Value | None:
+def _subtract(g: Maker, a: Value, b: Value) -> Value | None:
     """x - x -> 0;  x - K -> x + -K;  (x + K) - y -> (x - y) + K;  x - (y + K) -> (x - y) - K"""
     if a is b:
         return g.const(a.type, 0)
@@ -70,7 +82,7 @@ def _subtract(g: Graph, a: Value, b: Value) -> Value | None:
     return None
 
 
-def _multiply(g: Graph, a: Value, b: Value) -> Value | None:
+def _multiply(g: Maker, a: Value, b: Value) -> Value | None:
     """x * 0 -> 0;  x * 1 -> x;  (x + K) * C -> x * C + K * C;  (x * C) * D -> x * (C * D)"""
     if b.op is not CONST:
         return None
@@ -84,7 +96,7 @@ def _multiply(g: Graph, a: Value, b: Value) -> Value | None:
     return None
 
 
-def _in_cheaper_type(g: Graph, op: Op, a: Value, b: Value) -> Value | None:
+def _in_cheaper_type(g: Maker, op: Op, a: Value, b: Value) -> Value | None:
     """A division in 32 bits, or without a sign, where the operands allow it."""
     for type in U32, UNSIGNED[a.type.bits]:
         if a.type is not type and type.bits <= a.type.bits and a.fits(type) and b.fits(type):
@@ -92,7 +104,7 @@ def _in_cheaper_type(g: Graph, op: Op, a: Value, b: Value) -> Value | None:
     return None
 
 
-def _divide(g: Graph, a: Value, b: Value) -> Value | None:
+def _divide(g: Maker, a: Value, b: Value) -> Value | None:
     """For x >= 0:  x / 2**n -> x >> n;  (high + low) / C -> high / C, if `low` lies in the clear bits of C"""
     if b.low >= 0 and b.high <= 1:
         return a
@@ -104,7 +116,7 @@ def _divide(g: Graph, a: Value, b: Value) -> Value | None:
     return _in_cheaper_type(g, Op.DIV, a, b)
 
 
-def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
+def _remainder(g: Maker, a: Value, b: Value) -> Value | None:
     """For x >= 0:  x % y -> x if x < y;  x % 2**n -> x & (2**n - 1).  Else x % y -> x - x / y * y"""
     if a.low >= 0 and a.high < b.low:
         return a
@@ -119,12 +131,12 @@ def _remainder(g: Graph, a: Value, b: Value) -> Value | None:
     return g.apply(Op.SUB, a, g.apply(Op.MUL, g.apply(Op.DIV, a, b), divisor))
 
 
-def _shift_left(g: Graph, a: Value, count: Value) -> Value | None:
+def _shift_left(g: Maker, a: Value, count: Value) -> Value | None:
     """x << n -> x * 2**n"""
     return g.apply(Op.MUL, a, 1 << (count.data & (a.type.bits - 1))) if count.op is CONST else None
 
 
-def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
+def _shift_right(g: Maker, a: Value, count: Value) -> Value | None:
     """x >> 0 -> x;  (high + low) >> n -> (high >> n) + (low >> n)"""
     if count.equals(0):
         return a
@@ -133,7 +145,7 @@ def _shift_right(g: Graph, a: Value, count: Value) -> Value | None:
     return None
 
 
-def _and(g: Graph, a: Value, b: Value) -> Value | None:
+def _and(g: Maker, a: Value, b: Value) -> Value | None:
     """x & x -> x;  x & C -> 0 or x, if C has none or all of its possible bits;  (high + low) & C likewise by parts"""
     if a is b:
         return a
@@ -149,7 +161,7 @@ def _and(g: Graph, a: Value, b: Value) -> Value | None:
 
 
 def _or_or_xor(op: Op) -> Rule:
-    def rule(g: Graph, a: Value, b: Value) -> Value | None:
+    def rule(g: Maker, a: Value, b: Value) -> Value | None:
         if b.equals(0):
             return a
         if is_fixed(b) and b.low >= 0 and b.high < 1 << a.zeros:
@@ -163,7 +175,7 @@ def _or_or_xor(op: Op) -> Rule:
 
 
 def _compare(op: Op) -> Rule:
-    def rule(g: Graph, a: Value, b: Value) -> Value | None:
+    def rule(g: Maker, a: Value, b: Value) -> Value | None:
         if (outcome := ranges.decide(op, a, b)) is not None:
             return g.const(BOOL, outcome)
         if a.type.bits == 64:
@@ -198,7 +210,7 @@ _INTEGER_RULES: dict[Op, Rule] = {
 _OPPOSITES = {Op.EQ: Op.NE, Op.NE: Op.EQ, Op.LT: Op.LE, Op.LE: Op.LT}
 
 
-def _not(g: Graph, a: Value) -> Value | None:
+def _not(g: Maker, a: Value) -> Value | None:
     """~~x -> x;  ~(a < b) -> b <= a, and so on, for integers"""
     if a.op is Op.NOT:
         return a.args[0]
@@ -217,13 +229,13 @@ _BOOL_RULES: dict[Op, Rule] = {
 }
 
 
-def _divide_floats(g: Graph, a: Value, b: Value) -> Value | None:
+def _divide_floats(g: Maker, a: Value, b: Value) -> Value | None:
     """x / 2**n -> x * 2**-n"""
     exact = b.op is CONST and 2.0**-100 < abs(b.data) < 2.0**100 and abs(math.frexp(b.data)[0]) == 0.5
     return g.apply(Op.MUL, a, 1 / b.data) if exact else None
 
 
-def _fused(g: Graph, a: Value, b: Value, c: Value) -> Value | None:
+def _fused(g: Maker, a: Value, b: Value, c: Value) -> Value | None:
     """fma(x, 1, c) -> x + c"""
     return g.apply(Op.ADD, a, c) if b.equals(1) else g.apply(Op.ADD, b, c) if a.equals(1) else None
 
@@ -237,7 +249,7 @@ _FLOAT_RULES: dict[Op, Rule] = {
 }
 
 
-def _select(g: Graph, condition: Value, a: Value, b: Value) -> Value | None:
+def _select(g: Maker, condition: Value, a: Value, b: Value) -> Value | None:
     """true ? a : b -> a;  c ? a : a -> a;  ~c ? a : b -> c ? b : a;  a select of bools -> logic"""
     if condition.op is CONST or a is b:
         return b if condition is g.false else a
@@ -257,7 +269,7 @@ def _is_widened(value: Value, beyond: Scalar) -> bool:
     return source is not None and source.is_integer and source.bits <= beyond.bits < value.type.bits
 
 
-def _convert_integer(g: Graph, a: Value, type: Scalar) -> Value | None:
+def _convert_integer(g: Maker, a: Value, type: Scalar) -> Value | None:
     """Drops a conversion in between, and moves one inside a sum or a product, where no wrap can tell"""
     truncates = type.bits <= a.type.bits
     if a.op is Op.CONVERT and not a.args[0].type.is_float and (truncates or a.args[0].fits(a.type)):
@@ -271,7 +283,7 @@ def _convert_integer(g: Graph, a: Value, type: Scalar) -> Value | None:
     return None
 
 
-def _convert(g: Graph, a: Value, type: Scalar) -> Value | None:
+def _convert(g: Maker, a: Value, type: Scalar) -> Value | None:
     if type is a.type:
         return a
     if F16 in (type, a.type) and F32 not in (type, a.type):
@@ -283,7 +295,7 @@ def _convert(g: Graph, a: Value, type: Scalar) -> Value | None:
     return _convert_integer(g, a, type) if type.is_integer and a.type.is_integer else None
 
 
-def _bitcast(g: Graph, a: Value, type: Scalar) -> Value | None:
+def _bitcast(g: Maker, a: Value, type: Scalar) -> Value | None:
     if type is a.type or (type.is_integer and a.type.is_integer):
         return g.convert(a, type)
     return g.make(Op.BITCAST, type, a.args) if a.op is Op.BITCAST else None
@@ -296,7 +308,7 @@ _FOR_ANY_TYPE: dict[Op, Rule] = {
 }
 
 
-def simplify(g: Graph, op: Op, type: Scalar, args: tuple[Value, ...]) -> Value | None:
+def simplify(g: Maker, op: Op, type: Scalar, args: tuple[Value, ...]) -> Value | None:
     if special := _FOR_ANY_TYPE.get(op):
         return special(g, type, *args)
     operand = args[0].type
