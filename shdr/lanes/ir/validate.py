@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Flag, auto
+from typing import NoReturn
 
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.ir.types import BOOL
 from shdr.lanes.ir.flow import Access, Barrier, Clear, Compute, Guard, Join, Jump, Loop, Machine, Nest, Step, Steps
 from shdr.lanes.ir.printer import steps_text
-from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first, uniformity_of
+from shdr.lanes.ir.values import FIXED, PINNED, VARYING, Node, Uniformity, Value, operands_first, uniformity_of
+
+_MIXING = frozenset({Op.SELECT, Op.BITCAST, Op.CONVERT, *COMPARISONS})  # types
 
 
 class Form(Flag):
@@ -33,27 +36,34 @@ def validate(steps: Steps, form: Form, where: str) -> None:
         raise InvalidLaneIR(f"{where}: {error}\n{steps_text(steps, numbered=False)}") from None
 
 
+def _fail(rule: str, subject: object) -> NoReturn:
+    raise InvalidLaneIR(f"{rule}: {subject if isinstance(subject, Value) else type(subject).__name__}")
+
+
 def _require(condition: object, rule: str, subject: object) -> None:
     if not condition:
-        raise InvalidLaneIR(f"{rule}: {subject if isinstance(subject, Value) else type(subject).__name__}")
+        _fail(rule, subject)
 
 
 def _has_right_types(value: Value) -> bool:
     types = [arg.type for arg in value.args]
+    if value.op not in _MIXING:
+        return types.count(value.type) == len(types) or isinstance(value.op, Node)
     if value.op is Op.SELECT:
         return types == [BOOL, value.type, value.type]
     if value.op is Op.BITCAST:
         return types[0].bits == value.type.bits
     if value.op in COMPARISONS:
         return value.type is BOOL and types[0] is types[1]
-    return value.op is Op.CONVERT or isinstance(value.op, Node) or all(type is value.type for type in types)
+    return True
 
 
 class _Validator:
     """Walks the steps in order, with the values that are in scope."""
 
     def __init__(self, form: Form) -> None:
-        self.form = form
+        self.knows_uniformity, self.is_scheduled = Form.UNIFORMITY in form, Form.SCHEDULED in form
+        self.is_lowered = Form.MACHINE_OPERATIONS in form
         self.visible: dict[Value, None] = {}  # in the order of their definition
         self.around: list[Nest] = []
         self.seen: set[Step] = set()
@@ -69,28 +79,34 @@ class _Validator:
             self.visible.popitem()
 
     def _define(self, value: Value) -> None:
-        _require(all(arg in self.visible for arg in value.args), "a value depends on itself", value)
-        _require(_has_right_types(value), "an operand has the wrong type", value)
-        _require(value.low <= value.high, "a range is empty", value)
-        if Form.UNIFORMITY in self.form:
-            _require(value.uniformity >= uniformity_of(value), "a value is more uniform than its operands", value)
+        """It runs for each value after each pass, and so makes few calls."""
+        for arg in value.args:
+            if arg not in self.visible:
+                _fail("a value depends on itself", value)
+        if value.args and not _has_right_types(value):
+            _fail("an operand has the wrong type", value)
+        if value.low > value.high:
+            _fail("a range is empty", value)
+        if self.knows_uniformity and value.uniformity is not VARYING and value.uniformity < uniformity_of(value):
+            _fail("a value is more uniform than its operands", value)
         self.visible[value] = None
 
     def _use(self, values: Iterable[Value]) -> None:
         for value in operands_first(values, self.visible.__contains__):
-            _require(value.op is not Node.PINNED, "a step's result is used out of its scope", value)
-            if Form.SCHEDULED in self.form:
-                _require(value.op in (Node.CONST, Node.PATTERN), "a value is used where it is not computed", value)
+            if value.op is PINNED:
+                _fail("a step's result is used out of its scope", value)
+            if self.is_scheduled and value.op not in FIXED:
+                _fail("a value is used where it is not computed", value)
             self._define(value)
 
     def _give(self, step: Step) -> None:
-        self.visible.update({result: None for result in step.results if result.op is Node.PINNED})
+        self.visible.update({result: None for result in step.results if result.op is PINNED})
 
     def _flow(self, values: Sequence[Value], results: Sequence[Value], step: Step) -> None:
         """Values that become the results of a join or a loop."""
         self._use(values)
         _require([v.type for v in values] == [r.type for r in results], "values and results differ in type", step)
-        if Form.UNIFORMITY in self.form:
+        if self.knows_uniformity:
             for value, result in zip(values, results, strict=True):
                 _require(result.uniformity >= value.uniformity, "a result is more uniform than its source", result)
 
@@ -118,7 +134,7 @@ class _Validator:
                 with self._inside(step):
                     _require(not self.body(step.body), "control runs off the end of a body", step)
             case Compute():
-                _require(Form.SCHEDULED in self.form, "a value is placed before scheduling", step.value)
+                _require(self.is_scheduled, "a value is placed before scheduling", step.value)
                 self._use(step.value.args)
                 self._define(step.value)
             case _:
@@ -130,7 +146,7 @@ class _Validator:
         _require(jump.target in self.around, "a jump's target is not around it", jump)
         self._flow(jump.values, jump.target.results, jump)
         self.reached.add(jump.target)
-        if Form.UNIFORMITY in self.form and jump.target.diverges:
+        if self.knows_uniformity and jump.target.diverges:
             _require(all(result.varies for result in jump.target.results), "a divergent join gives a uniform", jump)
 
     def _loop(self, loop: Loop) -> None:
@@ -143,13 +159,13 @@ class _Validator:
     def _effect(self, step: Step) -> None:
         self._use(step.operands())
         if isinstance(step, Access | Clear):
-            _require(Form.MACHINE_OPERATIONS not in self.form, "an access was not lowered", step)
+            _require(not self.is_lowered, "an access was not lowered", step)
         if isinstance(step, Access):
             _require(len({scalar.type for scalar in step.scalars}) == 1, "an access mixes types", step)
             _require(all(term.index.type.is_integer for term in step.place.terms), "an index is no integer", step)
         if isinstance(step, Machine) and step.enabled:
             _require(step.enabled.type is BOOL, "a mask is no bool", step)
-        if Form.UNIFORMITY in self.form:
+        if self.knows_uniformity:
             least = max([operand.uniformity for operand in step.operands()], default=Uniformity.LAUNCH)
             for result in step.results:
                 _require(result.uniformity >= least, "a result is more uniform than its step's operands", result)
