@@ -69,3 +69,13 @@ def test_floats_saturate_on_their_way_to_integers(cpu):
         [-2, -2, -2, -1, 2, 9, 9],
         [0, 0, 0, 0, 5, high, high],
     ]
+
+
+@pytest.mark.parametrize(("type", "dtype"), [("uchar", np.uint8), ("uint", np.uint32), ("ulong", np.uint64)])
+def test_a_shuffle_is_not_disturbed_by_the_one_before(cpu, type, dtype):
+    kernel = shdr.compile(f"""kernel void k(global {type} *x, global const uint *from) {{
+        size_t i = get_global_id(0);
+        x[i] = sub_group_shuffle(sub_group_shuffle(x[i], from[i]), from[i]); }}""")
+    x, sources = np.arange(100, 132, dtype=dtype), np.roll(np.arange(32, dtype=np.uint32), 3)
+    kernel.over(32, local_size=32)(x, sources)
+    assert_array_equal(x, np.roll(np.arange(100, 132), 6))

@@ -80,8 +80,8 @@ def shuffle(r: Registers, value: Held, lane: Held) -> Held:
         if len(picked) == 2:
             picked = [arithmetic.select(r, arithmetic.apply(r, Op.LT, lane, r.literal(I32, 2 * r.lanes)), *picked)]
         return conversions.bitcast(r, picked[0], type)
-    staging = r.staging()
-    r.write(value, staging)
+    source = r.shuffled()
+    r.write(value, source)
     if lane.varies:
-        return scattered.gather_at(r, r.literal(BOOL, True), staging, lane, type, type.size)
-    return Held(type, (out.load(llvm_type(type), out.offset(staging, lane.scalar, type.size)),))
+        return scattered.gather_at(r, r.literal(BOOL, True), source, lane, type, type.size)
+    return Held(type, (out.load(llvm_type(type), out.offset(source, lane.scalar, type.size)),))

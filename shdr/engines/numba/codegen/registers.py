@@ -45,7 +45,7 @@ class Registers:
         self.extent: tuple[Held, Held] | None = None  # of the machine operation at hand, when bounds are asserted
         self._mask_type = vector_of("i1" if target.avx512 else "i32", self.lanes)
         self._scratch = scratch
-        self._staging = range(0)
+        self._staging = self._shuffled = range(0)
         self.is_hot = False  # whether the code at hand is worth making longer to make it faster
 
     @property
@@ -148,6 +148,11 @@ class Registers:
         if len(self._staging) < rows * self.staging_row:
             self._staging = self.allocate(max(rows * self.staging_row, 2 * len(self._staging)))
         return self.in_scratch(self._staging, "staging memory has a row for each value")
+
+    def shuffled(self) -> Operand:
+        """Room for a value that lanes pick from. A gather stages its indices, so this must lie apart from `staging`."""
+        self._shuffled = self._shuffled or self.allocate(self.staging_row)
+        return self.in_scratch(self._shuffled, "the lane is taken modulo the gang's width")
 
     def pointer(self, address: Held) -> Operand:
         """For a machine operation's address."""
