@@ -19,8 +19,9 @@ from shdr.engines.numba.target import host
 from shdr.engines.numba.threads import usable_cores
 from shdr.engines.variants import Variants
 from shdr.ir import walk
+from shdr.ir.analysis.size import sizes
 from shdr.ir.frame import Variant
-from shdr.ir.nodes import Atomic, Statement
+from shdr.ir.nodes import Atomic
 from shdr.ir.printer import program_text
 from shdr.ir.program import Program
 from shdr.lanes import switches
@@ -35,7 +36,7 @@ _MANY_BYTES = 1 << 18
 _SOME_INVOCATIONS = 256  # so many may have long loops over that much data
 _LONG_ROW = 512
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
-_FEW_STATEMENTS = 60  # a kernel of this size takes hardly longer to optimise
+_FEW_STATEMENTS = 60  # with its calls inlined. A kernel of this size takes hardly longer to optimise
 _MOST_REMEMBERED = 1024
 _COMPILER = ("ir", "lanes", "engines/numba")  # all that stands between a program and its machine code
 
@@ -141,9 +142,9 @@ class NumbaEngine:
             return True
         if switches.forced("quick_tier"):
             return False
-        if not self._variants.ordered and any(isinstance(statement, Atomic) for statement in self._statements):
+        if not self._variants.ordered and self._has_atomics:
             return True  # their order follows the gang's shape, and on one thread it must not change between calls
-        return len(self._statements) <= _FEW_STATEMENTS and not _is_large(dispatch)
+        return not _is_large(dispatch) and self._size <= _FEW_STATEMENTS
 
     def _code(self, variant: Variant, *, compile: bool, quick: bool = False) -> Compiled | None:
         """From memory, from the disk, or if `compile` says so from the compiler."""
@@ -167,11 +168,18 @@ class NumbaEngine:
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
     @cached_property
-    def _statements(self) -> list[Statement]:
+    def _size(self) -> int:
+        entry = self._variants.program.entry
+        assert entry
+        with limits.deep_recursion():
+            return sizes(entry)[entry].statements
+
+    @cached_property
+    def _has_atomics(self) -> bool:
         assert self._variants.program.entry
         with limits.deep_recursion():
             functions = walk.functions(self._variants.program.entry)
-        return [statement for function in functions for statement in walk.statements(function.body)]
+        return any(isinstance(each, Atomic) for function in functions for each in walk.statements(function.body))
 
     @cached_property
     def _specialisable(self) -> list[Place]:
