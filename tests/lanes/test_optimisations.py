@@ -26,6 +26,7 @@ def before_loop(code):
 # For each switch: a kernel, the stage to look at, and what the code shows there.
 OPTIMISATIONS = {
     "unroll": ("for (int k = 0; k < 3; k++) out[i] += in[i + k];", "lanes", lambda code: "loop" not in code),
+    "vector_atomics": ("atomic_xchg(&out[i], in[i]);", "gang", lambda code: "store_runs" in code),
     "reuse_loads": ("out[i] = in[i] * in[i];", "flatten", lambda code: code.count("load @in") == 1),
     "if_conversion": ("int x = in[i]; if (x > 9) x *= 3; out[i] = x;", "flatten", lambda code: "select" in code),
     "promote_arrays": ("int t[2] = {i, in[i]}; out[i] = t[0] * t[1];", "lanes", lambda code: "@t" not in code),

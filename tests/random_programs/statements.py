@@ -295,7 +295,8 @@ class Statements(Expressions):
         place = self.owned(rng.choice([each for each in self.world.owned if each.type == UINT]), scope, 1)
         template = rng.choice([*dialect.atomics.values(), *dialect.swaps])
         operands = [self.any(UINT, scope, 1) for _ in range(template.count("$") - 1)]
-        return statement(f"hash = hash * 31u + {template.replace('$', place.template, 1)};", *place.children, *operands)
+        use = "hash = hash * 31u + " * (choice < 0.92)
+        return statement(f"{use}{template.replace('$', place.template, 1)};", *place.children, *operands)
 
     def plain_read(self, memory):
         return f"{memory.name}[$]"

@@ -1,12 +1,17 @@
-"""Atomic updates: lane by lane, or one for the whole gang where all lanes update one integer."""
+"""Atomic updates: lane by lane, or one for the whole gang where all lanes update one integer.
+
+An atomic that only loads or only stores is a plain access, since each aligned scalar of a vector moves in one piece.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from shdr.ir.nodes import Space
-from shdr.ir.ops import Op
+from shdr.ir.ops import Op, Update
 from shdr.ir.types import U64
+from shdr.lanes import switches
+from shdr.lanes.access import reads, writes
 from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.build import collectives
 from shdr.lanes.ir.flow import Machine, MachineOp, asserted
@@ -18,7 +23,26 @@ def strategies(site: Site) -> Iterator[Strategy]:
     if copy := site.context.private_copies.get(site.access.place.memory):
         site.remark("atomic", "each thread updates its own copy of {}, if it is small")
         yield _updates(site, Strategy(copy.condition), copy.copy)
+    elif switches.enabled("vector_atomics"):
+        yield from _plain_accesses(site)
     yield _updates(site, Strategy(site.g.true), None if site.space is Space.BUFFER else site.start)
+
+
+def _plain_accesses(site: Site) -> Iterator[Strategy]:
+    """In a buffer, fences keep the order that other threads would see of the lanes' own atomics."""
+    g, access, is_buffer = site.g, site.access, site.space is Space.BUFFER
+    loads = bool(access.results)
+    if access.update is not (Update.LOAD if loads else Update.EXCHANGE) or site.is_uniform:
+        return
+    aligned = _is_aligned(site, site.origin if is_buffer else site.position.phase)
+    if aligned.varies:
+        return
+    for strategy in (reads if loads else writes).strategies(site):
+        strategy.condition = g.apply(Op.AND, aligned, strategy.condition)
+        if is_buffer:
+            after = Machine(MachineOp.FENCE, options={"is_sequential": not loads})
+            strategy.steps = [Machine(MachineOp.FENCE), *strategy.steps, after]
+        yield strategy
 
 
 def _is_aligned(site: Site, address: Value) -> Value:

@@ -55,5 +55,6 @@ def separate(r: Registers) -> None:
     r.out.do('fence syncscope("singlethread") acq_rel')
 
 
-def fence(r: Registers) -> None:
-    r.out.do("fence acq_rel")
+def fence(r: Registers, *, is_sequential: bool = False) -> None:
+    """Only a sequential one keeps a later load from passing an earlier store."""
+    r.out.do("fence seq_cst" if is_sequential else "fence acq_rel")
