@@ -22,6 +22,15 @@ def _packed(sign: str, vector: str, scalar: str, low: int, high: int) -> list[Bu
     return [Builtin(signature, body=f"return {result};") for signature, result in bodies.items()]
 
 
+def _normalised(count: int, encoding: str) -> Builtin:
+    """A half rounds upwards, where GLSL's goes to even."""
+    bits, is_signed = 32 // count, encoding == "snorm"
+    steps = f"floor(0.5 + {2 ** (bits - is_signed) - 1}.0 * clamp(v, {-is_signed}.0, 1.0))"
+    joined = " | ".join(f"(steps[{at}] << {at * bits})" for at in range(count))
+    body = f"ivec{count} steps = ivec{count}({steps}) & {2**bits - 1}; return uint({joined});"
+    return Builtin(f"uint _wgsl_pack{count}x{bits}{encoding}(vec{count} v)", body=body)
+
+
 BUILTINS = [
     Builtin("T _wgsl_quotient(T x, T y)", T=_INTEGERS, body="return x / y;"),
     Builtin("T _wgsl_remainder(T x, T y)", T=_INTEGERS, body="return x % y;"),
@@ -38,6 +47,7 @@ BUILTINS = [
         T=_INTEGERS,
         body=f"{_FIELD} return bitfieldInsert(base, insert, start, bits);",
     ),
+    *(_normalised(count, encoding) for count in (2, 4) for encoding in ("snorm", "unorm")),
     *_packed("I", "ivec4", "int", -128, 127),
     *_packed("U", "uvec4", "uint", 0, 255),
 ]

@@ -44,7 +44,7 @@ class Lowering:
         """A function that runs the initialisers, and then `main`."""
         if not self.initialisers:
             return main
-        return Function("start", (), (), [*self.initialisers, Call((), main, (), span=main.span)], main.span)
+        return Function("start", (), (), [*self.initialisers, Call((), main, ())], main.span)
 
     def program(self, name: str, language: Language, stage: Stage, entry: Function | None) -> Program:
         program = Program(name, stage, entry, list(self.ports), list(self.globals), language=language)

@@ -117,6 +117,9 @@ EXACT = [
     ("pack4x8unorm", lambda x: packed(np.floor(0.5 + 255 * np.clip(x, 0, 1)), np.uint8), FOUR),
     ("pack2x16snorm", lambda x: packed(np.floor(0.5 + 32767 * x), np.int16), PAIR),
     ("pack2x16unorm", lambda x: packed(np.floor(0.5 + 65535 * np.clip(x, 0, 1)), np.uint16), PAIR),
+    ("pack4x8snorm", lambda _: packed([-63, 64, 0, 0], np.int8), np.float32([-0.5, 0.5, 0, 0])),  # halves go upwards
+    ("pack2x16snorm", lambda _: packed([-16383, 16384], np.int16), np.float32([-0.5, 0.5])),
+    ("pack4x8unorm", lambda _: packed([77, 128, 0, 0], np.uint8), np.float32([0.3, 0.5, 0, 0])),
     ("pack2x16float", lambda x: packed(x, np.float16), PAIR),
     ("unpack4x8snorm", lambda x: np.maximum(unpacked(x, np.int8) / np.float32(127), -1), WORD),
     ("unpack4x8unorm", lambda x: unpacked(x, np.uint8) / np.float32(255), WORD),
@@ -204,6 +207,20 @@ def test_each_atomic_gives_the_old_value(wgsl, engine, space):
     seen = np.zeros(11, np.int32)
     wgsl(source, engine)[1](seen=seen, **({"cell": np.zeros(1, np.int32)} if "storage" in space else {}))
     assert seen.tolist() == [10, 15, -5, -4, -9, 0x76, 0x77, 7, 0, 3, 6]
+
+
+def test_a_gang_loads_and_stores_atomics_up_to_the_end_of_their_array(wgsl, engine):
+    source = """
+        @group(0) @binding(0) var<storage, read_write> cells: array<atomic<u32>>;
+        var<workgroup> tile: array<atomic<u32>, 40>;
+        @compute @workgroup_size(40) fn main(@builtin(local_invocation_index) i: u32) {
+            atomicStore(&tile[i], atomicLoad(&cells[i]) + 1);
+            workgroupBarrier();
+            atomicStore(&cells[i], atomicLoad(&tile[i * 7 % 40]));
+        }"""
+    cells = np.arange(40, dtype=np.uint32)
+    wgsl(source, engine)[1](cells[:37])
+    assert cells.tolist() == [at + 1 if at < 37 else 1 for at in np.arange(37) * 7 % 40] + [37, 38, 39]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import shdr
+from shdr.ir import walk
+from shdr.ir.nodes import Store
 
 
 @pytest.mark.parametrize(
@@ -17,7 +19,7 @@ import shdr
         "0x1.8p1 == 3 && 0x.8 == .5 && 0X1f == 31 && 1e2 == 100. && 1f == 1 && 0x1p-1f == 0.5",
         "i32(3.9) == 3 && u32(-1.0) == 0 && i32(1e20) == 2147483647 && i32(1e20f) == 2147483520",
         "u32(-1i) == 4294967295 && i32(4294967295u) == -1 && bool(0.5) && f32(true) == 1",
-        "bitcast<u32>(1.0) == 0x3f800000 && bitcast<u32>(4294967295) == 4294967295",
+        "bitcast<u32>(1.0) == 0x3f800000 && bitcast<u32>(4294967295) == 4294967295 && bitcast<u32>(-2) == 4294967294",
         "array(1, 2.5)[0] / 2 == 0.5 && array(vec2(1, 2), vec2(3u))[1].y == 3",
         "all(mat2x2(1, 2, 3, 4) * vec2(1, 1) == vec2(4, 6)) && all(vec2(1, 1) * mat2x2(1, 2, 3, 4) == vec2(3, 7))",
         "all(vec4(vec2(1, 2), 3, 4).wzyx.xy == vec2(4, 3)) && all(vec3() == vec3(0u))",
@@ -45,6 +47,11 @@ def test_operands_are_evaluated_from_left_to_right(outputs, engine):
         n = 1; a[next()] += 5; put(a[2]); put(n);
         if n == 0 && next() > 0 { } put(n);"""
     assert outputs(statements, declarations, engine=engine) == [122, 6, 2, 5, 2, 2]
+
+
+def test_a_swizzle_is_read_before_its_index_but_a_variable_after(outputs):
+    declarations = "var<private> v: vec2i; fn spoil() -> i32 { v = vec2(9); return 0; }"
+    assert outputs("v = vec2(1, 2); put(v.yx[spoil()]); v = vec2(1, 2); put(v[spoil()]);", declarations) == [2, 9]
 
 
 def test_pointers_reach_every_address_space(outputs, engine):
@@ -90,6 +97,46 @@ def test_large_values_are_copied_and_not_shared(outputs, engine):
     assert outputs(statements, declarations, engine=engine) == [13, 1, 9, 0, 3]
 
 
+def test_an_array_that_never_changes_is_not_copied(wgsl):
+    kernel = wgsl("""
+        struct Rows { rows: array<array<vec4i, 2>, 2> }
+        @group(0) @binding(0) var<uniform> given: Rows;
+        @group(0) @binding(1) var<storage, read_write> seen: array<vec3i>;
+        var<private> squares = array(0, 1, 4);
+        fn second(table: ptr<private, array<i32, 3>>, i: u32) -> i32 { return table[i + 1]; }
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) me: u32) {
+            var at = me;
+            var odds = array(1, 3);
+            let row = given.rows[at];
+            at = 0;
+            seen[me] = vec3(second(&squares, me), odds[me], row[me].x);
+        }""")
+    seen = np.zeros((2, 4), np.int32)
+    kernel[1](rows=np.arange(16, dtype=np.int32).reshape(2, 2, 4), seen=seen)
+    assert seen[:, :3].tolist() == [[1, 1, 0], [4, 3, 12]]
+    statements = walk.statements([each for function in kernel.program.functions for each in function.body])
+    assert {each.address.memory.name for each in statements if isinstance(each, Store)} == {"seen"}
+
+
+def test_an_array_that_changes_only_through_pointers_is_still_a_variable(outputs):
+    declarations = """
+        var<private> far = array(1, 2);
+        fn inner(p: ptr<private, array<i32, 2>>) { let last = &p[1]; *last = 9; }
+        fn outer(p: ptr<private, array<i32, 2>>) { inner(p); }"""
+    statements = "outer(&far); put(far[1]); var near = array(1, 2); let p = &near; p[0]++; put(near[0]);"
+    assert outputs(statements, declarations) == [9, 2]
+
+
+def test_a_let_keeps_its_copy_of_a_buffer_that_is_bound_twice(wgsl):
+    kernel = wgsl("""
+        @group(0) @binding(0) var<storage> before: array<i32, 2>;
+        @group(0) @binding(1) var<storage, read_write> after: array<i32, 2>;
+        @compute @workgroup_size(1) fn main() { let old = before; after[0] = old[1]; after[1] = old[0]; }""")
+    pair = np.int32([1, 2])
+    kernel[1](pair, pair)
+    assert pair.tolist() == [2, 1]
+
+
 def test_variables_start_at_zero_and_defined_results_are_no_findings(outputs, engine):
     declarations = """
         struct Mixed { flag: bool, items: array<i32, 2> }
@@ -132,14 +179,16 @@ def test_a_padded_struct_is_packed_where_no_host_sees_it(outputs):
     assert outputs(statements, "struct Wide { @size(2000000000) x: i32 }") == [4]
 
 
-def test_uniforms_and_immediates_of_any_type(wgsl):
-    kernel = wgsl("""requires uniform_buffer_standard_layout;
+@pytest.mark.parametrize("space", ["immediate", "push_constant"])
+def test_uniforms_and_immediates_of_any_type(wgsl, space):
+    source = """requires uniform_buffer_standard_layout;
         struct Push { gain: f32 }
-        var<immediate> push: Push;
+        var<SPACE> push: Push;
         @group(0) @binding(0) var<uniform> weights: array<f32, 2>;
         @group(0) @binding(1) var<uniform> turn: mat2x2f;
         @group(0) @binding(2) var<storage, read_write> result: vec2f;
-        @compute @workgroup_size(1) fn main() { result = turn * vec2(weights[0], weights[1]) * push.gain; }""")
+        @compute @workgroup_size(1) fn main() { result = turn * vec2(weights[0], weights[1]) * push.gain; }"""
+    kernel = wgsl(source.replace("SPACE", space))
     result = np.zeros(2, np.float32)
     kernel[1](weights=[1, 2], turn=[[0, 1], [-1, 0]], gain=10, result=result)
     assert result.tolist() == [-20, 10]

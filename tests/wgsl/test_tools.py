@@ -105,6 +105,31 @@ def test_trace_and_coverage_on_the_command_line(tmp_path, monkeypatch, capsys):
     assert (counts["5"] != "0", counts["7"]) == (True, "0")
 
 
+def test_coverage_counts_an_unused_function_and_no_clause_after_the_chosen_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pick.wgsl").write_text("""@group(0) @binding(0) var<storage, read_write> x: i32;
+        fn unused(p: ptr<function, i32>) { *p = 1; }
+        @compute @workgroup_size(1) fn main() { switch x {
+            default { x = 7; }
+            case 1 { x = 5; }
+            case 2 { x = 6; }
+        } }""")
+    (tmp_path / "pick.test.toml").write_text('shdr = 1\nshader = "pick.wgsl"\ninputs.x = [1]\noutputs.x.expect = [5]\n')
+    assert main(["test", "--coverage", "--engine", "python"]) == 0
+    lines = [line for line in (tmp_path / "lcov.info").read_text().split() if line[:3] == "DA:"]
+    assert lines == ["DA:2,0", "DA:3,1", "DA:4,0", "DA:5,1", "DA:6,0"]
+
+
+def test_a_finding_names_only_the_calls_that_the_shader_makes(wgsl):
+    source = """var<private> few = array(1, 2);
+        fn at(i: u32) -> i32 { return few[i]; }
+        @compute @workgroup_size(1) fn main() { _ = at(2); }"""
+    with pytest.raises(shdr.CheckError) as caught:
+        wgsl(source, check=True)[1]()
+    (finding,) = caught.value.findings
+    assert (finding.resource, [(each.function, each.line) for each in finding.callers]) == ("few", [("main", 3)])
+
+
 def test_a_file_can_be_imported(tmp_path, monkeypatch):
     importlib.import_module("shdr.importer")
     (tmp_path / "doubled_in_wgsl.wgsl").write_text(DOUBLE)

@@ -116,8 +116,8 @@ class WgslModule(Module):
                 program.ports += [variable.port] if variable.port else []
                 program.globals += variable.scalars
                 initialisers += variable.initialiser
-        for function in self._callable().values():
-            if not any(isinstance(each.type, Pointer) for each in function.parameters):
+        for function in sorted(self._callable().values(), key=_takes_pointers):  # coverage counts the unused ones too
+            if function not in self._lowering.routines:
                 self._lowering.routine(function)
         program.functions = [each.function for copies in self._lowering.routines.values() for each in copies.values()]
         return program, initialisers
@@ -163,6 +163,10 @@ class WgslModule(Module):
     def function_program(self, whole: Program, name: str, overload: int) -> Program:
         program, initialisers = self._program("compute", self._globals[name].closure())
         return host_calls.program(program, self._lowering.routine(self._functions[name]), initialisers)
+
+
+def _takes_pointers(function: t.Function) -> bool:
+    return any(isinstance(each.type, Pointer) for each in function.parameters)
 
 
 def _declaration(function: t.Function) -> str:

@@ -40,6 +40,7 @@ class Variable:
     access: str = "read_write"
     initialiser: Expr | None = None
     place: tuple[int, int] | None = None  # a resource's group and binding
+    is_written: bool = False  # anywhere in the source, after its initialiser
 
     @property
     def root(self) -> Variable:

@@ -198,20 +198,15 @@ _ROWS = [
     _Row("T extractBits(T, u32, u32)", _INTEGERS, library("_wgsl_extractBits"), _check_field),
     _Row("T insertBits(T, T, u32, u32)", _INTEGERS, library("_wgsl_insertBits"), _check_field),
     # Packed words.
+    _Row("u32 pack2x16float(vec2f)", emit=library("packHalf2x16"), check=_check_halves),
+    _Row("vec2f unpack2x16float(u32)", emit=library("unpackHalf2x16")),
     *(
         row
-        for name, vector, own in (
-            ("4x8snorm", "vec4f", "Snorm4x8"),
-            ("4x8unorm", "vec4f", "Unorm4x8"),
-            ("2x16snorm", "vec2f", "Snorm2x16"),
-            ("2x16unorm", "vec2f", "Unorm2x16"),
-            ("2x16float", "vec2f", "Half2x16"),
-        )
+        for shape in ("4x8", "2x16")
+        for encoding in ("snorm", "unorm")
         for row in (
-            _Row(
-                f"u32 pack{name}({vector})", emit=library(f"pack{own}"), check=_check_halves if "Half" in own else None
-            ),
-            _Row(f"{vector} unpack{name}(u32)", emit=library(f"unpack{own}")),
+            _Row(f"u32 pack{shape}{encoding}(vec{shape[0]}f)", emit=library(f"_wgsl_pack{shape}{encoding}")),
+            _Row(f"vec{shape[0]}f unpack{shape}{encoding}(u32)", emit=library(f"unpack{encoding.title()}{shape}")),
         )
     ),
     *(

@@ -114,7 +114,8 @@ def _convert(builder: Builder, part: Expr, scalar: Scalar) -> Expr:
 
 
 def bitcast(unit: Unit, span: Span, type: Type, argument: t.Expr) -> t.Expr:
-    if types.is_number(argument.type, (ABSTRACT_INT,)) and type is numeric(U32, argument.type.count):
+    is_natural = types.is_number(argument.type, (ABSTRACT_INT,)) and min(values.numbers(argument.value), default=0) >= 0
+    if is_natural and type is numeric(U32, argument.type.count):  # a negative one goes through i32, as in Chrome
         return values.converted(unit, argument, type)
     argument = values.concretised(unit, argument)
     source = argument.type

@@ -155,6 +155,8 @@ def _index(unit: Unit, node: s.Index) -> t.Expr:
     if not (isinstance(base.type, ArrayType) or (isinstance(base.type, Numeric) and not base.type.is_scalar)):
         raise CompileError(node.span, f"{spelled(base.type)} cannot be indexed")
     index = integer(unit, node.index, t.Time.RUNTIME, "an index")
+    if index.has_calls and isinstance(base, t.Part) and len(base.positions) > 1:
+        base = values.loaded(unit, base)  # a swizzle is a value, which the call cannot change
     if index.time is not t.Time.CONST:
         base = base if base.reference else values.concretised(unit, base)
     type, time, length = child_type(base.type), values.latest([base, index]), child_count(base.type)

@@ -19,7 +19,7 @@ from shdr.support import limits
 from shdr.support.errors import CompileError, did_you_mean
 from shdr.support.span import Span
 
-SPACES = ("function", "private", "workgroup", "uniform", "storage", "immediate")
+SPACES = ("function", "private", "workgroup", "uniform", "storage", "immediate", "push_constant")
 ACCESSES = ("read", "write", "read_write")
 LARGEST_TYPE = U32.highest  # in bytes
 
@@ -39,7 +39,10 @@ _NAMED: dict[str, Type] = {
     },
     **texture_types.PLAIN,
 }
-_UNSUPPORTED = ("binding_array", "texel_buffer", "i64", "u64", "f64", "ray_query", "acceleration_structure")
+_UNSUPPORTED = (
+    *("binding_array", "texel_buffer", "i64", "u64", "f64", "ray_query", "acceleration_structure"),
+    *("subgroupBarrier", "print"),
+)
 
 
 def is_predeclared(name: str) -> bool:
@@ -90,6 +93,7 @@ def enumerant(unit: Unit, node: s.Expression, options: Collection[str], what: st
 
 def space_and_access(unit: Unit, space_node: s.Expression, access_node: s.Expression | None) -> tuple[str, str]:
     space = enumerant(unit, space_node, SPACES, "an address space")
+    space = "immediate" if space == "push_constant" else space  # its name in wgpu before the standard had one
     if access_node is None:
         return space, "read_write" if space in ("function", "private", "workgroup") else "read"
     access = enumerant(unit, access_node, ACCESSES, "an access mode")

@@ -122,6 +122,8 @@ class Unit:
         """With no `root`, an effect that is not on a variable."""
         if self.frame.is_comment:
             raise CompileError(span, "this has effects, so the shader would differ where the comment is ignored")
+        if root:
+            root.is_written = True
         if self.frame.function and root is None:
             self.frame.function.has_effects = True
         elif self.frame.function and root and (root.is_global or root.keyword == "parameter"):

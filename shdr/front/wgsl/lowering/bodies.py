@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shdr.front.wgsl import typed as t
@@ -54,17 +55,26 @@ class BodyLowering:
 
     def _declare(self, variable: t.Variable) -> None:
         value = variable.initialiser
-        if value and variable.keyword == "let":
-            if isinstance(variable.type, Pointer | Handle):
-                self.places[variable] = self.operand(value).pinned(self.builder)
-                return
-            if value.value and contains(variable.type, ArrayType):  # one table serves all invocations
-                self.places[variable] = Value(variable.type, value.value.parts, Access(variable.name))
-                return
-        place = self.places[variable] = self.module.new_variable(variable, Access(variable.name))
-        self.initialise(place, value)
+        if value and isinstance(variable.type, Pointer | Handle):
+            self.places[variable] = self.operand(value).pinned(self.builder)
+        else:
+            self.places[variable] = self.new_variable(variable)
 
-    def initialise(self, place: Operand, value: t.Expr | None) -> None:
+    def new_variable(self, variable: t.Variable) -> Operand:
+        """An array that never changes stays where its value lies, and is not copied for each invocation."""
+        value, access = variable.initialiser, Access(variable.name)
+        if value and not variable.is_written and contains(variable.type, ArrayType):
+            if value.value:
+                return replace(self.module.table(Value(variable.type, value.value.parts, access)), access=access)
+            if isinstance(value, t.Load) and value.source.reference and value.source.reference.space == "uniform":
+                return self.operand(value.source).pinned(self.builder)  # read-only storage may be bound twice
+        place = self.module.allocate(variable.type, access, variable.span)
+        if isinstance(place, Stored) and isinstance(place.memory, n.Memory):
+            place.memory.zeroed = True
+        self._initialise(place, value)
+        return place
+
+    def _initialise(self, place: Operand, value: t.Expr | None) -> None:
         span = self.builder.span
         if isinstance(place, Stored) and isinstance(place.memory, n.Memory) and (value is None or _is_zero(value)):
             self.builder.emit(n.Declare(place.memory))
@@ -100,26 +110,18 @@ class BodyLowering:
         selector = self._scalar(node.selector)
         builder.span = node.span
         selector = builder.keep(selector)
-
-        def matches(values: Sequence[int | None]) -> n.Expr:
-            labels = [n.Const(selector.type, each) for each in values if each is not None]
-            return operators.any_of(builder, [builder.apply(Op.EQ, selector, label) for label in labels])
-
+        (default,) = [clause for clause in node.clauses if None in clause.values]
+        cases = [clause for clause in node.clauses if clause is not default]
         self._breaks.append(end)
-        with builder.into([]) as body:
-            for clause in node.clauses:
+        with builder.into([]) as body, choices.chain(builder, len(cases)) as arm:
+            for clause in cases:
                 builder.span = clause.span
-                if None in clause.values:
-                    others = [value for each in node.clauses if each is not clause for value in each.values]
-                    test = builder.apply(Op.NOT, matches(others))
-                else:
-                    test = matches(clause.values)
-                with builder.when(test) as branch:
-                    self.statements(clause.body)
-                if branch.then and _leaves(branch.then[-1], end):
-                    branch.then.pop()
+                labels = [n.Const(selector.type, each) for each in clause.values if each is not None]
+                with arm(operators.any_of(builder, [builder.apply(Op.EQ, selector, each) for each in labels])):
+                    self.statements(_without_last_break(clause.body))
+            self.statements(_without_last_break(default.body))
         self._breaks.pop()
-        is_left = any(_leaves(each, end) for each in walk.statements(body))
+        is_left = any(isinstance(each, n.Break) and each.label is end for each in walk.statements(body))
         builder.body += [n.Block(end, body, span=node.span)] if is_left else body
 
     def _loop(self, node: t.Loop) -> None:
@@ -220,5 +222,5 @@ def _is_zero(node: t.Expr) -> bool:
     return all(isinstance(part, n.Const) and str(part.value) in ("0", "0.0", "False") for part in node.value.parts)
 
 
-def _leaves(statement: n.Statement, label: n.Label) -> bool:
-    return isinstance(statement, n.Break) and statement.label is label
+def _without_last_break(body: t.Body) -> t.Body:
+    return body[:-1] if body and isinstance(body[-1], t.Jump) and body[-1].keyword == "break" else body

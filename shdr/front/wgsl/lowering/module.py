@@ -60,22 +60,14 @@ class ModuleLowering(Lowering):
         return self.variables[variable]
 
     def _own(self, variable: t.Variable) -> GlobalVariable:
-        name, type = variable.name, _stored_type(variable.type)
         if variable.space == "workgroup":
-            shared = self.allocate_shared(type, Access(name), variable.span)
+            shared = self.allocate_shared(_stored_type(variable.type), Access(variable.name), variable.span)
             assert isinstance(shared.memory, Memory)
             shared.memory.zeroed = True
             return GlobalVariable(_as_declared(shared, variable.type))
-        place = self.new_variable(variable, Access(name))
-        if variable.initialiser:
-            BodyLowering(self).initialise(place, variable.initialiser)
-        return GlobalVariable(place, None, place.parts if isinstance(place, Variables) else (), self.builder.body)
-
-    def new_variable(self, variable: t.Variable, access: Access) -> Stored | Variables:
-        place = self.allocate(variable.type, access, variable.span)
-        if isinstance(place, Stored) and isinstance(place.memory, Memory):
-            place.memory.zeroed = True
-        return place
+        place = BodyLowering(self).new_variable(variable)
+        initialiser = self.builder.body if variable.initialiser else []  # a global starts at zero anyway
+        return GlobalVariable(place, None, place.parts if isinstance(place, Variables) else (), initialiser)
 
     def _resource(self, variable: t.Variable) -> GlobalVariable:
         name, type = variable.name, _stored_type(variable.type)

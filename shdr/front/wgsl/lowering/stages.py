@@ -56,7 +56,9 @@ def complete(
     output_names = [wiring.name(slot) if entry.stage == "fragment" else slot.name for slot in entry.outputs]
     inputs = [part for slot in entry.inputs for part in wiring.input(slot)]
     arguments = split([each.type for each in function.parameters], inputs)
+    builder.span = None  # the shader has no such call for a finding to name
     (result,) = lowering.routine(function).call(builder, arguments)
+    builder.span = function.span
     outputs = split([each.type for each in entry.outputs], result.read(builder))
     for slot, name, value in zip(entry.outputs, output_names, outputs, strict=True):
         wiring.output(slot, name, value.parts)
