@@ -34,7 +34,7 @@ _ENTRY_SIGN = (
 # Unity's suffix and Slang's are also used for GLSL, the latter by RetroArch.
 _SHARED_WITH_GLSL = (".compute", ".slang")
 _GLSL_SIGN = r"^[ \t]*#[ \t]*(version[ \t]+\d|pragma[ \t]+stage\b)|\blayout\s*\(\s*local_size_"
-_WGSL_SIGN = r"@(compute|fragment|vertex|group)\b|^[ \t]*fn\s+\w+\s*\("
+_WGSL_SIGN = r"@[ ]*(compute|fragment|vertex|group)\b|(^|[;}])[ \t]*fn\s+\w+\s*\("
 
 # The first that matches decides.
 _SIGNS: list[tuple[Language, str]] = [

@@ -305,10 +305,11 @@ def test_errors_come_together_in_order_and_a_bad_declaration_silences_its_uses(w
             let y = lenght(x);
             if x { return y + true; }
             return x + 1u;
-        }"""
+        }
+        fn third() -> f32 { }"""
     with pytest.raises(shdr.CompileError) as caught:
         wgsl(source)
-    assert [each.span.line for each in caught.value.diagnostics] == [2, 4, 5, 6]
+    assert [each.span.line for each in caught.value.diagnostics] == [2, 4, 5, 6, 8]
     assert caught.value.diagnostics[1].hint == "did you mean 'length'?"
 
 

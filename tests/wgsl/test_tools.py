@@ -51,6 +51,20 @@ def test_printf_and_assert_stand_in_comments(wgsl, engine, capsys):
     assert capsys.readouterr().out.splitlines() == ["0 is at 0.0, 0.5\t7", "1 is at 1.0, 0.5\t7"]
 
 
+@pytest.mark.parametrize(
+    ("comment", "message"),
+    [
+        ("assert(x == 0); x = 1;", "holds one printf or assert"),
+        ("assert(x == 0 &&\n true);", "expected an expression"),
+        ("assert(x == 0); /*\n x = 1; // */", "never closed"),
+    ],
+)
+def test_a_marked_comment_cannot_change_what_a_browser_would_run(wgsl, comment, message):
+    wgsl("fn f() { var x = 0; // shdr: assert(x == 0) // needs no semicolon \n x = 1; }")
+    with pytest.raises(shdr.CompileError, match=message):
+        wgsl(f"fn f() {{ var x = 0; // shdr: {comment} \n }}")
+
+
 def test_a_barrier_that_not_all_reach_is_a_finding(wgsl):
     source = (
         "@compute @workgroup_size(2) fn f(@builtin(local_invocation_index) i: u32) { if i > 0 { storageBarrier(); } }"
@@ -70,6 +84,15 @@ def test_functions_take_structs_pointers_and_the_globals_that_they_use(wgsl):
         @compute @workgroup_size(1) fn main() { }""").functions
     assert functions.advance({"start": (1, 1), "way": (1, 0)}, 2, speed=3).tolist() == [7.5, 1.5]
     assert [each.tolist() for each in functions.step(np.uint32([1, 5]))] == [[False, True], [4, 16]]
+
+
+def test_a_function_that_cannot_be_called_says_why():
+    source = "override gain: f32; fn louder() -> f32 { return gain; } fn clear(n: u32, p: ptr<workgroup, u32>) { }"
+    functions = shdr.compile(source, engine="python").functions
+    with pytest.raises(shdr.CompileError, match="'gain' has no value"):
+        functions.louder()
+    with pytest.raises(shdr.BindingError, match="cannot pass its parameter 'p'"):
+        functions.clear(1, 2)
 
 
 def test_stepping_shows_the_shaders_lines_and_names(tmp_path):

@@ -9,7 +9,7 @@ from shdr.front.text.settings import Settings
 from shdr.front.wgsl import typed as t
 from shdr.front.wgsl.check import module, values
 from shdr.front.wgsl.lowering import stages
-from shdr.front.wgsl.lowering.module import ModuleLowering
+from shdr.front.wgsl.lowering.module import ModuleLowering, declared
 from shdr.front.wgsl.syntax import parser
 from shdr.front.wgsl.types import Pointer, spelled
 from shdr.ir.builder import Builder
@@ -116,9 +116,7 @@ class WgslModule(Module):
                 program.ports += [variable.port] if variable.port else []
                 program.globals += variable.scalars
                 initialisers += variable.initialiser
-        for function in sorted(self._callable().values(), key=_takes_pointers):  # coverage counts the unused ones too
-            if function not in self._lowering.routines:
-                self._lowering.routine(function)
+        self._lower_unused_functions()
         program.functions = [each.function for copies in self._lowering.routines.values() for each in copies.values()]
         return program, initialisers
 
@@ -135,19 +133,13 @@ class WgslModule(Module):
                 spare.append(owner)
         return spare
 
-    def _callable(self) -> dict[str, t.Function]:
-        """The functions that need no override that lacks a value, and point only to their caller's own variables."""
+    def _lower_unused_functions(self) -> None:
+        """Coverage counts them. Those with pointers go last, since a call has a copy of its own built."""
         failed = {owner for owner in self._globals.values() if owner.pipeline_errors}
-        return {
-            name: function
-            for name, function in self._functions.items()
-            if (not failed or failed.isdisjoint(self._globals[name].closure()))
-            and all(
-                each.type.space in ("function", "private")
-                for each in function.parameters
-                if isinstance(each.type, Pointer)
-            )
-        }
+        for function in sorted(self._functions.values(), key=lambda each: bool(_pointers(each))):
+            has_values = not failed or failed.isdisjoint(self._globals[function.name].closure())
+            if has_values and function not in self._lowering.routines and all(p.is_own for p in _pointers(function)):
+                self._lowering.routine(function)
 
     def portability_errors(self) -> list[CompileError]:
         from shdr.front.wgsl.check import uniformity
@@ -156,8 +148,8 @@ class WgslModule(Module):
 
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
         return {
-            name: [host_calls.signature(self._lowering.routine(function), _declaration(function))]
-            for name, function in self._callable().items()
+            name: [host_calls.signature(declared(function, {}), _declaration(function))]
+            for name, function in self._functions.items()
         }
 
     def function_program(self, whole: Program, name: str, overload: int) -> Program:
@@ -165,8 +157,8 @@ class WgslModule(Module):
         return host_calls.program(program, self._lowering.routine(self._functions[name]), initialisers)
 
 
-def _takes_pointers(function: t.Function) -> bool:
-    return any(isinstance(each.type, Pointer) for each in function.parameters)
+def _pointers(function: t.Function) -> list[Pointer]:
+    return [each.type for each in function.parameters if isinstance(each.type, Pointer)]
 
 
 def _declaration(function: t.Function) -> str:

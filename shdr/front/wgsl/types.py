@@ -48,7 +48,7 @@ SCALARS = (*NUMBERS, BOOL)
 
 _BECOMES = {ABSTRACT_INT: NUMBERS, ABSTRACT_FLOAT: FLOATS}
 _CONCRETE = {ABSTRACT_INT: I32, ABSTRACT_FLOAT: F32}
-_NOWHERE = Span(SourceFile("<built-in>", ""), 1, 1)
+NOWHERE = Span(SourceFile("<built-in>", ""), 1, 1)
 
 
 class Atomic(Numeric):
@@ -93,6 +93,11 @@ class Pointer(Type):
     access: str  # "read" or "read_write"
     name, scalars, count = "ptr", (), 0
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it points to a variable of the invocation's own."""
+        return self.space in ("function", "private")
+
 
 @dataclass(frozen=True, repr=False)
 class Handle(Opaque):
@@ -110,7 +115,7 @@ def result_struct(function: str, of: Numeric) -> ResultStruct:
         members = {"fract": of, "whole": of}
     else:
         members = {"old_value": of, "exchanged": numeric(BOOL)}
-    fields = tuple(Member(name, type, _NOWHERE) for name, type in members.items())
+    fields = tuple(Member(name, type, NOWHERE) for name, type in members.items())
     return ResultStruct(f"__{function}_result<{spelled(of)}>", fields, function=function)
 
 

@@ -230,7 +230,7 @@ def _body(unit: Unit, node: s.Function, function: t.Function) -> None:
             unit.declare(parameter.name, parameter.span, parameter)
         function.body = statements.sequence(unit, node.body.statements)
     function.depth = max(unit.frame.deepest - unit.depth, 0)
-    if unit.errors:  # statements may be missing
+    if unit.frame.is_incomplete:
         return
     if "next" in Behaviours().of(function.body) and function.result is not VOID:
         message = f"'{function.name}' must return {spelled(function.result)}, but can reach its end"

@@ -38,7 +38,6 @@ class _Checker:
         unit = self.unit
         self._collect(tree)
         for node in tree:
-            unit.frame = Frame(t.Global("", node.span), unit.severities)
             with unit.recovering():
                 if isinstance(node, s.ConstAssert):
                     declarations.const_assert(unit, node)

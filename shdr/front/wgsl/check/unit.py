@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from shdr.front.wgsl import typed as t
+from shdr.front.wgsl.types import NOWHERE
 from shdr.ir.program import Stage
 from shdr.ir.types import Number
 from shdr.lower.lowering import Lowering
@@ -47,19 +48,19 @@ class Frame:
     bypassed: dict[Span, Span] = field(default_factory=dict)  # declarations, each with a `continue` that skips it
     skipped_by: t.Time | None = None  # in an operand that a constant `&&` or `||` does not evaluate
     deepest: int = 0
+    is_incomplete: bool = False  # something was left out for an error
     is_comment: bool = False  # in a `// shdr:` comment, which must change nothing
 
 
 class Unit:
     """Global declarations may come in any order, so each is checked when it is first named, in a `Frame` of its own."""
 
-    frame: Frame
-
     def __init__(self, given: Mapping[str | int, Number], check_global: Callable[[Unit, t.Global, Span], None]) -> None:
         self.given = given  # the host's values for overrides
         self.errors: list[CompileError] = []
         self.extensions: set[str] = set()  # enabled or required
         self.severities: dict[str, str] = {}  # as directives set them
+        self.frame = Frame(t.Global("", NOWHERE), self.severities)
         self.globals: dict[str, t.Global] = {}
         self.override_ids: dict[int, t.Global] = {}
         self.member_slots: dict[object, list[t.Slot]] = {}  # by struct type
@@ -78,10 +79,10 @@ class Unit:
         depth = self.depth
         try:
             yield
-        except CompileError as error:
-            self.report(error)
-        except AlreadyReported:
-            pass
+        except (CompileError, AlreadyReported) as error:
+            self.frame.is_incomplete = True
+            if isinstance(error, CompileError):
+                self.report(error)
         self.depth = depth
 
     def descend(self, span: Span) -> None:

@@ -18,7 +18,7 @@ from shdr.lower import resources
 from shdr.lower.functions import Parameter, Routine
 from shdr.lower.lowering import Lowering
 from shdr.lower.storage import Stored
-from shdr.lower.types import ArrayType, StructType, Type, contains, numeric
+from shdr.lower.types import ArrayType, Opaque, StructType, Type, contains, numeric
 from shdr.lower.values import Access, Operand, Value, Variables, scalar_value
 from shdr.support.errors import CompileError
 
@@ -98,21 +98,15 @@ class ModuleLowering(Lowering):
         return copies[key]
 
     def _build(self, function: t.Function, places: dict[t.Variable, Operand]) -> Routine:
-        parameters = []
-        for each in function.parameters:
-            if each in places:
-                parameters += [Parameter(Access(), index.type, each.span) for index in indices_of(places[each])]
-            else:
-                type = each.type.target if isinstance(each.type, Pointer) else each.type
-                self.count(type, each.span)
-                parameters.append(Parameter(Access(each.name), type, each.span, is_returned=each in function.writes))
+        routine = declared(function, places)
+        for parameter in routine.parameters:
+            self.count(parameter.type, parameter.span)
         self.count(function.result, function.span)
-        routine = Routine(function.name, function.result, parameters, function.span)
         self.builder.body, self.builder.span = routine.function.body, function.span
         body, received = BodyLowering(self, routine), iter(routine.enter(self))
         for each in function.parameters:
             if each in places:
-                indices = [next(received).read(self.builder)[0] for _ in indices_of(places[each])]
+                indices = [next(received).read(self.builder)[0] for _ in _indices_of(places[each])]
                 body.places[each] = _with_indices(places[each], indices)
             else:
                 body.places[each] = next(received)
@@ -126,7 +120,7 @@ class ModuleLowering(Lowering):
         for parameter, argument in zip(function.parameters, arguments, strict=True):
             if isinstance(parameter.type, Pointer) and not _is_copied(parameter.type):
                 places[parameter] = _as_declared(argument, parameter.type.target)
-                passed += indices_of(argument)
+                passed += _indices_of(argument)
             elif parameter in function.writes:
                 written.append(argument.pinned(self.builder))
                 passed.append(written[-1])
@@ -138,11 +132,25 @@ class ModuleLowering(Lowering):
         return result
 
 
+def declared(function: t.Function, places: dict[t.Variable, Operand]) -> Routine:
+    """The function with no body yet. A pointer to shared memory that has no place is one that Python cannot pass."""
+    parameters = []
+    for each in function.parameters:
+        if each in places:
+            parameters += [Parameter(Access(), index.type, each.span) for index in _indices_of(places[each])]
+            continue
+        type = each.type
+        if isinstance(type, Pointer):
+            type = type.target if type.is_own else Opaque(spelled(type), ())
+        parameters.append(Parameter(Access(each.name), type, each.span, is_returned=each in function.writes))
+    return Routine(function.name, function.result, parameters, function.span)
+
+
 def _is_copied(pointer: Pointer) -> bool:
-    return pointer.space in ("function", "private") and not contains(pointer.target, ArrayType)
+    return pointer.is_own and not contains(pointer.target, ArrayType)
 
 
-def indices_of(place: Operand) -> list[Value]:
+def _indices_of(place: Operand) -> list[Value]:
     """What is known of a place only at run time."""
     found = [each.index for each in place.subscripts] if isinstance(place, Stored) else []
     if isinstance(place, View) and place.length:
@@ -159,7 +167,7 @@ def _with_indices(place: Operand, indices: Sequence[Expr]) -> Operand:
 
 
 def _identity(place: Operand) -> Hashable:
-    """Equal for places that differ only in `indices_of`."""
+    """Equal for places that differ only in `_indices_of`."""
     if not isinstance(place, Stored):
         return id(place)  # a whole storage buffer, whose members lie apart
     steps = tuple((each.index.type, each.stride, each.length) for each in place.subscripts)

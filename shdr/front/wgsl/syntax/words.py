@@ -80,6 +80,7 @@ _TOKEN = re.compile(
     |(?P<stray>\$\(\w+\)|\$\{{[^}}\n]*\}}|.))""",
     re.VERBOSE | re.ASCII,
 )
+_LINE_END = re.compile(rf"[{_BREAKS}]|\Z")
 _COMMENT_BRACKET = re.compile(r"/\*|\*/")
 _HINTS = {"#": "WGSL has no preprocessor", "?": "WGSL has no '?:': write select(if_false, if_true, condition)"}
 
@@ -97,8 +98,9 @@ def words(file: SourceFile, placeholders: Mapping[str, str]) -> list[Word]:
 def _scan(file: SourceFile, source: lexer.Edited) -> Iterator[Word]:
     text, anchors = source.text, source.anchors(file)
     anchor, position, line, column_shift = next(anchors), 0, 1, 1
+    mark_end, previous = None, ""  # where the `// shdr:` comment ends that is being read, and the last word
     for _ in range(limits.TOKENS):
-        match = _TOKEN.match(text, position)
+        match = _TOKEN.match(text, position, mark_end or len(text))
         assert match and match.lastgroup
         kind = match.lastgroup
         start, position = match.span(kind)
@@ -107,18 +109,26 @@ def _scan(file: SourceFile, source: lexer.Edited) -> Iterator[Word]:
             anchor = next(anchors)
         word, span = match[kind], _new(Span, (file, line, start + column_shift, position - start, None))
         if kind == "comment":
-            position = _past_comment(text, position, span)
-        elif kind == "end":
+            position = _past_comment(text, position, mark_end or len(text), span)
+        elif kind == "end" and not mark_end:
             yield Word(END, "", span)
             return
+        elif kind == "end":
+            mark_end = None
+            yield Word(PUNCTUATION[";"], ";", span._replace(length=1))  # so that no statement runs on into the code
+        elif kind == "marked":
+            mark_end = next(_LINE_END.finditer(text, position)).start()
+            yield Word(previous := word.upper(), word, span)
+        elif mark_end and previous == ";":
+            raise CompileError(span, "a '// shdr:' comment holds one printf or assert", "a browser would not run this")
         else:
-            yield _new(Word, (word.upper() if kind == "marked" else _TERMINALS.get(word, kind), word, span))
+            yield _new(Word, (_TERMINALS.get(word, kind), previous := word, span))
     raise CompileError(span, f"the source is longer than the limit of {limits.TOKENS:,} tokens")
 
 
-def _past_comment(text: str, position: int, opening: Span) -> int:
+def _past_comment(text: str, position: int, limit: int, opening: Span) -> int:
     depth = 1
-    for bracket in _COMMENT_BRACKET.finditer(text, position):
+    for bracket in _COMMENT_BRACKET.finditer(text, position, limit):
         depth += 1 if bracket[0] == "/*" else -1
         if not depth:
             return bracket.end()
