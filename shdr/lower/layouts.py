@@ -72,8 +72,11 @@ def scalar_offsets(shape: Shape, start: int = 0) -> Iterator[tuple[int, Scalar]]
             for position in range(shape.length or 0):
                 yield from scalar_offsets(shape.element, start + position * shape.stride)
         case Struct():
+            # Of a union's members, which start together, the first stands for all.
+            first_at = {field.offset: field for field in reversed(shape.fields) if field.shape.size}
             for field in shape.fields:
-                yield from scalar_offsets(field.shape, start + field.offset)
+                if first_at.get(field.offset) is field:
+                    yield from scalar_offsets(field.shape, start + field.offset)
 
 
 def matrix_steps(shape: Matrix) -> tuple[int, int]:

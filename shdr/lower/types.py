@@ -168,14 +168,20 @@ class StructType(Type):
     members: tuple[Member, ...]
     is_block: bool = False
     copied_as: Type | None = None  # an array of words, where copying each member will not do, as in a union
+    is_overlaid: bool = False  # a union whose members are all the same scalars, under different names
+
+    @property
+    def held(self) -> tuple[Member, ...]:
+        """The members whose scalars make up a value."""
+        return self.members[:1] if self.is_overlaid else self.members
 
     @cached_property
     def count(self) -> int:
-        return sum(member.type.count for member in self.members)
+        return sum(member.type.count for member in self.held)
 
     @cached_property
     def scalars(self) -> tuple[Scalar, ...]:
-        return tuple(scalar for member in self.members for scalar in member.type.scalars)
+        return tuple(scalar for member in self.held for scalar in member.type.scalars)
 
     @cached_property
     def depth(self) -> int:
@@ -315,7 +321,7 @@ def contains(type: Type, kind: type[Type] | UnionType) -> bool:
 def child_count(type: Type) -> int:
     """How many members, elements, columns or components a type has."""
     if isinstance(type, StructType):
-        return len(type.members)
+        return len(type.held)
     if isinstance(type, ArrayType):
         return type.length or 0
     return type.columns if isinstance(type, Numeric) and type.is_matrix else type.count
@@ -336,7 +342,7 @@ def child_parts(type: Type, position: int) -> slice:
     """Where a child's scalars lie among its parent's."""
     count = child_type(type, position).count
     if isinstance(type, StructType):
-        start = sum(member.type.count for member in type.members[:position])
+        start = 0 if type.is_overlaid else sum(member.type.count for member in type.members[:position])
     else:
         start = position * count
     return slice(start, start + count)
@@ -345,7 +351,7 @@ def child_parts(type: Type, position: int) -> slice:
 def part_names(type: Type, name: str) -> Iterator[str]:
     """How the shader would spell each scalar of a variable."""
     if isinstance(type, StructType):
-        for member in type.members:
+        for member in type.held:
             yield from part_names(member.type, f"{name}.{member.name}" if member.name else name)
     elif isinstance(type, Numeric) and type.is_vector:
         axes = "xyzw"[: type.rows] if type.rows <= 4 else [f"s{digit}" for digit in _DIGITS[: type.rows]]

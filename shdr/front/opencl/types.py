@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,9 +10,9 @@ from shdr.ir import images, shapes
 from shdr.ir.program import ImageType
 from shdr.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, SIGNED, U8, U16, U32, U64, UNSIGNED, Scalar
 from shdr.lower import types as lower
-from shdr.lower.layouts import round_up
+from shdr.lower.layouts import round_up, scalar_offsets
 from shdr.lower.storage import MOST_SCALARS
-from shdr.lower.types import Member, Type
+from shdr.lower.types import Member, Type, constituents
 from shdr.support.lazy import cached_property
 from shdr.support.span import Span
 
@@ -108,9 +109,13 @@ class Record(lower.StructType):
         self.size = round_up(end, self.align)
         del self.depth, self.field_count  # from here on they follow from the members
         has_arrays = any(member.type.in_memory for member in members)
-        self.in_memory = self.is_union or has_arrays or self.count > MOST_SCALARS
-        if self.is_union or self.field_count > _MOST_COPIED_FIELDS:
-            word = numeric(UNSIGNED[8 * min(self.align, 4)])
+        self.is_overlaid = self.is_union and not has_arrays and len({_placed(each.type) for each in members}) == 1
+        is_punned = self.is_union and not self.is_overlaid
+        self.in_memory = is_punned or has_arrays or self.count > MOST_SCALARS
+        if is_punned or self.field_count > _MOST_COPIED_FIELDS:
+            # A memory becomes variables only if all its accesses have one size.
+            is_wide = all(each.scalar.size == 8 for each in constituents(self) if isinstance(each, Numeric))
+            word = numeric(UNSIGNED[8 * min(self.align, 8 if is_wide else 4)])
             self.copied_as = Array(word, self.size // word.size)
         self.rename(self.name)
 
@@ -128,6 +133,11 @@ class Record(lower.StructType):
             if not member.name and isinstance(member.type, Record) and (rest := member.type.path(name)):
                 return [index, *rest]
         return None
+
+
+def _placed(type: Type) -> Hashable:
+    """A value's scalars, and where they lie."""
+    return type.scalars, *scalar_offsets(shape_of(type))
 
 
 class Handle(lower.Opaque):

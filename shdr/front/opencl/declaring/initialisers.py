@@ -59,10 +59,12 @@ class Initialiser:
 
 
 def _part_offsets(type: Type, start: int) -> Iterator[int]:
-    """For each scalar of a value, where the number, vector or pointer that it belongs to starts."""
+    """For each scalar of a value, where it lies, or where the pointer that it belongs to does."""
     if isinstance(type, Record):
-        for member in type.members:
+        for member in type.held:
             yield from _part_offsets(member.type, start + (member.offset or 0))
+    elif isinstance(type, Numeric):
+        yield from (start + at * type.scalar.size for at in range(type.count))
     else:
         yield from [start] * type.count
 
