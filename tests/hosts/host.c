@@ -1,4 +1,5 @@
 /* A host with no Python of its own. It declares what it calls, so that it needs no headers. */
+#include <fenv.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdint.h>
@@ -25,12 +26,13 @@ static void clean_up(void) { printf("released %d\n", clReleaseKernel(kernel)); }
 
 int main(void) {
     const char *source = "kernel void squares(global int *x) {\n"
-                         "    int i = get_global_id(0); x[i] = i * i; if (i == 3) printf(\"kernel\\n\"); }";
+                         "    int i = get_global_id(0); x[i] = ceil(i * (i + 1e-9f)); if (i == 3) printf(\"kernel\\n\"); }";
     enum { GPU = 4 };
     handle platform, device;
     size_t size = 5;
     int values[4];
     atexit(clean_up);
+    fesetround(FE_UPWARD); /* which kernels must not notice */
     clGetPlatformIDs(1, &platform, NULL);
     if (clGetDeviceIDs(platform, GPU, 1, &device, NULL)) return 3;
     handle context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
@@ -43,6 +45,8 @@ int main(void) {
     printf("before\n");
     clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, NULL, 0, NULL, NULL);
     clEnqueueReadBuffer(queue, buffer, 1, 0, sizeof values, values, 0, NULL, NULL);
-    printf("%d %s %d\n", values[3], setlocale(LC_CTYPE, NULL), signal(SIGINT, SIG_DFL) <= SIG_IGN);
+    volatile float tiny = 1e-9f;
+    int is_undisturbed = signal(SIGINT, SIG_DFL) <= SIG_IGN && 1 + tiny > 1;
+    printf("%d %s %d\n", values[3], setlocale(LC_CTYPE, NULL), is_undisturbed);
     return 0;
 }

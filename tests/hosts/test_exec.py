@@ -77,7 +77,8 @@ def test_a_c_program(vendors, run_exec, tmp_path):
     libpython = Path(sysconfig.get_config_var("LIBDIR"), f"libpython{sysconfig.get_config_var('LDVERSION')}.so.1.0")
     if not (shutil.which("cc") and ctypes.util.find_library("OpenCL") and libpython.exists()):
         pytest.skip("needs cc, an OpenCL loader (ocl-icd-libopencl1) and Python as a shared library")
-    subprocess.run(["cc", Path(__file__).with_name("host.c"), "-o", tmp_path / "host", "-l:libOpenCL.so.1"], check=True)
+    source = Path(__file__).with_name("host.c")
+    subprocess.run(["cc", source, "-o", tmp_path / "host", "-l:libOpenCL.so.1", "-lm"], check=True)
     done = run_exec("--check", ["./host"])
     assert (done.returncode, done.stdout) == (1, "before\nkernel\n9 C 1\nreleased 0\n"), done.stderr
     assert "squares" in done.stderr and "program.cl:2:" in done.stderr and "x[4]" in done.stderr

@@ -173,7 +173,7 @@ static word result_of(const struct entry *entry, const word *args) {
     return result;
 }
 
-static word call(int index, const word *args) {
+static word call_python(int index, const word *args) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct entry *entry = &entries[index];
     pthread_once(&once, find_python);
@@ -186,6 +186,35 @@ static word call(int index, const word *args) {
     word result = installed > 0 ? result_of(entry, args) : fail(entry, args);
     PyErr_Restore(type, exception, traceback);
     PyGILState_Release(gil);
+    return result;
+}
+
+/* The host may have changed how floats round, or flush subnormals to zero, as linking with -ffast-math does. That must
+ * reach neither kernels nor the compiler, whose results are cached. */
+#if defined(__x86_64__)
+enum { DEFAULT_MODE = 0x1f80, STATUS_FLAGS = 0x3f };
+static word float_mode(void) { return __builtin_ia32_stmxcsr(); }
+static void set_float_mode(word mode) { __builtin_ia32_ldmxcsr(mode); }
+#elif defined(__aarch64__)
+enum { DEFAULT_MODE = 0, STATUS_FLAGS = 0 };
+static word float_mode(void) {
+    word mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+static void set_float_mode(word mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+enum { DEFAULT_MODE = 0, STATUS_FLAGS = 0 };
+static word float_mode(void) { return DEFAULT_MODE; }
+static void set_float_mode(word mode) {}
+#endif
+
+static word call(int index, const word *args) {
+    word mode = float_mode();
+    if ((mode & ~STATUS_FLAGS) == DEFAULT_MODE) return call_python(index, args);
+    set_float_mode(DEFAULT_MODE);
+    word result = call_python(index, args);
+    set_float_mode(mode);
     return result;
 }
 
