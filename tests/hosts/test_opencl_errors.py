@@ -22,6 +22,7 @@ MISTAKES = [
     ("INVALID_VALUE", "clGetDeviceInfo", "device", CL.DEVICE_NAME, 2, "host", 0),
     ("INVALID_VALUE", "clGetDeviceInfo", "device", 1, 64, "host", 0),
     ("INVALID_QUEUE_PROPERTIES", "clCreateCommandQueue", "context", "device", CL.QUEUE_ON_DEVICE, ...),
+    ("INVALID_COMMAND_QUEUE", "clGetCommandQueueInfo", "queue", CL.QUEUE_SIZE, 64, "host", 0),
     ("INVALID_CONTEXT", "clCreateBuffer", "queue", 0, 4, 0, ...),
     ("INVALID_BUFFER_SIZE", "clCreateBuffer", "context", 0, 0, 0, ...),
     ("INVALID_BUFFER_SIZE", "clCreateBuffer", "context", 0, HUGE, 0, ...),

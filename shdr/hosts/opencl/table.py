@@ -94,7 +94,7 @@ def _unsupported(name: str) -> Entry:
 
 @entry
 def clGetExtensionFunctionAddressForPlatform(platform: Word, name: Word) -> int:
-    if (wanted := text_at(name)) not in _EXTENSION_FUNCTIONS:
+    if not device.Platform.is_handle(platform) or (wanted := text_at(name)) not in _EXTENSION_FUNCTIONS:
         return 0
     index = NAMES.index(_EXTENSION_FUNCTIONS[wanted] or wanted)
     return (ctypes.c_size_t * _ENTRY_COUNT).from_address(handles.table)[index]

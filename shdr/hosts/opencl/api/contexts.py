@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from shdr.hosts.opencl.api.device import DEVICE, QUEUE_PROPERTIES, Device, Platform, require_device_of
 from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query
-from shdr.hosts.opencl.cdata import as_properties, properties_at, uints, words
+from shdr.hosts.opencl.cdata import answer, as_properties, properties_at, uints, words
 from shdr.hosts.opencl.constants import CL
 from shdr.hosts.opencl.errors import require
 from shdr.hosts.opencl.objects import Object, listed
@@ -80,9 +80,10 @@ def clCreateCommandQueueWithProperties(context: Context, device: Device, propert
     return queue
 
 
-@query
-def clGetCommandQueueInfo(queue: Queue) -> Answers:
-    return {
+@entry
+def clGetCommandQueueInfo(queue: Queue, name: Uint, capacity: Word, out: Word, size_out: Word) -> None:
+    require(name != CL.QUEUE_SIZE, CL.INVALID_COMMAND_QUEUE)  # only a queue on the device has one
+    answers = {
         CL.QUEUE_CONTEXT: words(queue.context.handle),
         CL.QUEUE_DEVICE: words(DEVICE.handle),
         CL.QUEUE_REFERENCE_COUNT: uints(queue.references),
@@ -90,6 +91,7 @@ def clGetCommandQueueInfo(queue: Queue) -> Answers:
         CL.QUEUE_PROPERTIES_ARRAY: as_properties(queue.properties),
         CL.QUEUE_DEVICE_DEFAULT: words(0),
     }
+    answer(answers.get(name), capacity, out, size_out)
 
 
 @entry
