@@ -19,6 +19,7 @@ class Event(Object, Command):
     queue: Queue | None = None  # a user event has none
     kind = CL.COMMAND_USER
     is_set = False  # a user event's status can be set once
+    has_callback = False
 
     @property
     def status(self) -> int:
@@ -32,7 +33,7 @@ class Event(Object, Command):
         return Error(code_for(error))
 
     def let_go(self) -> None:
-        if not self.done:  # its callbacks will be given its handle
+        if self.has_callback:  # which is given its handle, and may yet be running
             super().let_go()
 
 
@@ -166,6 +167,7 @@ def clGetEventProfilingInfo(event: Event) -> Answers:
 @entry
 def clSetEventCallback(event: Event, status: Int, callback: Word, data: Word) -> None:
     require(callback and status in (CL.SUBMITTED, CL.RUNNING, CL.COMPLETE))
+    event.has_callback = True
 
     def notify() -> None:
         call_back(callback, event.handle, event.status if event.error else status, data)
