@@ -5,20 +5,21 @@ from __future__ import annotations
 import pickle
 import sys
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from shdr.conventions.loading import Content
 from shdr.front.text.includes import are_unchanged
 from shdr.front.text.settings import Settings
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.analysis.usage import Usage
-from shdr.ir.program import Kind, Language, Program
+from shdr.ir.program import Program
 from shdr.support import cache
 from shdr.support.span import SourceFile
 
 _SOURCES = ("conventions", "front", "ir", "library", "lower", "support", "grammar", "../grammar")
 _DEEPEST = 200  # of what is stored. `pickle` recurses on the C stack, which a thread may have little of
+
+T = TypeVar("T")
 
 
 class Stored(NamedTuple):
@@ -27,16 +28,15 @@ class Stored(NamedTuple):
     usage: Usage
 
 
-class Slot:
+class Slot(Generic[T]):
     """The place of one load. It holds the latest outcome, which serves while the included files stay as they were."""
 
-    def __init__(
-        self, shader: Content, settings: Settings, language: Language | None, kind: Kind | None, vertex: Content | None
-    ) -> None:
+    def __init__(self, settings: Settings, *request: object) -> None:
+        """`request` is all else that the outcome depends on."""
         self._settings, self._pinned = settings, set(settings.includes)
-        self._key = ("program", ascii((shader, vertex, settings, language, kind)), sys.version)
+        self._key = ("program", ascii((settings, request)), sys.version)
 
-    def read(self) -> Stored | None:
+    def read(self) -> T | None:
         """Adds the files that were included to the settings, as loading does."""
         if (content := cache.stored(self._key, _SOURCES)) is None:
             return None
@@ -44,14 +44,17 @@ class Slot:
         if not are_unchanged(replace(self._settings, includes=includes, absent=absent), self._pinned):
             return None
         self._settings.includes.update(includes)
-        return Stored(*pickle.loads(pickled))
+        return pickle.loads(pickled)
 
-    def write(self, stored: Stored) -> None:
+    def write(self, outcome: T) -> None:
         """To be called once the settings have been used for loading."""
-        is_slangs = stored.program.language in ("hlsl", "slang")  # cached there, for each version of its compiler
-        if not is_slangs and _depth(stored.program) <= _DEEPEST:
-            content = self._settings.includes, self._settings.absent, pickle.dumps(tuple(stored))
-            cache.store(self._key, pickle.dumps(content), _SOURCES)
+        content = self._settings.includes, self._settings.absent, pickle.dumps(outcome)
+        cache.store(self._key, pickle.dumps(content), _SOURCES)
+
+
+def is_storable(program: Program) -> bool:
+    is_slangs = program.language in ("hlsl", "slang")  # cached there, for each version of its compiler
+    return not is_slangs and _depth(program) <= _DEEPEST
 
 
 def _depth(program: Program) -> int:

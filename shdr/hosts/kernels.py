@@ -13,6 +13,7 @@ from shdr.engines.dispatch import Grid
 from shdr.engines.stopping import Stop
 from shdr.hosts import session
 from shdr.hosts.capture import Recorder, Source
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Program
 from shdr.runtime.device.arguments import Arguments
 from shdr.runtime.device.executable import Executable
@@ -45,10 +46,10 @@ class HostKernel(Executable):
 
     hosted = True
 
-    def __init__(self, program: Program, name: str, source: Callable[[], Source]) -> None:
+    def __init__(self, program: Program, name: str, source: Callable[[], Source], usage: Usage | None = None) -> None:
         self._session = session.current()
         checking = {"check": True, "ignore": self._session.ignore} if self._session.check else {}
-        super().__init__(program, Options().changed(checking))
+        super().__init__(program, Options().changed(checking), usage=usage)
         self._name, self._source = name, source
         self._reported: set[Hashable] = set()
         self._ignored = -1  # the number of places that the session has been told of

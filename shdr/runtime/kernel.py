@@ -117,16 +117,16 @@ class Kernel:
         if content is None:
             content = languages.read(name := origin.path or "")
         vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
-        request = loading.Content(name, content), settings, options.language, options.kind, vertex
-        slot, module = stored.Slot(*request), None
+        shader, request = loading.Content(name, content), (options.language, options.kind, vertex)
+        slot, module = stored.Slot[stored.Stored](settings, shader, *request), None
         needs_module = with_module or options.engine == "gpu" or options.limits == "webgpu"
         if found := None if needs_module else slot.read():
             file, runner = found.file, Runner(found.program, options, self._probes, usage=found.usage)
         else:
-            file, module, program = loading.load(*request)
+            file, module, program = loading.load(shader, settings, *request)
             _require_portable(module, options)
             runner = Runner(program, options, self._probes, module)
-            if not needs_module:
+            if not needs_module and stored.is_storable(program):
                 slot.write(stored.Stored(file, program, runner.usage))
         if self._loaded:
             runner.ignored = self._loaded.runner.ignored

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from shdr.hosts.opencl import building
 from shdr.hosts.opencl.declarations import declarations
+from shdr.runtime.device.arguments import Arguments
 
 
 @pytest.fixture
@@ -52,9 +54,28 @@ def test_the_kernels_of_a_program_share_its_variables(cl, context, run):
     source = """global int total = 10;
         kernel void add(global int *out) { *out = ++total; }
         kernel void get(global int *out) { *out = total; }"""
-    one, other = (cl.Program(context, source).build("-cl-std=CL2.0") for _ in range(2))
-    add = one.add
-    assert run(add) + run(add) + run(one.get) + run(other.get) == [11, 12, 12, 10]
+    for _ in "cold", "warm":
+        building._recent.cache_clear()
+        one, other = (cl.Program(context, source).build("-cl-std=CL2.0") for _ in range(2))
+        add = one.add
+        assert run(add) + run(add) + run(one.get) + run(other.get) == [11, 12, 12, 10]
+
+
+def test_a_later_process_reads_no_source_until_an_include_changes(cl, context, run, tmp_path, monkeypatch):
+    (header := tmp_path / "value.h").write_text("#define VALUE 5")
+    source = "#include <value.h>\nkernel void a(global int *x) { *x = VALUE; } kernel void b(global int *x) { *x = 1; }"
+
+    def results():
+        building._recent.cache_clear()
+        program = cl.Program(context, source).build(["-I", str(tmp_path)])
+        return run(program.a) + run(program.b)
+
+    assert results() == [5, 1]
+    with monkeypatch.context() as patch:
+        patch.delattr(building.opencl, "read")
+        assert results() == [5, 1]
+    header.write_text("#define VALUE 6")
+    assert results() == [6, 1]
 
 
 @pytest.mark.filterwarnings("ignore:Pre-build attribute access")
@@ -82,11 +103,9 @@ def test_linked_units_keep_their_own_static_names_types_and_macros(cl, context, 
 
 
 def test_declarations_know_what_they_declare():
-    from shdr.hosts.opencl.building import Unit
-
     source = """static constant int a[2] = {x, y}, b = z; struct __attribute__((packed)) S { int m; };
         typedef enum { P, Q = 2 } E; struct S f(int n) { return n; } int g(void);"""
-    assert [each.names for each in declarations(Unit(source).tokens())] == [
+    assert [each.names for each in declarations(building.Unit(source).tokens())] == [
         ["a", "b"],
         ["S"],
         ["P", "Q", "E"],
@@ -117,6 +136,20 @@ def test_a_kernel_describes_itself_as_it_was_spelled(cl, context):
     assert kernel.attributes == "reqd_work_group_size(2,1,1)"
     kernel.set_arg(2, cl.LocalMemory(32))
     assert kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, context.devices[0]) == 52
+
+
+def test_an_argument_may_be_released_while_it_is_being_replaced(cl, context, run, monkeypatch):
+    kernel = cl.Program(context, "kernel void k(global int *out) { *out = 7; }").build().k
+    kernel.set_arg(0, old := cl.Buffer(context, 0, 4))
+    put_buffer = Arguments.put_buffer
+
+    def put_and_collect(*args, **keywords):
+        monkeypatch.undo()
+        put_buffer(*args, **keywords)
+        old.release()
+
+    monkeypatch.setattr(Arguments, "put_buffer", put_and_collect)
+    assert run(kernel) == [7]
 
 
 def test_an_unsupported_kernel_leaves_the_others_usable(cl, context, run, capfd):

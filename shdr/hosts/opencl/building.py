@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from shdr.front import modules
+from shdr.conventions.stored import Slot, is_storable
+from shdr.front import modules, opencl
 from shdr.front.opencl.errors import Unsupported
 from shdr.front.opencl.predefined import MACROS
 from shdr.front.text.preprocessor import preprocess
@@ -21,8 +22,11 @@ from shdr.front.text.tokens import NUMBER, Token
 from shdr.hosts.capture import Source
 from shdr.hosts.kernels import HostKernel
 from shdr.hosts.opencl.declarations import Declaration, as_text, declarations, linked, with_pragmas
+from shdr.ir.analysis.usage import Usage
 from shdr.ir.module import Module
+from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Program
+from shdr.support import limits
 from shdr.support.errors import SeveralEntries, ShdrError
 from shdr.support.lazy import cached_property
 
@@ -59,6 +63,13 @@ class Unit(NamedTuple):
 
     def tokens(self) -> list[Token]:
         return with_pragmas(preprocess(source_from_text(FILE_NAME, self.text), self.settings(), "opencl", MACROS))
+
+    def module(self, settings: Settings) -> Module:
+        """Adds the files that it includes to `settings`. Unlike `modules.read`, this keeps nothing alive."""
+        return opencl.read(source_from_text(FILE_NAME, self.text), settings)
+
+    def including(self, settings: Settings) -> Unit:
+        return self._replace(includes=tuple(settings.includes.items()))
 
 
 def unit_of(text: str, options: str, headers: Mapping[str, str]) -> Unit:
@@ -116,33 +127,48 @@ def link(units: Sequence[Unit]) -> Unit:
 
 
 class Build:
-    """A unit that has been read and checked. Its kernels are made as they are asked for."""
+    """A unit that has been checked, and has all the files that it included. Its kernels are made as they are asked for.
 
-    def __init__(self, module: Module, unit: Unit) -> None:
-        self._module, self.unit = module, unit
-        self.names = [each.name for each in module.entry_points]
+    They come from the cache on disk if they can, and then the source is not read at all.
+    """
+
+    def __init__(self, unit: Unit, names: tuple[str, ...]) -> None:
+        self.unit, self.names = unit, names
         self._kernels: dict[str, HostKernel] = {}
-        # Asking for the only kernel checks them all. Another unit may yet define what this one lacks.
-        with modules.translating(), suppress(SeveralEntries, Unsupported):
-            program = module.program()
-            if program.entry:
-                self._add(program)
+        self._module: Module | None = None  # kept only while a kernel is missing, as it is far larger than they are
+
+    def offer(self, module: Module, program: Program | None) -> None:
+        """What checking the unit has left, so that it need not be made again."""
+        if len(self._kernels) < len(self.names):
+            self._module = self._module or module
+            if program and program.entry and self._module is module:
+                self._add_new(program)
 
     def kernel(self, name: str) -> HostKernel:
-        with modules.translating():
-            if name not in self._kernels:
-                self._add(self._module.program(name))
-        return self._kernels[name]
+        with modules.translating(), limits.without_collection():
+            if name in self._kernels:
+                return self._kernels[name]
+            if found := self._slot(name).read():
+                return self._add(*found)
+            self._module = self._module or self.unit.module(self.unit.settings())
+            return self._add_new(self._module.program(name))
 
-    def _add(self, program: Program) -> None:
-        self._kernels[program.name] = HostKernel(program, program.name, functools.partial(self._source, program.name))
+    def _slot(self, name: str) -> Slot[tuple[Program, Usage]]:
+        return Slot(self.unit.settings(), "opencl kernel", self.unit.text, name)
 
-    def _source(self, name: str) -> Source:
-        if self.unit.includes:
-            return Source(".cl", as_text(self.unit.tokens()).encode(errors="replace"), {"entry": name})
-        return Source(
-            ".cl", self.unit.text.encode(errors="replace"), {"entry": name, "defines": dict(self.unit.defines)}
-        )
+    def _add_new(self, program: Program) -> HostKernel:
+        kernel = self._add(program)
+        # Kernels share a variable at program scope by sharing its `Memory`, which a stored copy would not.
+        if not variables_of(program) and is_storable(program):
+            self._slot(program.name).write((program, kernel.usage))
+        return kernel
+
+    def _add(self, program: Program, usage: Usage | None = None) -> HostKernel:
+        name = program.name
+        kernel = self._kernels[name] = HostKernel(program, name, functools.partial(_source, self.unit, name), usage)
+        if len(self._kernels) == len(self.names):
+            self._module = None
+        return kernel
 
     @cached_property
     def definitions(self) -> dict[str, Declaration]:
@@ -150,14 +176,36 @@ class Build:
         return {each.names[-1]: each for each in declarations(self.unit.tokens()) if each.has_body and each.names}
 
 
+def variables_of(program: Program) -> list[Memory]:
+    """Those at program scope."""
+    return [memory for memory in program.internal if memory.space is Space.BUFFER and memory.size]
+
+
+def _source(unit: Unit, name: str) -> Source:
+    if unit.includes:
+        return Source(".cl", as_text(unit.tokens()).encode(errors="replace"), {"entry": name})
+    return Source(".cl", unit.text.encode(errors="replace"), {"entry": name, "defines": dict(unit.defines)})
+
+
+@limits.without_collection()
 def build(unit: Unit) -> Build:
-    """Raises `CompileError`. The build's own unit has all the files that it included."""
+    """Raises `CompileError`."""
     settings = unit.settings()
-    module = modules.read(source_from_text(FILE_NAME, unit.text), settings, "opencl", "compute")
-    return _recent(module, unit._replace(includes=tuple(settings.includes.items())))
+    slot = Slot[tuple[str, ...]](settings, "opencl unit", unit.text)
+    with modules.translating():
+        if (names := slot.read()) is not None:
+            return _recent(unit.including(settings), names)
+        module, program = unit.module(settings), None
+        # Asking for the only kernel checks them all. Another unit may yet define what this one lacks.
+        with suppress(SeveralEntries, Unsupported):
+            program = module.program()
+        slot.write(names := tuple(each.name for each in module.entry_points))
+        made = _recent(unit.including(settings), names)
+        made.offer(module, program)
+        return made
 
 
-_recent = functools.lru_cache(64)(Build)  # hosts often build one source again, for each context
+_recent = functools.lru_cache(16)(Build)  # hosts often build one source again, for each context
 
 
 def to_binary(kind: int, unit: Unit) -> bytes:

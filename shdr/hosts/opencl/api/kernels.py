@@ -16,11 +16,12 @@ from shdr.hosts.opencl.api.device import DEVICE, LOCAL_BYTES, Device
 from shdr.hosts.opencl.api.events import command
 from shdr.hosts.opencl.api.images import KINDS, Image, Sampler
 from shdr.hosts.opencl.api.programs import Program
+from shdr.hosts.opencl.building import variables_of
 from shdr.hosts.opencl.calls import ENTRIES, Answers, Uint, Word, counted, creator, entry, query
 from shdr.hosts.opencl.cdata import answer, text, text_at, uints, word_at, words, words_at, write
 from shdr.hosts.opencl.constants import CL
 from shdr.hosts.opencl.errors import Error, require
-from shdr.hosts.opencl.objects import Object
+from shdr.hosts.opencl.objects import Object, handles
 from shdr.hosts.opencl.parameters import attributes_of, described
 from shdr.ir.images import ORDER_CODE_SHIFT, TYPE_CODE_SHIFT, WORDS
 from shdr.ir.nodes import Space
@@ -60,10 +61,9 @@ class Kernel(Object):
         self._staged: dict[Port, Image] = {}  # images that are copied for each launch
         self._grids: dict[object, Grid] = {}
         self._last: tuple[object, Action | None] | None = None
-        for memory in executable.program.internal:
-            if memory.space is Space.BUFFER and memory.size:
-                start = np.frombuffer(memory.data.ljust(memory.size, b"\0"), np.uint8)
-                self._arguments.attach(memory, program.variables.setdefault(memory, start.copy()))
+        for memory in variables_of(executable.program):
+            start = np.frombuffer(memory.data.ljust(memory.size or 0, b"\0"), np.uint8)
+            self._arguments.attach(memory, program.variables.setdefault(memory, start.copy()))
         self._fixed_local_bytes = executable.usage.bytes_in(Space.SHARED)
         program.kernels.add(self)
 
@@ -83,7 +83,14 @@ class Kernel(Object):
 
     def put(self, index: int, given: object) -> None:
         """Takes what `clSetKernelArg` has made of a value."""
-        port, arguments = self.ports[index], self._arguments
+        # Another thread, or the host's garbage collector on this one, may release the old value at any moment.
+        with handles.lock:
+            self.given[index] = given
+            self._bind(self.ports[index], given)
+            self._last = None
+
+    def _bind(self, port: Port, given: object) -> None:
+        arguments = self._arguments
         if isinstance(given, bytes):
             arguments.put_uniform(port, given)
         elif isinstance(given, Buffer):
@@ -108,7 +115,6 @@ class Kernel(Object):
             arguments.put_buffer(port, Storage(NOTHING))
         if isinstance(given, MemoryObject):
             given.users.add(self.handle)
-        self.given[index], self._last = given, None
 
     def forget(self, memory: MemoryObject) -> None:
         for index, given in enumerate(self.given):

@@ -182,7 +182,7 @@ def clGetProgramInfo(program: Program, name: Uint, capacity: Word, out: Word, si
         require(capacity >= 8 or not out)
         write(words_at(out, 1)[0] if out else 0, binary)
         return
-    names = program.executable.names if name in (CL.PROGRAM_NUM_KERNELS, CL.PROGRAM_KERNEL_NAMES) else []
+    names = program.executable.names if name in (CL.PROGRAM_NUM_KERNELS, CL.PROGRAM_KERNEL_NAMES) else ()
     answers = {
         CL.PROGRAM_REFERENCE_COUNT: uints(program.references),
         CL.PROGRAM_CONTEXT: words(program.context.handle),
