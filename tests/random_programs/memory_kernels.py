@@ -126,7 +126,7 @@ class MemoryStatements:
         forms += [self.as_index("hash % 9u") + " - j", f"{self.as_index('source[id]')} * far + j"]
         if self.world.index_type.bits == 64:
             forms += [f"id + {self.as_index(f'1UL << {rng.randrange(60, 64)}')}", "(id << 62) + j"]
-            forms += [f"id * {stride} + {near}"] * 6
+            forms += [f"id * {stride} + {near}"] * 2 + [f"id * {stride} + {near} - 6"] * 4  # starts below the memory
         return rng.choice(forms)
 
     def wild_read(self):
