@@ -82,14 +82,19 @@ class Access:
                 return inside & self._is_below(only.index, (size + (only.stride - end)) // only.stride)
         return inside & (size >= self.size) & (self.offset().bits() <= size - self.size)
 
+    def fits_granules(self) -> Term:
+        """Granules rely on a pointer's alignment. An access that lacks it would seem to race with its neighbours."""
+        return self.inside & self.is_aligned(self.address.alignment) if is_bytewise(self.address) else self.inside
+
     def granules(self) -> tuple[Term, int]:
         """The index of the first granule that the access touches, and how many it touches. A texel is one granule."""
         if self.is_texel:
             return self.offset().to(U32), 1
         address, granule = self.address, self.memories.granule(self.candidates[0])
-        if is_bytewise(address) and granule > 1:
-            return (self.offset() >> granule.bit_length() - 1).to(U32), self.size // granule
-        first = self.code.constant(U32, address.offset // granule)
+        first, in_bytes = self.code.constant(U32, address.offset // granule), self.code.constant(I64, 0)
         for subscript in address.subscripts:
-            first += self.code(subscript.index).to(U32) * (subscript.stride // granule)
-        return first, self.size // granule
+            if subscript.stride % granule:
+                in_bytes += self.code(subscript.index).to(I64) * subscript.stride
+            else:
+                first += self.code(subscript.index).to(U32) * (subscript.stride // granule)
+        return first + (in_bytes >> granule.bit_length() - 1).to(U32), self.size // granule

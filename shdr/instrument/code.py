@@ -229,7 +229,7 @@ class Code:
 
 
 def out_of_line(name: str, *types: Scalar) -> n.Function:
-    """A function for `Code.defining` that stays a call. It may use buffers, but not shared memory or varying ids."""
+    """A function for `Code.defining` that stays a call. Its caller sees its stores only behind a `Fence`."""
     return n.Function(name, tuple(map(n.Var, types)), (), cold=True)
 
 

@@ -37,7 +37,9 @@ def is_bytewise(address: n.Address) -> bool:
 def _usual_alignment(statement: AccessStatement) -> int:
     """What the access's offset and size are multiples of, unless a pointer is misaligned."""
     address, values = statement.address, scalars(statement)
-    size = values[0].type.size * (1 if is_bytewise(address) else len(values))
+    size = values[0].type.size * len(values)
+    if is_bytewise(address):
+        size = math.gcd(size, max(address.alignment, values[0].type.size))
     return math.gcd(size, address.offset, *(each.stride for each in address.subscripts if abs(each.stride) != 1))
 
 

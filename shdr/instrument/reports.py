@@ -52,6 +52,7 @@ class Reports(Observer):
         self._table = rewriter.new_memory("reports", n.Space.BUFFER)
         self._used = rewriter.new_memory("reports.used", n.Space.BUFFER)  # spares the host a search of the table
         self._checks: list[tuple[Kind, Explain]] = []
+        self._reporters: dict[int, n.Function] = {}  # by the number of details
         self.silenced_by: n.Memory | None = None  # a flag, once set, after which errors are only its consequences
 
     def check(self, kind: Kind, explain: Explain) -> Term:
@@ -62,23 +63,30 @@ class Reports(Observer):
     def report(self, check: Term, details: Sequence[Term] = (), *, site: Term | None = None) -> None:
         """Emits a report from the current site, unless another is given."""
         site = site or self.rewriter.site()
-        row = site * len(_KINDS) + (check & (1 << _KIND_BITS) - 1)
-        self._fill_row(row, site, check, self.code.invocation(), details)
+        self.code.call(self._reporter(len(details)), site, check, *(each.word() for each in details))
 
-    def report_race(self, sites: tuple[Term, Term], check: Term, invocation: Term, details: Sequence[Term]) -> None:
+    def report_race(self, sites: tuple[Term, Term], check: Term, details: Sequence[Term]) -> None:
         total = self.rewriter.site_total()
-        row = total * len(_KINDS) + (sites[0] * total + sites[1]) % _RACE_ROWS
-        self._fill_row(row, sites[0], check, invocation, details)
+        self._fill_row(total * len(_KINDS) + (sites[0] * total + sites[1]) % _RACE_ROWS, sites[0], check, details)
 
-    def _fill_row(self, row: Term, site: Term, check: Term, invocation: Term, details: Sequence[Term]) -> None:
+    def _reporter(self, detail_count: int) -> n.Function:
+        """Takes as little as it can: a kernel has hundreds of calls, and each argument costs compile time."""
+        if detail_count not in self._reporters:
+            self._reporters[detail_count] = function = out_of_line("report", U32, U32, *[U64] * detail_count)
+            with self.code.defining(function) as (site, check, *details):
+                self._fill_row(site * len(_KINDS) + (check & (1 << _KIND_BITS) - 1), site, check, details)
+        return self._reporters[detail_count]
+
+    def _fill_row(self, row: Term, site: Term, check: Term, details: Sequence[Term]) -> None:
         padding = [self.code.constant(U64, 0)] * (_DETAILS - len(details))
-        self.code.call(self._filler, row, site, check, invocation, *(each.word() for each in details), *padding)
+        self.code.call(self._filler, row, site, check, *(each.word() for each in details), *padding)
 
     @cached_property
     def _filler(self) -> n.Function:
         """One function for all reports, which would otherwise be most of a checked kernel's code."""
-        code, function = self.code, out_of_line("report", U32, U32, U32, U64, *[U64] * _DETAILS)
-        with code.defining(function) as (row, site, check, invocation, *details), code.when(self._is_heard()):
+        code, function = self.code, out_of_line("fill_row", U32, U32, U32, *[U64] * _DETAILS)
+        with code.defining(function) as (row, site, check, *details), code.when(self._is_heard()):
+            invocation = code.invocation().kept()
             count, lowest, origin = (
                 code.element(self._table, row, 8 * _ROW_WORDS, 8 * at) for at in (_COUNT, _LOWEST, _ORIGIN)
             )

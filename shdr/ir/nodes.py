@@ -327,6 +327,7 @@ class Domain(Enum):
     ANGLE = "angle"  # (y, x): not both zero
     CLAMP = "clamp"  # (x, low, high): low <= high
     EDGES = "edges"  # (low, high, x): low < high
+    DISTINCT_EDGES = "distinct edges"  # (first, second, x): first != second
     BIT_FIELD = "bit field"  # (value, ..., offset, count): the field lies within the value
 
 
@@ -339,7 +340,7 @@ class Function:
     results: tuple[Scalar, ...]
     body: Body = field(default_factory=list, repr=False)
     span: Span | None = field(default=None, repr=False)  # None in the library
-    cold: bool = False  # rarely called, so best kept out of line
+    cold: bool = False  # rarely called, so best kept out of line; callers see its stores only behind a `Fence`
     product: Product | None = None  # what it computes from the slots of A, B and C; an engine may skip the body
     domain: Domain | None = None  # of a built-in; the checker tests the shader's own calls
     memories: tuple[Memory, ...] = ()  # its private ones that a pointer could outlive; they end when it returns

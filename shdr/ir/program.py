@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal
 
-from shdr.ir.nodes import Function, Memory, Var
+from shdr.ir.nodes import Function, Memory, Space, Var
 from shdr.ir.shapes import Shape
 from shdr.ir.types import Scalar
 from shdr.support.span import Span
@@ -107,6 +107,7 @@ class Program:
     internal: list[Memory] = field(default_factory=list)  # buffers and uniforms that shdr itself supplies
     functions: list[Function] = field(default_factory=list)  # all that the source defines, called or not
     language: Language = "glsl"  # decides how the host names its arguments; passes and engines never look
+    barrier_flags: dict[Space, str] = field(default_factory=dict)  # for messages: what makes a barrier order a space
 
     @property
     def kind(self) -> Kind:

@@ -37,6 +37,8 @@ def test_only_a_barrier_that_may_diverge_is_tested(body, is_tested):
     [
         ("for (int i = 0; i < count; i++) { tile[ME] = i; barrier(); x += tile[0] + tile[1]; barrier(); }", 1),
         ("for (int i = 0; i < count; i++) { tile[ME] = i; barrier(); x += tile[0] + tile[1]; }", 3),
+        ("tile[ME] = count; if (7 > 3) barrier(); x = tile[0];", 1),
+        ("tile[ME] = count; if (7 < 3) barrier(); x = tile[0];", 2),
         ("y[ME] += 1;", 1),
         ("x = y[ME];\n y[ME] = x;", 2),
         ("atomicAdd(y[0], 1); atomicAdd(tile[0], 1);", 0),
@@ -44,4 +46,5 @@ def test_only_a_barrier_that_may_diverge_is_tested(body, is_tested):
 )
 def test_only_an_access_that_may_race_is_searched(body, searches):
     statements = checked_statements(f"void main() {{ int x = 0; {body} }}")
-    assert sum(isinstance(each, n.Call) and each.function.name == "race_search" for each in statements) == searches
+    calls = [each for each in statements if isinstance(each, n.Call) and each.function.name == "race_search"]
+    assert len({call.span for call in calls}) == searches

@@ -49,3 +49,15 @@ def test_a_pointer_must_not_outlive_the_function_that_it_points_into(check):
     (finding,) = check(source, 1, x=np.zeros(2, np.int32))
     assert (finding.kind, finding.line, finding.resource) == ("bounds", 7, "kept")
     assert "own() has returned" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("index", "skip", "expected"), [("i", 0, []), ("i / 2", 0, [("race", 4)]), ("i", 1, [("alignment", 4)])]
+)
+def test_vectors_behind_a_moved_pointer_race_as_wholes(check, inline_if_compiled, index, skip, expected):
+    source = f"""__kernel void k(__global float *x, int skip) {{
+        int i = get_global_id(0);
+        __global float4 *p = (__global float4 *)((__global char *)x + 4 * skip) + {index};
+        *p = (float4)(i + 1);
+    }}"""
+    assert summary(check(source, 4, x=np.zeros(20, np.float32), skip=skip)) == expected

@@ -20,7 +20,7 @@ from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import Preprocessed
 from shdr.ir.module import EntryPoint, Module, choose
-from shdr.ir.nodes import Call, Const, Function
+from shdr.ir.nodes import Call, Const, Function, Space
 from shdr.ir.program import Program, Size, Stage
 from shdr.ir.signatures import Signature
 from shdr.ir.types import BOOL, I32
@@ -127,6 +127,7 @@ class Translation(Module):
             raise cx.deferred
         entry = Function(kernel.name, (), (), cx.body, kernel.span)
         program = Program(kernel.name, "compute", entry, interface.typed_ports(self._unit), language="opencl")
+        program.barrier_flags = {Space.SHARED: "CLK_LOCAL_MEM_FENCE", Space.BUFFER: "CLK_GLOBAL_MEM_FENCE"}
         with cx.at(kernel.span):
             program.local_size = self._local_size or _required_size(cx, kernel)
             program.subgroup_size = _required_subgroup_size(cx, kernel)

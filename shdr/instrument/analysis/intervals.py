@@ -70,6 +70,9 @@ class _Flow:
                 return frozenset({statement})
             case n.Call():
                 return _placed(self._callees[statement.function].on_return, current)
+            case n.If(condition=n.Const(value=holds)):  # as when a macro decides whether there is a barrier
+                ends = self._body(statement.then, current), self._body(statement.otherwise, current)
+                return ends[0] if holds else ends[1]
             case n.If():
                 return self._body(statement.then, current) | self._body(statement.otherwise, current)
             case n.Loop(label=label):

@@ -15,7 +15,7 @@ from shdr.instrument.code import Term
 from shdr.instrument.findings import Account
 from shdr.instrument.launch import Launch
 from shdr.instrument.reports import Check
-from shdr.instrument.shadow.clock import COPYING, Clock, when_of, who_of
+from shdr.instrument.shadow.clock import COPYING, Clock, Stamp
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Op
@@ -46,12 +46,12 @@ class Copies(Check):
     def _bit(self, event: Term) -> Term:
         return self.code.constant(U64, 1) << (event % _PENDING).to(U64)
 
-    def timed(self, stamp: Term) -> Term:
+    def timed(self, stamp: Stamp) -> Stamp:
         """A stamp of this workgroup's copies with the time that its event stands for; any other as it is."""
-        when, tick = when_of(stamp), self._clock.tick_length()
+        when, tick = stamp.when, self._clock.tick_length()
         (finished,) = self.code.load(U32, self.code.element(self._finished, when // tick, 4))
-        is_copy = when.has(COPYING) & self._clock.is_in_group(who_of(stamp))
-        return is_copy.choose(stamp >> 32 << 32 | (finished + when % tick).to(U64), stamp).kept()
+        is_copy = when.has(COPYING) & self._clock.is_in_group(stamp.who)
+        return Stamp(is_copy.choose(finished + when % tick, when).kept(), stamp.who)
 
     def before(self, statement: n.Statement) -> None:
         operands = [self.code(each) for each in walk.operands(statement)]

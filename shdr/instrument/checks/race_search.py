@@ -8,7 +8,7 @@ from shdr.instrument.analysis.kinds import ATOMIC, WRITES, Kind
 from shdr.instrument.checks.copies import Copies
 from shdr.instrument.code import Term, out_of_line
 from shdr.instrument.reports import Reports
-from shdr.instrument.shadow.clock import COPYING, CROWDED, KIND_MASK, Clock, when_of, who_of
+from shdr.instrument.shadow.clock import COPYING, CROWDED, KIND_MASK, Clock, Stamp
 from shdr.instrument.shadow.fences import Fences
 from shdr.instrument.shadow.stamps import Plane, Stamps
 from shdr.ir import nodes as n
@@ -18,17 +18,16 @@ from shdr.ir.types import BOOL, U32, U64
 class Query(NamedTuple):
     """The function's arguments."""
 
-    stamp: Term
+    when: Term
     number: Term  # of the memory
     offset: Term  # in bytes, or in texels
     size: Term  # likewise
     changed: Term  # a store replaced another value than its own
     overwritten: Term  # and another lane's value then replaced it
     check: Term
-    invocation: Term
 
 
-_TYPES = U64, U32, U64, U32, BOOL, BOOL, U32, U64
+_TYPES = U32, U32, U64, U32, BOOL, BOOL, U32
 
 
 class RaceSearch:
@@ -46,6 +45,7 @@ class RaceSearch:
         self.function: n.Function = out_of_line("race_search", *_TYPES)
         with code.defining(self.function) as parameters:
             self._query = query = Query(*parameters)
+            self._own = Stamp(query.when, clock.who)
             self._layout = layout = stamps.layout(query.number)
             self._length = stamps.plane_length(query.number)
             self._writer, self._reader = code.variable(U64, 0), code.variable(U64, 0)  # that it races with
@@ -57,13 +57,13 @@ class RaceSearch:
             self._report(self._writer)
 
     def _visit(self, index: Term) -> None:
-        code, stamps, own = self._code, self._stamps, self._query.stamp
+        code, stamps, own = self._code, self._stamps, self._own.word
         home = (index + self._layout.position(self._home_plane()) * self._length).kept()
         occupant, is_crowded = code.variable(U64, 0), code.variable(BOOL, False)
         with code.counting(code.constant(U32, 0), self._layout.plane_count) as position:
             at = (index + position * self._length).kept()
             (other,) = code.load(U64, stamps.at(at))
-            concurrent = self._compare(other, at)
+            concurrent = self._compare(Stamp.of(other), at)
             code.assign(occupant, (concurrent & at.equals(home)).choose(other, occupant))
             code.assign(is_crowded, is_crowded | (concurrent & position.equals(Plane.SPARE)))
 
@@ -71,19 +71,19 @@ class RaceSearch:
         with code.when(occupant.equals(0)):
             code.store(stamps.at(home), [own | is_crowded.choose(code.constant(U64, CROWDED), 0)])
             (winner,) = code.load(U64, stamps.at(home))
-            has_lost = who_of(winner).differs(self._clock.who).kept()
-            self._note_race(winner, has_lost, self._query.overwritten)
+            has_lost = Stamp.of(winner).who.differs(self._clock.who).kept()
+            self._note_race(Stamp.of(winner), has_lost, self._query.overwritten)
             code.assign(occupant, has_lost.choose(winner, 0))
         with code.when(occupant.differs(0)):
             code.store(stamps.at(home), [occupant | CROWDED])
             code.store(stamps.at(index), [own])
 
     def _home_plane(self) -> Term:
-        code, when = self._code, when_of(self._query.stamp)
+        code, when = self._code, self._own.when
         of_writes = when.has(ATOMIC).choose(code.constant(U32, Plane.ATOMICS), Plane.WRITES)
         return when.has(WRITES).choose(of_writes, Plane.READS)
 
-    def _compare(self, other: Term, at: Term) -> Term:
+    def _compare(self, other: Stamp, at: Term) -> Term:
         """Notes a race with one stamp, if there is one. Gives whether that stamp is concurrent."""
         code, clock, is_shared = self._code, self._clock, self._layout.is_shared
         timed = self._copies.timed(other) if self._copies else other
@@ -91,26 +91,26 @@ class RaceSearch:
         if self._copies:
             # Any invocation may be the one to make a copy's accesses, so they race with one's own too.
             is_live = clock.is_live(timed, is_shared).kept()
-            code.assign(concurrent, concurrent | (is_live & (other | self._query.stamp).has(COPYING)))
-            with code.when(other.has(COPYING) & ~is_live):
-                code.store(self._stamps.at(at), [timed ^ COPYING])  # so that the inline test lets the next one pass
+            code.assign(concurrent, concurrent | (is_live & (other.when | self._own.when).has(COPYING)))
+            with code.when(other.when.has(COPYING) & ~is_live):  # so that the inline test lets the next one pass
+                code.store(self._stamps.at(at), [timed.word ^ COPYING])
         if self._fences:
             with code.when(concurrent):
                 code.assign(concurrent, ~self._fences.orders(timed, is_shared))
         self._note_race(timed, concurrent, self._query.changed)
         return concurrent
 
-    def _note_race(self, other: Term, concurrent: Term, values_differ: Term) -> None:
-        mine, theirs = (when_of(stamp) & KIND_MASK for stamp in (self._query.stamp, other))
+    def _note_race(self, other: Stamp, concurrent: Term, values_differ: Term) -> None:
+        mine, theirs = (stamp.when & KIND_MASK for stamp in (self._own, other))
         conflict = (mine | theirs).has(WRITES) & ~(mine & theirs).has(ATOMIC)
         agree = (mine | theirs).equals(Kind.WRITE) & ~values_differ
         races = (concurrent & conflict & ~agree).kept()
-        self._code.assign(self._writer, (races & theirs.has(WRITES)).choose(other, self._writer))
-        self._code.assign(self._reader, (races & ~theirs.has(WRITES)).choose(other, self._reader))
+        self._code.assign(self._writer, (races & theirs.has(WRITES)).choose(other.word, self._writer))
+        self._code.assign(self._reader, (races & ~theirs.has(WRITES)).choose(other.word, self._reader))
 
     def _report(self, other: Term) -> None:
         clock, query = self._clock, self._query
         with self._code.when(other.differs(0)):
-            sites = clock.site_of(query.stamp), clock.site_of(other)
-            details = [clock.has_met(other).to(U64) << 32 | query.number.to(U64), query.offset, other]
-            self._reports.report_race(sites, query.check, query.invocation, details)
+            sites = clock.site_of(self._own), clock.site_of(Stamp.of(other))
+            details = [clock.has_met(Stamp.of(other)).to(U64) << 32 | query.number.to(U64), query.offset, other]
+            self._reports.report_race(sites, query.check, details)

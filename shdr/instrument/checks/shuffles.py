@@ -154,6 +154,8 @@ class Shuffles(Check):
             self._mirrors.store(access, [taint.apply(Op.MIN, unknown).to(type) for taint in stored])
         elif self._mirrors.covers(access.address):
             words = [word.to(U32) for word in self._mirrors.load(access, 0)]
+            if unknown == U32.highest:
+                return words
             return [word.equals(unknown).choose(code.constant(U32, U32.highest), word) for word in words]
         return [self._clean] * access.count
 

@@ -12,6 +12,8 @@ remainder. Workgroups run one after another. No barrier orders two of them; only
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shdr.instrument.code import Term
@@ -33,13 +35,22 @@ SPACES = (n.Space.SHARED, n.Space.BUFFER)
 Times = dict[n.Space, Term]
 
 
-def who_of(stamp: Term) -> Term:
-    return (stamp >> 32).to(U32)
+class Stamp(NamedTuple):
+    """The two halves of a stamp, in the order in which they lie in memory."""
 
+    when: Term  # with the site and the flags, which are less than a tick and so do not upset a comparison of times
+    who: Term
 
-def when_of(stamp: Term) -> Term:
-    """With the site and the flags, which are less than a tick and so do not upset a comparison of times."""
-    return stamp.to(U32)
+    @staticmethod
+    def of(word: Term) -> Stamp:
+        return Stamp(word.to(U32), (word >> 32).to(U32))
+
+    @property
+    def word(self) -> Term:
+        return self.who.to(U64) << 32 | self.when.to(U64)
+
+    def where(self, condition: Term, otherwise: Stamp) -> Stamp:
+        return Stamp(condition.choose(self.when, otherwise.when), condition.choose(self.who, otherwise.who))
 
 
 def in_space(times: Times, is_shared: Term) -> Term:
@@ -93,39 +104,38 @@ class Clock(Observer):
 
     # Stamps
 
-    def stamp(self, time: Term, flags: int) -> Term:
+    def stamp(self, time: Term, flags: int) -> Stamp:
         """Of an access at the current site."""
-        return self.who.to(U64) << 32 | (time + (self.rewriter.site() << _FLAG_BITS) + flags).to(U64)
+        return Stamp((time + (self.rewriter.site() << _FLAG_BITS) + flags).kept(), self.who)
 
-    def site_of(self, stamp: Term) -> Term:
-        return (when_of(stamp) >> _FLAG_BITS) % self.rewriter.site_total()
+    def site_of(self, stamp: Stamp) -> Term:
+        return (stamp.when >> _FLAG_BITS) % self.rewriter.site_total()
 
     def decode(self, launch: Launch, stamp: int) -> tuple[Size, list[Frame]]:
         who, when = divmod(stamp, 1 << 32)
-        return launch.slot(who - launch.earlier_invocations - 1), self.rewriter.frames(
-            (when >> _FLAG_BITS) % self.rewriter.site_count
-        )
+        site = (when >> _FLAG_BITS) % self.rewriter.site_count
+        return launch.slot(who - launch.earlier_invocations - 1), self.rewriter.frames(site)
 
-    def is_live(self, stamp: Term, is_shared: Term) -> Term:
+    def is_live(self, stamp: Stamp, is_shared: Term) -> Term:
         """Whether a stamp is of this memory's lifetime, and no workgroup barrier has ordered it since."""
-        who = who_of(stamp)
+        who = stamp.who
         return self.is_in_group(who).choose(
-            when_of(stamp) >= in_space(self.ordered, is_shared), (who > self._before_launch()) & ~is_shared
+            stamp.when >= in_space(self.ordered, is_shared), (who > self._before_launch()) & ~is_shared
         )
 
-    def is_concurrent(self, stamp: Term, is_shared: Term) -> Term:
+    def is_concurrent(self, stamp: Stamp, is_shared: Term) -> Term:
         """Whether it is another invocation's, and no barrier of any scope lies between it and now."""
-        who = who_of(stamp)
+        who = stamp.who
         concurrent = self.is_live(stamp, is_shared) & who.differs(self.who)
         if not self.has_subgroups:
             return concurrent
         theirs, own = ((each - self.first_in_group) // self.code.id(Id.SUBGROUP_SIZE) for each in (who, self.who))
-        is_recent = when_of(stamp) >= in_space(self._ordered_in_subgroup, is_shared)
+        is_recent = stamp.when >= in_space(self._ordered_in_subgroup, is_shared)
         return concurrent & (~self.is_in_group(who) | theirs.differs(own) | is_recent)
 
-    def has_met(self, stamp: Term) -> Term:
+    def has_met(self, stamp: Stamp) -> Term:
         """Whether any workgroup barrier lies between an access and now, whatever it orders."""
-        return self.is_in_group(who_of(stamp)) & (when_of(stamp) < self.group_met)
+        return self.is_in_group(stamp.who) & (stamp.when < self.group_met)
 
     # The passing of time
 

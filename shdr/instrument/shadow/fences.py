@@ -17,7 +17,7 @@ from shdr.instrument.analysis.kinds import ATOMIC, Kind
 from shdr.instrument.code import Term
 from shdr.instrument.launch import Launch
 from shdr.instrument.rewriter import Observer, Rewriter
-from shdr.instrument.shadow.clock import SPACES, Clock, when_of, who_of
+from shdr.instrument.shadow.clock import SPACES, Clock, Stamp
 from shdr.instrument.shadow.stamps import Stamps
 from shdr.ir import nodes as n
 from shdr.ir import walk
@@ -73,9 +73,9 @@ class Fences(Observer):
         self.code.load(U64, n.Address(self._acquired_by_group))
         self.code.store(self._local_row(self._clock.who), [self.code.constant(U64, 0)] * (_ROW // 8))
 
-    def orders(self, stamp: Term, is_shared: Term) -> Term:
+    def orders(self, stamp: Stamp, is_shared: Term) -> Term:
         """Whether a concurrent access has been released, and the running invocation has acquired it."""
-        code, clock, who, when = self.code, self._clock, who_of(stamp).kept(), when_of(stamp)
+        code, clock, who, when = self.code, self._clock, stamp.who, stamp.when
         # The atomic that releases comes after the fence, and is ordered too.
         is_atomic = when.has(ATOMIC)
 

@@ -39,7 +39,7 @@ class Mirrors:
             with code.when(applies):
                 loaded = code.load(type, replace(access.address, memory=mirror), access.count)
                 for word, value in zip(words, loaded, strict=True):
-                    code.assign(word, access.inside.choose(value, otherwise))
+                    code.assign(word, access.inside.choose(value, otherwise) if otherwise else value)
         return words
 
     def store(self, access: Access, words: Sequence[Term]) -> None:

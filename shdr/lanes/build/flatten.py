@@ -354,7 +354,7 @@ class Flattener:
             self.assign(target, value)
         self.effect = max(self.effect, effect)
         self.g.work += tuning.CALL_WEIGHT
-        if effect is Effect.WRITES:
+        if effect is Effect.WRITES and not cold:
             self.paths.loaded = {}
 
     def _product(self, call: n.Call, product: Product, args: list[Value]) -> None:

@@ -7,8 +7,8 @@ arguments which they have in common with an earlier call, so a texture's format 
     b = texture(handle, uv1)    ->    b = call texture<handle>(uv1)
     c = texture(handle, uv2)          c = call texture<handle>(uv2)
 
-Cold functions are never inlined, unless all their arguments are constant. A call hides from its body which values are
-uniform, and so how its addresses lie. That is why fast code makes calls only in large programs.
+Cold functions are never inlined, unless they have results and all their arguments are constant. A call hides from its
+body which values are uniform, and so how its addresses lie. That is why fast code makes calls only in large programs.
 """
 
 from __future__ import annotations
@@ -99,7 +99,8 @@ class Outliner(Generic[F]):
         """The routine for a call, or None if it should be inlined."""
         history, general = self.histories[function], (None,) * len(constants)
         if function.cold:
-            return self._attempt(function, general) if None in constants or not constants else None
+            may_fold = function.results and constants and None not in constants
+            return None if may_fold else self._attempt(function, general)
         if not history.copies or not self._is_worth_a_call(function, history, callers_work):
             return None
         history.calls += 1
