@@ -3,6 +3,7 @@
 The checker does not look inside the library, so nothing that is defined here is a finding.
 """
 
+from shdr.ir.nodes import Domain
 from shdr.ir.types import I32, U32
 from shdr.library.table import FLOATS, Builtin
 
@@ -36,7 +37,12 @@ BUILTINS = [
     Builtin("T _wgsl_remainder(T x, T y)", T=_INTEGERS, body="return x % y;"),
     # Not fused, or the result could have the wrong sign.
     Builtin("T _wgsl_remainder(T x, T y)", T=FLOATS, body="T whole = y * trunc(x / y); return x - whole;"),
-    Builtin("T _wgsl_smoothstep(T edge0, T edge1, T x)", T=FLOATS, body="return smoothstep(edge0, edge1, x);"),
+    Builtin(
+        "T _wgsl_smoothstep(T edge0, T edge1, T x)",
+        T=FLOATS,
+        domain=Domain.DISTINCT_EDGES,
+        body="return smoothstep(edge0, edge1, x);",
+    ),
     Builtin(
         "T _wgsl_extractBits(T x, uint offset, uint count)",
         T=_INTEGERS,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
@@ -46,6 +48,17 @@ def _to_odd_single(b: Builder, x: Expr) -> Expr:
     return b.bitcast(b.apply(Op.OR, b.bitcast(single, U32), inexact), F32)
 
 
+def _without_overflow(b: Builder, x: Expr, type: Scalar, mode: str) -> Expr:
+    """Clamps a finite `x` that rounds to the end of the type's range, so the checker sees no infinity on the way."""
+    largest = float(np.finfo(type.value).max)
+    for bound, overflowing in (largest, "rtp"), (-largest, "rtn"):
+        if mode != overflowing:
+            low, high = (const(x.type, each) for each in sorted((bound, bound * math.inf)))
+            is_beyond = b.apply(Op.AND, b.apply(Op.LT, low, x), b.apply(Op.LT, x, high))
+            x = b.share(b.apply(Op.SELECT, is_beyond, const(x.type, bound), x))
+    return x
+
+
 def convert_rounding(b: Builder, x: Expr, type: Scalar, mode: str) -> Expr:
     """Converts with a rounding mode: rte, rtz, rtp, rtn, or none for the default."""
     if not type.is_float:
@@ -53,7 +66,7 @@ def convert_rounding(b: Builder, x: Expr, type: Scalar, mode: str) -> Expr:
     if mode in ("", "rte") or x.type.bits < type.bits or x.type is type:
         return convert_nearest(b, x, type)
     # The nearest float is one of the two around x. Where it is the wrong one, its bits step to the other.
-    x = b.share(x)
+    x = b.share(_without_overflow(b, b.share(x), type, mode) if x.type.is_float else x)
     nearest = b.share(b.convert(x, type))
     back = b.share(b.convert(nearest, x.type))
     above, below = b.apply(Op.LT, x, back), b.apply(Op.LT, back, x)

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import shdr
+
 HEAD = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : enable
 #extension GL_KHR_shader_subgroup_shuffle : enable
@@ -75,3 +77,22 @@ def test_opencl_defines_a_power_of_a_negative_base(check):
 def test_the_launch_goes_on_past_a_nan_that_is_ignored(messages):
     body = "float known = sqrt(x[I]);\n y[I] = isnan(known) ? 1.0 / (x[I] + 1.0) : 0.0;"
     assert messages(body, -1, ignore=["nan:<shader>:1"]) == ["gets an infinity from 1 / 0"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "x", "stored"), [("rtz", 1e5, 65504), ("rtp", -1e5, -65504), ("rtn", 1e5, 65504), ("rtp", 1e5, None)]
+)
+def test_a_half_overflows_only_if_it_rounds_to_infinity(check, mode, x, stored):
+    source = f"__kernel void k(float x, __global half *h) {{ vstore_half_{mode}(x, 0, h); }}"
+    h = np.zeros(1, np.float16)
+    findings = check(source, 1, options={"check": "nan"}, x=x, h=h)
+    assert (h[0] if not findings else None) == stored
+
+
+def test_wgsl_lets_a_smoothstep_fall_but_not_have_equal_edges(build):
+    source = """@group(0) @binding(0) var<storage, read_write> x: array<f32>;
+        @compute @workgroup_size(1) fn main() { x[0] = smoothstep(1, x[0], 2); }"""
+    kernel = build(source, check="nan", language="wgsl")
+    kernel[1](np.float32([0]))
+    with pytest.raises(shdr.CheckError, match="two equal edges"):
+        kernel[1](np.float32([1]))

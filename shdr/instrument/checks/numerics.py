@@ -48,6 +48,7 @@ _DOMAINS: dict[n.Domain, tuple[Callable[..., Term], str]] = {
     n.Domain.ANGLE: (lambda y, x: y.equals(0) & x.equals(0), "two zeros"),
     n.Domain.CLAMP: (lambda x, low, high: low > high, "a lower bound above the upper"),
     n.Domain.EDGES: (lambda low, high, x: low >= high, "a first edge that is not below the second"),
+    n.Domain.DISTINCT_EDGES: (lambda first, second, x: first.equals(second), "two equal edges"),
     n.Domain.BIT_FIELD: (_is_outside_field, "bits that lie outside the value"),
 }
 
