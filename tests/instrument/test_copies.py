@@ -50,3 +50,8 @@ def test_the_work_group_must_agree_on_a_copy_and_on_a_wait(copying):
         "wait_group_events(1, &e);",
         "wait_group_events(1, &none);",
     ) == [("copy", 3), ("copy", 4), ("copy", 6)]
+
+
+def test_a_copy_needs_pointers_that_are_aligned_for_their_type(copying):
+    copy = "event_t e = async_work_group_copy((__local int2 *)a, (__global int2 *)(x + 1), 2, 0);"
+    assert copying(copy, "wait_group_events(1, &e);") == [("alignment", 3)]

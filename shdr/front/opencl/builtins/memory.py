@@ -72,14 +72,18 @@ def _async_copy(cx: Context, name: str, args: list[Value]) -> Value:
     with cx.counting(first, count, step) as index:
         spaced = cx.apply(Op.MUL, index, stride) if stride else index
         to, origin = (
-            values.stored(
-                place.type, pointers.indexed(cx, place.address(), index if local else spaced, place.type.size or 0)
-            )
+            _element(cx, place, index if local else spaced)
             for place, local in zip((target, source), is_local, strict=True)
         )
         values.store(cx, to, places.read(cx, origin))
     cx.emit(EndCopy())
     return number(event)
+
+
+def _element(cx: Context, first: Stored, index: Expr) -> Stored:
+    element = values.stored(first.type, pointers.indexed(cx, first.address(), index, first.type.size or 0))
+    element.alignment = first.alignment
+    return element
 
 
 def _event(cx: Context, given: Expr) -> Expr:
