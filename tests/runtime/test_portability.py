@@ -120,3 +120,11 @@ def test_constant_memory_is_smaller_than_global():
     kernel.over(1).bind(large, small)
     with pytest.raises(shdr.BindingError, match=r"65,537 bytes.* 65,536"):
         kernel.over(1).bind(small, large)
+
+
+def test_hlsl_registers_of_one_number_are_separate_buffers():
+    pytest.importorskip("slangpy")
+    pair = "StructuredBuffer<int> a{0} : register(t{0}); RWStructuredBuffer<int> b{0} : register(u{0});\n"
+    main = "[numthreads(1, 1, 1)] void main() { b0[0] = a0[0]; b1[0] = a1[0]; b2[0] = a2[0]; }"
+    with pytest.raises(shdr.CompileError, match="6 storage buffers"):
+        shdr.compile("".join(map(pair.format, range(3))) + main, language="hlsl", limits="vulkan")

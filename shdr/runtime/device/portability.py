@@ -149,8 +149,7 @@ class Portability:
         }
         for name, limit in classes.items():
             ports = [port for port in self._ports if _class_of(port) == name]
-            # Blocks with one set and binding are views of one buffer.
-            rows = {port if port.binding is None else (port.set or 0, port.binding): port.memories for port in ports}
+            rows = {_slot(port): port.memories for port in ports}
             yield _Need(
                 sum(map(len, rows.values())), limit, f"the shader uses {{}} {name}", ports[-1].span if ports else None
             )
@@ -175,6 +174,11 @@ class Portability:
                     is_volume = port.image.dimension == "3D"
                     limit = limits.volume_side if is_volume else limits.image_side
                     yield _Need(max(sizes[: 2 + is_volume]), limit, f"'{port.name}' has {{}} texels along one side")
+
+
+def _slot(port: Port) -> object:
+    """Blocks in one slot are views of one buffer."""
+    return port if port.binding is None else (port.set or 0, port.register, port.binding)
 
 
 def _class_of(port: Port) -> str | None:
