@@ -1,9 +1,11 @@
 """What the checker costs, as Markdown tables: against an unchecked launch, and against Oclgrind.
 
-Oclgrind (Debian's `oclgrind`) is driven by the PyOpenCL that `setup-peers` installs.
+All times are CPU time on one thread. Oclgrind (Debian's `oclgrind`) is driven by the PyOpenCL that `setup-peers`
+installs.
 """
 
 import argparse
+import math
 import os
 import re
 import runpy
@@ -15,6 +17,7 @@ import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import workloads
 from race import PEERS
@@ -47,9 +50,9 @@ def seconds(launch, rounds: int) -> float:
     """The median, after two launches that compile: the first quickly, and the second well."""
     times = []
     for _ in range(rounds + 2):
-        start = time.perf_counter()
+        start = time.process_time()
         launch()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return statistics.median(times[2:])
 
 
@@ -57,15 +60,16 @@ def bound(work: Workload, *, check: bool):
     import shdr
 
     if work.path.suffix == ".frag":
-        return shdr.load(work.path, check=check).over(*work.groups[:2]).bind(**work.arrays, **work.uniforms)
-    kernel = shdr.load(work.path, defines=work.defines, local_size=work.local_size, check=check)
+        return shdr.load(work.path, check=check, threads=1).over(*work.groups[:2]).bind(**work.arrays, **work.uniforms)
+    kernel = shdr.load(work.path, defines=work.defines, local_size=work.local_size, check=check, threads=1)
     return kernel[work.groups].bind(**work.arrays, **work.uniforms)
 
 
 def memory_ratio(work: Workload, launch) -> float:
     """The arrays and all that a launch allocates, touched or not, over the arrays."""
     tracemalloc.start()
-    launch()
+    with mock.patch("shdr.instrument.shadow.stamps._STAMPS_EACH", math.inf):  # tracemalloc misses mapped stamps
+        launch()
     allocated = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return 1 + allocated / sum(array.nbytes for array in work.arrays.values())
@@ -84,12 +88,14 @@ def against_unchecked(builders: list, rounds: int) -> None:
         print(f"| {build.__name__} | {cells} |", flush=True)
     means = (statistics.geometric_mean(ratios) for ratios in (times, memories))
     print("| geometric mean | | | {:.1f}x | {:.1f}x |".format(*means))
+    print(f"| worst | | | {max(times):.1f}x | {max(memories):.1f}x |")
 
 
 def oclgrind_seconds(name: str) -> float:
     with tempfile.TemporaryDirectory() as vendors:
         Path(vendors, "oclgrind.icd").write_text(f"{OCLGRIND}\n")
-        settings = {"OCL_ICD_VENDORS": vendors, "OCLGRIND_DATA_RACES": "1", "PYOPENCL_NO_CACHE": "1"}
+        settings = {"OCL_ICD_VENDORS": vendors, "PYOPENCL_NO_CACHE": "1"}
+        settings |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_NUM_THREADS": "1"}
         command = [PEERS / "venv/bin/python", __file__, "--serve", name]
         return float(subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=True).stdout)
 
@@ -103,9 +109,9 @@ def serve(name: str) -> None:
     with tempfile.TemporaryDirectory() as folder:  # Oclgrind ignores the option that makes 1.0 a float
         (path := Path(folder, work.path.name)).write_text(single_precision(work.path.read_text()))
         launch, _ = opencl_runner()(replace(work, path=path))
-    start = time.perf_counter()
+    start = time.process_time()
     launch()
-    print(time.perf_counter() - start)
+    print(time.process_time() - start)
 
 
 def against_oclgrind(names: list[str], rounds: int) -> None:
