@@ -61,6 +61,7 @@ class Variant:
     uneven: bool = False  # the global size is not a multiple of the local size
     extent: Size = (WIDEST_GANG, 1, 1)  # the global size, rounded up to powers of two and capped; a hint only
     long_rows: bool = False  # a hint that few gangs are at an end of the x axis
+    outgrows_cache: bool = False  # a hint that what the launch writes will have left the cache when it ends
     known: tuple[tuple[int, bytes], ...] = ()  # (offset in the frame, content): every static uniform, and any other
     shared_sizes: tuple[int, ...] = ()  # of `FrameLayout.launch_sized`
     huge: bool = False  # some buffer has 2 GiB or more, or the global size reaches 2**31 on an axis

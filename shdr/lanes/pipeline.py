@@ -35,12 +35,14 @@ from shdr.lanes.optimise.floats import simplify_floats
 from shdr.lanes.optimise.hoisting import hoist_invariant_loads
 from shdr.lanes.optimise.interleaving import interleave_vectors
 from shdr.lanes.optimise.polls import insert_polls
+from shdr.lanes.optimise.predication import predicate_stores
 from shdr.lanes.optimise.prefetching import Prefetcher
 from shdr.lanes.optimise.private import clear_private_memories, lay_out_private_memories
 from shdr.lanes.optimise.privatised_atomics import privatise_atomics
 from shdr.lanes.optimise.promotion import promote_scalars
 from shdr.lanes.optimise.schedule import schedule
 from shdr.lanes.optimise.simplify import simplify
+from shdr.lanes.optimise.streaming import streaming_stores
 from shdr.lanes.optimise.tables import tabulate
 from shdr.lanes.remarks import divergent_branches
 from shdr.lanes.routines import ENTRY, GangProgram, Routine, is_hot
@@ -104,6 +106,16 @@ def _privatise_atomics(r: Routine) -> None:
         r.private_copies = privatise_atomics(r.g, r.root, r.storage)
 
 
+def _predicate_stores(r: Routine) -> None:
+    if r.g.width == 1:
+        predicate_stores(r.g, r.root)
+
+
+def _stream_stores(r: Routine) -> None:
+    if r.name == ENTRY and r.variant.no_alias and r.variant.outgrows_cache:
+        r.streaming = streaming_stores(r.root, r.flattener.ids.tile_position(0), r.program.gangs * r.g.width)
+
+
 def _plan_prefetches(r: Routine) -> None:
     r.prefetcher = Prefetcher(r.g, r.root, r.program.gangs)
 
@@ -118,6 +130,7 @@ def _lower_accesses(r: Routine) -> None:
         program.vectors,
         splitter,
         r.private_copies,
+        r.streaming,
         program.remarks,
         interior,
         program.is_hot,
@@ -165,8 +178,10 @@ LOWERING = (
         applies=lambda variant: not variant.huge,  # there an index may wrap between two accesses that are in bounds
     ),
     Pass("fission", _split_for_registers, ("uniformity", "coalesce"), optional=True, applies=is_hot),
+    Pass("predicate_stores", _predicate_stores, ("uniformity",), optional=True, applies=is_hot),
     Pass("lay_out_memories", _lay_out_memories, ("uniformity", "clear_private")),
     Pass("privatise_atomics", _privatise_atomics, ("dead_code", "lay_out_memories"), optional=True, applies=_no_alias),
+    Pass("stream_stores", _stream_stores, ("dead_code",), optional=True, applies=is_hot),
     Pass("plan_prefetches", _plan_prefetches, optional=True, applies=_no_alias),
     Pass("lower_accesses", _lower_accesses, ("uniformity", "lay_out_memories"), gives=Form.MACHINE_OPERATIONS),
     Pass("dead_code", lambda r: eliminate_dead_code(r.root)),

@@ -10,7 +10,7 @@ from shdr.lanes.analysis import estimates
 from shdr.lanes.build.flatten import Flattener
 from shdr.lanes.build.gang import Gang
 from shdr.lanes.build.storage import Scratch, Storage
-from shdr.lanes.ir.flow import Join, Loop, Steps, walk
+from shdr.lanes.ir.flow import Join, Loop, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
 from shdr.lanes.optimise.prefetching import Prefetcher
@@ -83,6 +83,7 @@ class Routine:
     storage: Storage = field(init=False)
     private_copies: dict[Memory | Value, PrivateCopy] = field(default_factory=dict)
     trips: dict[Loop, int] = field(default_factory=dict)  # in quick code, for `GangProgram.guess`
+    streaming: dict[Step, int] = field(default_factory=dict)  # non-temporal stores, and the alignment that each needs
     prefetcher: Prefetcher | None = None
 
     @property

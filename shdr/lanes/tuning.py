@@ -73,6 +73,8 @@ SMALL_ARRAY = 64  # bytes
 # The cache
 CACHE_LINE = 64  # bytes in a line of the cache
 SAME_SET = 2048  # rows that are a multiple of these bytes apart compete for two sets of the first cache
+CACHE_WAYS = 8  # lines in a set
+MOST_OPEN_LINES = 4  # that non-temporal stores may leave half written, for the next gang to finish
 
 # The gang's width and shape
 NARROWEST_GANG = 4  # lanes, in a small workgroup
@@ -89,6 +91,8 @@ FEWEST_ITEMS = 16  # to share among the threads
 SCALAR_OPERATION = 0.6
 SCALAR_ACCESS = 1.5  # with its bounds test
 LANES_LEFT_ON = 0.55  # by a branch that data decides
+LONG_WALK = 64  # scalars of its own that each lane reads in a row, from which on a gang makes good use of its loads
+MOST_PREDICATED = 4  # scalars that a branch loads and stores
 
 # Accesses
 SMALLEST_PIECE = 4  # lanes that share one run
@@ -96,6 +100,7 @@ SPARSEST_READ, SPARSEST_WRITE = 8, 4  # a run may be this many times as long as 
 FARTHEST_NEIGHBOUR = 1 << 14  # indices
 SHORTEST_PERIOD = 16  # of a division or a mask, in gangs
 MOST_TERMS = 8  # in a linear form
+LARGEST_CONE = 64  # values that an index is traced through
 DEEPEST_SUM = 12  # that an address is taken apart to
 WIDEST_MERGE = 32  # bytes
 FAR_LANES = 16  # bytes between lanes

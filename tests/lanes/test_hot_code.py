@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 import shdr
 from shdr.engines.numba.compiler import listing
+from shdr.engines.numba.target import host
 from shdr.lanes import switches
 
 FLOATS = np.random.default_rng(0).uniform(0, 1, 1 << 14).astype(np.float32)
@@ -19,7 +20,7 @@ def run(body, size=(64,), local_size=None, off=(), engine="numba", length=4096):
     parameters = "global const float *in, global const uchar *bytes, global float *out, int n"
     kernel = shdr.compile(f"kernel void run({parameters}) {{ int i = get_global_id(0); {body} }}", engine=engine)
     out = FLOATS[:length].copy()
-    with switches.switched([*off, "quick_tier"], ["large_launch", "long_rows"], validate=True):
+    with switches.switched([*off, "quick_tier"], ["large_launch", "long_rows", "streaming"], validate=True):
         step = kernel.over(*size, local_size=local_size).bind(FLOATS, BYTES, out, 200)
         step()
         return out, listing(*step.compiled(), "gang") if engine == "numba" else ""
@@ -41,6 +42,16 @@ PRODUCT = """float s[32] = {0};
 SEARCH = """if (bytes[i] < 128)
     for (int e = 0; e < bytes[i + 1]; e++)
         if (bytes[bytes[e + i]] > 100) out[bytes[e * i]] = 1;"""
+BLOCK_PRODUCT = """float s[32] = {0};
+    for (int k = 0; k < 8; k++) {
+        float8 a = vload8(k * 64 + i, in);
+        for (int b = 0; b < 4; b++) vstore8(vload8(b, s) + a * in[k * 4 + b], b, s);
+    }
+    for (int at = 0; at < 32; at++) out[at * 64 + i] = s[at];"""
+SPARSE = "float s = 0; for (int k = bytes[i]; k < 2 * bytes[i + 1]; k++) s += in[k] * in[bytes[k]]; out[i] = s;"
+HISTOGRAM = """float4 bins[70] = {0};
+    for (int k = 0; k < n; k++) bins[bytes[k + i] / 4] += vload4(k, in);
+    vstore4(bins[bytes[i] / 4], i, out);"""
 TWO_BRANCHES = """float x = in[i];
     if (x < 0.1f) out[i] = sqrt(x);
     if (x > 0.9f) out[i + 64] = sqrt(x);"""
@@ -73,6 +84,21 @@ OPTIMISATIONS = {
     "dead_clears": (
         "float a[150]; for (int k = 0; k < 150; k++) a[k] = in[k + i]; out[i] = a[bytes[i] % 150];",
         lambda code: "clear_lanes" not in code,
+        {},
+    ),
+    "shared_transposes": (BLOCK_PRODUCT, lambda code: 0 < code.rfind("count=8") < code.find("separate()"), {}),
+    "predicate_stores": (SEARCH, lambda code: "scratch()" in code, {}),
+    "long_walks": (SPARSE, lambda code: "mask" in code, {}),
+    "column_walks": (
+        "for (int k = 0; k < 300; k++) out[k * 1024 + i] *= in[k];",
+        lambda code: max(places.count(",") for places in re.findall(r"places=\((.*?)\)", code)) + 1 >= 4 * host().lanes,
+        {"size": (1024,)},
+    ),
+    "stream_stores": ("out[i] = in[i] + 1;", lambda code: "streaming=16" in code, {}),
+    "private_vectors": (HISTOGRAM, lambda code: re.search(r"gather_rows\(.*count=4", code), {}),
+    "punning": (
+        "uchar b[4] = {i, 1, 2, bytes[i]}; ((ushort *)b)[1] += 300; out[i] = *(uint *)b;",
+        lambda code: code.count("store_runs(") == 1 and "store_lanes(" not in code,
         {},
     ),
     "branch_copies": (TWO_BRANCHES, lambda code: code.count("sqrt(") == 2, {}),
@@ -131,7 +157,34 @@ def test_a_counter_that_wraps_round_has_no_range(header):
 
 def test_an_array_that_is_only_partly_written_is_still_cleared():
     body = "float a[150]; for (int k = 0; k < 149; k++) a[k] = in[k + i]; out[i] = a[149 - i % 2];"
-    assert "clear_lanes" in agrees_with_python(body, size=(16,))
+    assert re.search(r"clear_lanes\(.*rows=1\)", agrees_with_python(body, size=(16,)))
+
+
+def test_an_array_of_vectors_is_cleared_only_in_the_lanes_that_declare_it_again(cpu):
+    body = """for (int k = 0; k < bytes[i] % 4; k++) {
+        float4 a[9]; a[bytes[i + k] % 9] += vload4(i, in); vstore4(vload4(i, out) + a[bytes[i] % 9], i, out); }"""
+    assert "granule=16" in agrees_with_python(body)
+
+
+def test_what_a_search_finds_is_stored_in_its_branch():
+    assert "store" in in_loop(agrees_with_python("for (int k = 0; k < n; k++) if (in[k + i] > 0.9f) out[i] = k;"))
+
+
+def test_a_table_that_data_indexes_is_gathered_without_a_test(cpu):
+    assert "load_windows" not in agrees_with_python("out[i] = in[(int)(in[i] * 999)] + in[i * 40 % 9001];")
+
+
+@pytest.mark.parametrize("skipped", [0, 1, 4, 8])
+@pytest.mark.parametrize("index", ["i", "k * 128 + i"])
+def test_stores_that_may_bypass_the_cache_are_right_at_any_alignment(index, skipped):
+    kernel = shdr.compile(f"""kernel void run(global int *out, int n) {{ int i = get_global_id(0);
+        {"for (int k = 0; k < n; k++)" * ("k" in index)} out[{index}] = {index}; }}""")
+    room = np.zeros(20_000, np.int32)
+    out = room[-room.ctypes.data % 64 // 4 + skipped :][: 128 * 150 if "k" in index else 128]
+    with switches.switched(force=["large_launch", "streaming"]):
+        kernel.over(128)(out, 150)
+    assert_array_equal(out, np.arange(len(out)))
+    assert room.sum() == out.sum()
 
 
 def test_an_edge_that_is_a_conditional_expression_leaves_runs_inside_the_row(cpu):

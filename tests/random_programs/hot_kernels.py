@@ -21,6 +21,7 @@ class HotWorld(ArrayWorld):
 class HotStatements(ArrayStatements):
     def outermost(self):
         kinds = [self.vectors] * 3 + [self.accumulation] * 3 + [self.product, self.function, super().outermost]
+        kinds += [self.block_product, self.histogram, self.search] + [self.punning] * (self.dialect.kind == "opencl")
         return self.rng.choice(kinds)()
 
     def statement(self, nest):
@@ -108,6 +109,69 @@ class HotStatements(ArrayStatements):
         start = ", ".join(f"s{row}{column} = {row}.0f" for row, column in cells)
         end = " ".join(f"sum = sum * 0.5f + s{row}{column};" for row, column in cells)
         return statement(f"{{ float {start}; $ {end} }}", self.counted(Nest(), body))
+
+    def block_product(self):
+        """Unrolled, with a vector for each lane times scalars that all share."""
+        cells = [(row, column) for row in "xyzw" for column in range(self.rng.choice((2, 3)))]
+        lines = ["float " + ", ".join(f"s{row}{column} = sum" for row, column in cells) + ";"]
+        for k in range(self.rng.randrange(2, 5)):
+            lines.append(
+                f"{self.dialect.name(VECTOR)} a{k} = in1[{self.rng.choice(('id', self.index(Nest())))} + {k}];"
+            )
+            lines += [f"s{row}{column} += a{k}.{row} * in0[origin + {3 * k + column}];" for row, column in cells]
+        lines += [f"sum = sum * 0.5f + s{row}{column};" for row, column in cells]
+        return statement(f"{{ {' '.join(lines)} }}")
+
+    def histogram(self):
+        """In a private array. The bytes are below 200, so its last bins are never set or read."""
+        rng, nest = self.rng, Nest()
+        type, k = rng.choice((VECTOR, VECTOR, FLOAT)), f"k{next(self.numbers)}"
+        source = "in1" if type is VECTOR else "in0"
+        *places, last = [f"bin[{self.signed(f'in2[{self.index(nest)}]')} * 2 / 3]" for _ in range(3)]
+        start = f"{self.dialect.name(type)} bin[180]; for (int {k} = 0; {k} < 134; {k}++) bin[{k}] = {source}[{k} % 3];"
+        adds = [f"if ({self.condition(nest)}) " * rng.randrange(2) + f"{place} += {source}[id];" for place in places]
+        reads = [self.absorbed(self.component(place, type)) for place in (last, "bin[radius + 9]")]
+        return statement(
+            f"if ({rng.choice(('true', self.condition(nest)))}) {{ {start} {' '.join(adds)} $ $ }}", *reads
+        )
+
+    def search(self):
+        """A short branch on an indirect load."""
+
+        def arm(nest):
+            memory = self.rng.choice(self.world.owned)
+            return Body([self.write(memory, self.own(memory, nest), nest), self.reads(nest)][: self.rng.randint(1, 2)])
+
+        def body(nest):
+            test = f"if ({self.signed(f'in2[order[id + {self.step(nest)}]]')} < 90) {{$}}"
+            template = test + " else {$}" * (self.rng.random() < 0.4)
+            return Body([statement(template, *[arm(nest) for _ in range(template.count("$"))])])
+
+        return self.counted(Nest(), body)
+
+    def punning(self):
+        """Scalars of all sizes at constant places in one private array."""
+        rng, sizes = self.rng, {"uchar": 1, "char": 1, "short": 2, "uint": 4, "int": 4, "ulong": 8}
+
+        def place():
+            name = rng.choice(list(sizes))
+            return f"(({name} *)((uchar *)words + {rng.randrange(0, 17 - sizes[name], sizes[name])}))[0]"
+
+        def one(nest):
+            forms = [
+                f"{place()} = hash * 2654435761u + id;",
+                f"{place()} += {place()};",
+                f"hash = hash * 31u + {place()};",
+            ]
+            return statement(f"if ({self.condition(nest)}) " * (rng.random() < 0.3) + rng.choice(forms))
+
+        def body(nest):
+            return Body([one(nest) for _ in range(rng.randrange(2, 6))])
+
+        start = "ulong words[2]; for (int at = 0; at < 16 / sizeof(?); at++) ((? *)words)[at] = id * 77 - at;"
+        end = "hash ^= words[0] % 1000003 + words[1] % 999983;"
+        start = start.replace("?", rng.choice(list(sizes)))
+        return statement(f"{{ {start} $ $ {end} }}", body(Nest()), Body([self.counted(Nest(), body)]))
 
     def function(self, nest=None):
         """Something dear, of a small integer or of the local index."""

@@ -16,7 +16,7 @@ if target.host().avx512:
 
 # What `switches.forced` is asked for, and how often it is so.
 ODDS = {"large_launch": 0.5, "long_rows": 0.5, "outlining": 0.3, "huge_function": 0.05}
-ODDS |= {"scalar": 0.15, "interleaving": 0.6, "fission": 0.4}
+ODDS |= {"scalar": 0.15, "interleaving": 0.6, "fission": 0.4, "streaming": 0.4, "predication": 0.6}
 OPTIONAL = [each.name for each in pipeline.ANALYSIS + pipeline.LOWERING if each.optional]
 
 

@@ -35,6 +35,7 @@ _MANY_INVOCATIONS = 50_000
 _MANY_BYTES = 1 << 18
 _SOME_INVOCATIONS = 256  # so many may have long loops over that much data
 _LONG_ROW = 512
+_CACHED_BYTES = 24 << 20  # what a last-level cache usually keeps of a launch
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
 _FEW_STATEMENTS = 60  # with its calls inlined. A kernel of this size takes hardly longer to optimise
 _MOST_REMEMBERED = 1024
@@ -71,7 +72,7 @@ class NumbaEngine:
             return key
         places, frame = self._specialisable, dispatch.frame
         values = b"".join([frame[start : start + size] for start, size in places])
-        return key, self._variants.has_no_alias(dispatch), values
+        return key, self._variants.has_no_alias(dispatch), _outgrows_cache(dispatch), values
 
     def note(self, dispatch: Dispatch) -> None:
         """Learns which of a large launch's integer uniforms and sizes change, so that recompiles are few."""
@@ -97,9 +98,8 @@ class NumbaEngine:
             fixed = [(place[0], value) for place in self._specialisable if (value := self._values[place]) is not None]
             long_rows = dispatch.grid.size[0] >= _LONG_ROW or switches.forced("long_rows")
             no_alias = self._variants.has_no_alias(dispatch)
-            variant = replace(
-                variant, large=True, no_alias=no_alias, long_rows=long_rows, known=(*variant.known, *fixed)
-            )
+            variant = replace(variant, large=True, no_alias=no_alias, known=(*variant.known, *fixed))
+            variant = replace(variant, long_rows=long_rows, outgrows_cache=_outgrows_cache(dispatch))
             return _serving(self._compiled, variant) if invocations < _MANY_INVOCATIONS else variant
 
     def present_job(self, dispatch: Dispatch, *, has_company: bool) -> Job:
@@ -194,7 +194,16 @@ def _is_large(dispatch: Dispatch) -> bool:
         return True
     if not _SOME_INVOCATIONS <= invocations < _MANY_INVOCATIONS:
         return invocations >= _MANY_INVOCATIONS
-    return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES
+    return _bytes(dispatch) >= _MANY_BYTES
+
+
+def _outgrows_cache(dispatch: Dispatch) -> bool:
+    """An invocation counts for no more than a kilobyte, since a launch may touch only a little of its buffers."""
+    return min(_bytes(dispatch), dispatch.grid.invocations << 10) >= _CACHED_BYTES or switches.forced("streaming")
+
+
+def _bytes(dispatch: Dispatch) -> int:
+    return sum([array.nbytes for array in dispatch.arrays.values()])
 
 
 def _find_specialisable(program: Program) -> bytes:
@@ -216,6 +225,7 @@ def _serving(compiled: Iterable[Variant], wanted: Variant) -> Variant:
 
 
 def _serves(compiled: Variant, wanted: Variant) -> bool:
-    """The extent and `long_rows` are only hints, and code for uneven or huge launches runs the others too."""
+    """Hints need not match, and code for uneven or huge launches runs the others too."""
     general = replace(wanted, uneven=wanted.uneven or compiled.uneven, huge=wanted.huge or compiled.huge)
-    return compiled == replace(general, extent=compiled.extent, long_rows=compiled.long_rows)
+    hinted = replace(compiled, extent=wanted.extent, long_rows=wanted.long_rows, outgrows_cache=wanted.outgrows_cache)
+    return hinted == general

@@ -181,4 +181,10 @@ def natural_step(site: Site) -> int:
 def is_worth_testing(site: Site) -> bool:
     if site.form.is_static:  # then only an unknown weight leaves hope
         return any(weight.op is not Node.CONST for weight in site.form.terms.values())
-    return not site.context.splitter.is_loaded(site.form)
+    splitter, form = site.context.splitter, site.form
+    if site.space is Space.PRIVATE:  # its pattern only tells the lanes' copies apart
+        return not splitter.is_loaded(
+            Form(form.uniform, {t: w for t, w in form.terms.items() if t.op is not Node.PATTERN})
+        )
+    gap = (splitter.lane_step(site.position.index) or 0) * site.position.stride
+    return not splitter.is_loaded(form) and gap <= max(2 * tuning.FAR_LANES, site.size)

@@ -14,7 +14,7 @@ from shdr.lanes.access.positions import Position, locate
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.build.storage import SLACK, TABLE_PADDING, Storage
-from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Steps
+from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Step, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
 from shdr.lanes.optimise.privatised_atomics import PrivateCopy
@@ -31,6 +31,7 @@ class Context:
     vectors: Vectors
     splitter: Splitter
     private_copies: dict[Memory | Value, PrivateCopy]
+    streaming: dict[Step, int]
     remarks: list[Remark]
     interior: InteriorSplitter | None  # if rows are long
     is_hot: bool

@@ -5,16 +5,35 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from shdr.ir.ops import Op
+from shdr.ir.types import U64
 from shdr.lanes.access import runs, words
 from shdr.lanes.access.positions import Position
 from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.build import collectives
-from shdr.lanes.ir.flow import MachineOp
-from shdr.lanes.ir.values import Value
+from shdr.lanes.build.storage import SLACK
+from shdr.lanes.ir.flow import Machine, MachineOp
+from shdr.lanes.ir.values import Node, Value
 
 
 def strategies(site: Site) -> Iterator[Strategy]:
+    if site.access.is_predicated:
+        return iter([_predicated(site)])
     return _uniform(site) if site.is_uniform else _varying(site)
+
+
+def _predicated(site: Site) -> Strategy:
+    """For a gang of one lane. What is not to be stored goes to the slack at the start of the scratch memory."""
+    g, strategy = site.g, Strategy(site.g.true)
+    slack = g.node(Node.SCRATCH, U64), g.const(U64, SLACK)
+    for component, value in enumerate(site.access.values):
+        position = site.component(component)
+        inside = site.inside(position, site.type.size)
+        address = g.apply(Op.SELECT, inside, site.address(position.index, position), slack[0])
+        site.machine(strategy.steps, MachineOp.STORE, [address, value])
+        store = strategy.steps[-1]
+        assert isinstance(store, Machine)
+        store.extent = tuple(g.apply(Op.SELECT, inside, *pair) for pair in zip(store.extent, slack, strict=False))
+    return strategy
 
 
 def _uniform(site: Site) -> Iterator[Strategy]:
@@ -38,6 +57,8 @@ def _uniform(site: Site) -> Iterator[Strategy]:
 def _in_runs(site: Site, found: runs.Runs, values: Sequence[Value], partners: Value | None = None) -> Strategy:
     g, strategy = site.g, Strategy(found.condition)
     options = {"count": len(values), "places": found.places, "length": found.length, "own": site.has_slack}
+    if alignment := site.context.streaming.get(site.access):
+        options["streaming"] = alignment
     if partners is None:
         site.machine(strategy.steps, MachineOp.STORE_RUNS, [*found.addresses, *values], (), found.enabled[0], **options)
     else:

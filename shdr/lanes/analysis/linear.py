@@ -8,6 +8,7 @@ Where the varying parts are all constant patterns, as here, the distances betwee
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U32, U64, UNSIGNED, Scalar
@@ -103,6 +104,23 @@ class Splitter:
         steps = self.steps(form)
         return abs(steps[1] - steps[0]) if any(steps) else None
 
+    def lane_step(self, root: Value) -> int | None:
+        """Like `usual_step`, but it also sees through remainders, clamps and choices."""
+        steps: dict[Value, int] = {}
+        for value in operands_first([root], lambda value: not value.varies):
+            moves = [steps.get(arg, 0) for arg in value.args]
+            if value.op is Node.PATTERN and value.type.is_integer:
+                steps[value] = SIGNED[value.type.bits].wrap(value.data[1] - value.data[0])
+            elif value.op in (Op.ADD, Op.SUB):
+                steps[value] = moves[0] + (moves[1] if value.op is Op.ADD else -moves[1])
+            elif value.op is Op.MUL and value.type.is_integer and value.args[1].op is Node.CONST:
+                steps[value] = moves[0] * SIGNED[value.type.bits].wrap(value.args[1].data)
+            elif value.op in (Op.CONVERT, Op.MIN, Op.MAX, Op.SELECT):
+                steps[value] = max(moves, key=abs)
+            elif value.type.is_float or value.op is Node.PINNED:
+                return None
+        return abs(steps.get(root, 0))
+
     def known_steps(self, form: Form) -> list[int]:
         """How far the index moves when the lane, or a term with a constant weight, moves by one."""
         weights = [w for term, w in form.terms.items() if w.op is Node.CONST and term.op is not Node.PATTERN]
@@ -110,7 +128,16 @@ class Splitter:
         return [abs(SIGNED[w.type.bits].wrap(w.data)) for w in weights] + ([] if step is None else [step])
 
     def is_loaded(self, form: Form) -> bool:
-        """Whether the lanes differ by integers from memory or from a caller, and so are rarely in order."""
+        """Whether the lanes differ by what came from memory or from a caller, and so are rarely in order."""
+        return self._has_loaded_integer(form) or self._is_data_alone(form)
+
+    def _is_data_alone(self, form: Form) -> bool:
+        """As an index into a table is. A position that loaded floats displace tends to stay near its neighbours."""
+        cone = operands_first(form.terms, lambda value: not value.varies or value in self._loaded)
+        computed = all(value.args for value in islice(cone, tuning.LARGEST_CONE))
+        return bool(form.terms) and computed and next(cone, None) is None
+
+    def _has_loaded_integer(self, form: Form) -> bool:
         pending, seen = list(form.terms), set[Value]()
         while pending and len(seen) < 32:
             value = pending.pop()

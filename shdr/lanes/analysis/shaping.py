@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 
 from shdr.ir.frame import WIDEST_GANG, Variant
 from shdr.ir.nodes import Memory, Space
@@ -36,7 +37,7 @@ from shdr.lanes.ir.flow import (
 )
 from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
-from shdr.lanes.optimise.coalescing import lanes_are_far_apart
+from shdr.lanes.optimise.coalescing import base_and_offset, lanes_are_far_apart
 from shdr.lanes.tuning import Vectors
 from shdr.support.lazy import cached_property
 
@@ -66,7 +67,8 @@ def first_guess(survey: Survey, variant: Variant, vectors: Vectors) -> Choices:
 
 class _Study:
     def __init__(self, flattener: Flattener, root: Join) -> None:
-        self.root, self.ids = root, flattener.ids
+        self.root, self.ids, self.launch = root, flattener.ids, flattener.launch
+        self.invocations = math.prod(self.ids.get(Id.GLOBAL_SIZE, axis).high for axis in range(3))
         self.splitter = Splitter(flattener.g, root)
         self.interior = InteriorSplitter(flattener.g, root) if self.ids.variant.long_rows else None
         self.frequencies = estimates.frequencies(root)
@@ -104,23 +106,51 @@ class _Study:
         tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access, vectors))
         if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
             return 1  # a test of the addresses would have to hold in all the registers at once
+        if 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.loops)):
+            return 1
+        if size > tuning.LARGE_PROGRAM or estimates.most_live(self.root) > tuning.MOST_SPILLED * vectors.registers:
+            return max(tuning.CACHE_LINE // 4 // vectors.lanes, 1) if self._evicts_its_lines() else 1
         if (
-            size > tuning.LARGE_PROGRAM
-            or 3 * carried > vectors.registers
-            or any(map(self._crowds_the_cache, self.loops))
+            not tested
+            and any(map(self._walks_down_columns, self.loops))
+            and (most := self._widest(size, carried, vectors)) >= 4
         ):
-            return 1
-        if estimates.most_live(self.root) > tuning.MOST_SPILLED * vectors.registers:
-            return 1
+            return most
         if (loop := self._hottest_loop()) and not tested and self._waits_for_itself(loop, vectors):
             return 4
         is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
         return 4 if is_serial and 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early else 2
 
+    def _widest(self, size: int, sums: int, vectors: Vectors) -> int:
+        """The most registers to a value, for so much code that keeps so many values."""
+        limits = (
+            vectors.registers // 2 // max(sums, 1),
+            tuning.REDUCTION_BUDGET // size,
+            min(self.invocations // tuning.FEWEST_ITEMS, WIDEST_GANG) // vectors.lanes,
+        )
+        return 1 << max(min(limits), 1).bit_length() - 1
+
+    def _walks_down_columns(self, loop: Loop) -> bool:
+        """Whether each trip goes to another page, so that a wider gang gets more for each miss."""
+        moves = self._trip_slopes(loop)
+        return switches.enabled("column_walks") and any(
+            tuning.SAME_SET <= estimates.bytes_moved(step, moves) < math.inf
+            and not lanes_are_far_apart(self.splitter, step.place, step.size)
+            for step in loop.body
+            if isinstance(step, Access) and step.scalars[0].varies and self._is_static(step)
+        )
+
+    def _evicts_its_lines(self) -> bool:
+        """Whether so many rows compete for a set of the cache that the next gang finds none of this one's lines."""
+        places = {base_and_offset(self.splitter.g, access) for access in self.accesses}
+        sets = Counter((base, offset % tuning.SAME_SET) for base, offset in places)
+        return max(sets.values(), default=0) > 2 * tuning.CACHE_WAYS
+
     def _waits_for_itself(self, loop: Loop, vectors: Vectors) -> bool:
         """Whether each trip is one long chain, as with `exp` or `pow`, which leaves the CPU little to overlap."""
         size, chain = estimates.size(loop), estimates.longest_chain(loop)
-        has_room = 2 * estimates.kept_through(loop) < vectors.registers and 4 * size <= tuning.LARGE_PROGRAM // 2
+        largest = tuning.LARGE_PROGRAM // (2 if 3 * chain >= size else 8)
+        has_room = 2 * estimates.kept_through(loop) < vectors.registers and size <= largest
         tests = [step.condition for step in loop.body if isinstance(step, Guard)]
         counts_alike = not any(value.varies and value.type.is_float for value in operands_first(tests))
         return has_room and counts_alike and chain >= tuning.LONG_CHAIN and 5 * chain >= size
@@ -141,13 +171,8 @@ class _Study:
         is_plain = all(not access.values and self._is_static(access) for access in accesses)
         if not sums or not is_plain or any(isinstance(step, Jump) and step.target.diverges for step in steps):
             return None
-        invocations = math.prod(self.ids.get(Id.GLOBAL_SIZE, axis).high for axis in range(3))
-        limits = (
-            vectors.registers // 2 // sums,
-            tuning.REDUCTION_BUDGET // estimates.size(loop),
-            min(invocations // tuning.FEWEST_ITEMS, WIDEST_GANG) // vectors.lanes,
-        )
-        return (loop, 1 << min(limits).bit_length() - 1) if min(limits) >= 4 else None
+        registers = self._widest(estimates.size(loop), sums, vectors)
+        return (loop, registers) if registers >= 4 else None
 
     def rows(self, loop: Loop, registers: int, order: list[int]) -> int:
         """Register tiling: a gang of several rows loads only once what they have in common, as in a matrix product."""
@@ -175,7 +200,15 @@ class _Study:
                 scalar += len(step.scalars) * tuning.SCALAR_ACCESS
             in_lanes += times * vector
             one_by_one += times * scalar * vectors.lanes * self._share_of_lanes(step)
-        return self.leaves_loops_early and one_by_one < in_lanes
+        return self.leaves_loops_early and one_by_one < in_lanes and not self._reads_long_rows()
+
+    def _reads_long_rows(self) -> bool:
+        """As a sparse product may. The lanes share out a buffer, so its size tells how long their rows are."""
+        loop = self._hottest_loop()
+        if not loop or any(isinstance(step, Access) and step.values for step in walk(loop.body)):
+            return False
+        lengths = [self.launch.size(access.place.memory).low // access.size for access in self.walks(loop)]
+        return switches.enabled("long_walks") and max(lengths, default=0) >= tuning.LONG_WALK * self.invocations
 
     def _share_of_lanes(self, step: Step) -> float:
         """About how many of a gang's lanes are on at a step. Only the branches that data decides count."""
@@ -215,6 +248,15 @@ class _Study:
     def _slopes(self, axis: int) -> dict[Value, float]:
         return estimates.slopes(self.root.body, {self.ids.tile_position(axis): 1 / self.ids.tile[axis]})
 
+    @staticmethod
+    def _trip_slopes(loop: Loop) -> dict[Value, float]:
+        counters: dict[Value, float] = {
+            result: following.args[1].data
+            for result, following in zip(loop.results, loop.following, strict=True)
+            if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
+        }
+        return estimates.slopes(loop.body, counters)
+
     def _is_tested(self, access: Access, vectors: Vectors) -> bool:
         if vectors.lanes < 16 and vectors.permutes and not access.values and access.size <= 4:
             return False  # each register has windows of its own, which nearly always serve
@@ -227,12 +269,7 @@ class _Study:
         steps = list(walk(loop.body))
         if any(isinstance(step, Loop | Barrier) or (isinstance(step, Access) and step.update) for step in steps):
             return []
-        counters: dict[Value, float] = {
-            result: following.args[1].data
-            for result, following in zip(loop.results, loop.following, strict=True)
-            if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
-        }
-        moves = estimates.slopes(loop.body, counters)
+        moves = self._trip_slopes(loop)
         return [
             access
             for access in steps

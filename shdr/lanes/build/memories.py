@@ -17,13 +17,13 @@ from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op, Update
 from shdr.ir.types import I64, U32, U64, UNSIGNED, Scalar
 from shdr.lanes import switches, tuning
+from shdr.lanes.build import punning
 from shdr.lanes.build.paths import Paths
+from shdr.lanes.build.punning import Cells
 from shdr.lanes.ir.flow import Access, Clear, Place, Term, may_overlap
 from shdr.lanes.ir.values import Node, Value
 
 ACCESS_WEIGHT = 8  # what an access adds to compile time, counted in plain operations
-
-Cells = dict[int, Scalar]  # the scalars of a private memory that is kept in variables, by offset
 
 
 class FrameValues:
@@ -75,7 +75,7 @@ class Memories:
     """Loads and stores on the path being built.
 
     Scalar replacement is optimistic: a private memory lives in variables, one for each constant offset, until an access
-    does not fit that. Then the memory joins `in_memory`, and if it had variables the flattening `is_spoilt`.
+    has none. Then the memory joins `in_memory`, and if it had variables the flattening `is_spoilt`.
     """
 
     def __init__(self, paths: Paths, launch: FrameValues, addressed: list[Memory], in_memory: set[Memory]) -> None:
@@ -154,7 +154,7 @@ class Memories:
         memory = place.memory
         if not isinstance(memory, Memory) or place.terms:
             return False
-        self.private_accesses += memory.space is Space.PRIVATE
+        self.private_accesses += memory in self.cells
         return memory in self.cells or memory.space in (Space.UNIFORM, Space.CONSTANT)
 
     def _cells_of(self, memory: Memory | Value) -> Cells | None:
@@ -176,12 +176,9 @@ class Memories:
         assert isinstance(memory, Memory)
         fits = not place.terms
         for offset in range(place.offset, place.offset + count * size, size):
-            if offset in cells:
-                fits &= cells[offset].size == size
-            elif fits and 0 <= offset <= (memory.size or 0) - size:
-                fits = len(cells) < tuning.MOST_CELLS and not _overlaps(cells, offset, size)
-                cells[offset] = type
-        if not fits:
+            if fits and 0 <= offset <= (memory.size or 0) - size:
+                fits = punning.cover(cells, offset, type) or switches.enabled("punning")
+        if not fits or len(cells) > tuning.MOST_CELLS:
             self._keep_in_memory(memory)
 
     def _direct_value(self, memory: Memory, offset: int, type: Scalar) -> Value:
@@ -191,7 +188,12 @@ class Memories:
             return self.launch.read(type, self.launch.layout.uniforms[memory] + offset)
         if memory.space is Space.CONSTANT:
             return self.launch.decode(type, memory.data[offset : offset + type.size])
-        return self.g.make(Op.BITCAST, type, (self.paths.variables.get((memory, offset)) or self.g.const(type, 0),))
+        return punning.read(self.g, self._contents(memory, offset, type), offset, type)
+
+    def _contents(self, memory: Memory, offset: int, type: Scalar) -> dict[int, Value]:
+        """Of the cells that a scalar touches."""
+        cells = punning.touched(self.cells[memory], offset, type.size)
+        return {at: self.paths.variables.get((memory, at)) or self.g.const(cell, 0) for at, cell in cells.items()}
 
     def load(self, place: Place, type: Scalar, count: int) -> tuple[Value, ...]:
         g = self.g
@@ -221,7 +223,8 @@ class Memories:
             offset = place.offset + at * type.size
             if 0 <= offset <= self.launch.static_size(memory) - type.size:
                 value = g.apply(Op.SELECT, place.guard, value, self._direct_value(memory, offset, type))
-                self.paths.variables[memory, offset] = g.make(Op.BITCAST, self.cells[memory][offset], (value,))
+                for start, old in self._contents(memory, offset, type).items():
+                    self.paths.variables[memory, start] = punning.written(g, old, offset - start, value)
 
     def atomic(self, place: Place, update: Update, values: tuple[Value, ...]) -> Value:
         if is_read_only(place.memory):
@@ -252,10 +255,6 @@ class Memories:
         access.results = tuple(self.g.pinned(type, access.id) for _ in range(results))
         self.g.work += ACCESS_WEIGHT
         return self.paths.emit(access).results
-
-
-def _overlaps(cells: Cells, offset: int, size: int) -> bool:
-    return any(at in cells and at + cells[at].size > offset for at in range(offset - U64.size + 1, offset + size))
 
 
 def is_read_only(memory: Memory | Value) -> bool:

@@ -130,6 +130,7 @@ class Access(Step):
     values: tuple[Value, ...] = ()
     update: Update | None = None
     places: tuple[Place, ...] = ()  # of each scalar, where several accesses were merged
+    is_predicated: bool = False  # a store whose guard is too unpredictable for a branch
 
     def operands(self) -> tuple[Value, ...]:
         merged = [operand for place in self.places for operand in place.operands()]
@@ -150,6 +151,7 @@ class Access(Step):
 @dataclass(eq=False, slots=True)
 class Clear(Step):
     memory: Memory
+    start: int = 0  # the bytes before it need not be cleared
 
 
 @dataclass(eq=False, slots=True)

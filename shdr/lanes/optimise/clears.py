@@ -3,6 +3,8 @@
 clear @counts
 for i in 0..127: counts[i] = 1      ->      for i in 0..127: counts[i] = 1
 %n = load counts[%k & 127]                  %n = load counts[%k & 127]
+
+If later bytes may still be read, the clear starts at the first of those.
 """
 
 from __future__ import annotations
@@ -60,7 +62,8 @@ def _written(step: Step, stores: set[Step]) -> Iterator[range]:
             yield from (range(start, start + store.size) for start in starts)
 
 
-def _is_dead(clear: Clear, following: Steps, accesses: list[Access]) -> bool:
+def _first_needed(clear: Clear, following: Steps, accesses: list[Access]) -> int:
+    """The first byte whose zero may be read, or -1."""
     loads = {access for access in accesses if access.results or access.update}
     stores, size = set[Step](accesses) - loads, clear.memory.size or 0
     needed = bytearray(size)
@@ -76,14 +79,13 @@ def _is_dead(clear: Clear, following: Steps, accesses: list[Access]) -> bool:
         for written in _written(step, stores):
             if written.start >= 0 and written.stop <= size:
                 needed[written.start : written.stop] = bytes(len(written))
-    return not any(needed)
+    return needed.find(1)
 
 
 def remove_dead_clears(root: Join) -> None:
     accesses = accesses_in(root, Space.PRIVATE)
     for nest in [step for step in walk([root]) if isinstance(step, Nest)] if accesses else ():
-        nest.body = [
-            step
-            for at, step in enumerate(nest.body)
-            if not (isinstance(step, Clear) and _is_dead(step, nest.body[at + 1 :], accesses.get(step.memory, [])))
-        ]
+        for at, step in enumerate(nest.body):
+            if isinstance(step, Clear):
+                step.start = _first_needed(step, nest.body[at + 1 :], accesses.get(step.memory, []))
+        nest.body = [step for step in nest.body if not (isinstance(step, Clear) and step.start < 0)]

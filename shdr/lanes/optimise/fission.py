@@ -6,6 +6,9 @@ unrolled stretch, only loads and computes, each turn repeats the loads that a fe
     for k: a0..a3, b0..b7 = load            for k: a0..a3, b0, b1 = load;  8 sums += a * b
            32 sums += a * b         ->      for k: a0..a3, b2, b3 = load;  8 sums += a * b
                                             ...
+
+In an unrolled stretch, loads that take a transpose may be too dear to repeat. They then come before all the turns,
+which read their results from the stack.
 """
 
 from __future__ import annotations
@@ -16,7 +19,9 @@ from itertools import groupby
 
 from shdr.ir.ops import Op
 from shdr.lanes import switches, tuning
+from shdr.lanes.access.positions import expanded
 from shdr.lanes.analysis.effects import incoming
+from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Machine, MachineOp, Nest, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph, weight
 from shdr.lanes.ir.values import Value, operands_first
@@ -146,17 +151,58 @@ def _split(g: Graph, stretch: _Stretch, turns: list[list[Value]], values: list[V
     return steps
 
 
+def _transposing_loads(steps: Steps, splitter: Splitter) -> Steps:
+    """Those that depend on none of the steps."""
+
+    def transposes(load: Access) -> bool:
+        forms = [splitter.split(term.index) for term in expanded(load.place)]
+        rows = set(zip(*map(splitter.steps, forms), strict=True))
+        return len(load.results) >= 4 and (len(rows) >= 4 or not all(form.is_static for form in forms))
+
+    first = min(step.id for step in steps)
+    loads = [step for step in steps if isinstance(step, Access) and all(at.born < first for at in step.operands())]
+    return [load for load in loads if load.results[0].varies and transposes(load)]
+
+
+class _Fission:
+    def __init__(self, g: Graph, root: Join, room: int) -> None:
+        self.g, self.root, self.room = g, root, room
+        self.values = renumber(g, root)
+
+    def _set_body(self, nest: Nest, body: Steps) -> None:
+        nest.body = body
+        self.values = renumber(self.g, self.root)
+
+    def results(self, steps: Steps) -> int:
+        return sum(result.varies for result in _Stretch(steps, self.root, self.values).results)
+
+    def split(self, nest: Nest, steps: Steps) -> bool:
+        stretch, at = _Stretch(steps, self.root, self.values), nest.body.index(steps[0])
+        if turns := _turns(stretch, self.room):
+            copies = _split(self.g, stretch, turns, self.values)
+            self._set_body(nest, [*nest.body[:at], *copies, *nest.body[at + len(steps) :]])
+        return bool(turns)
+
+    def split_after_transposes(self, nest: Nest, steps: Steps) -> bool:
+        once, body = _transposing_loads(steps, Splitter(self.g, self.root)), nest.body
+        rest, at = [step for step in steps if step not in once], body.index(steps[0])
+        if not (once and rest and switches.enabled("shared_transposes")):
+            return False
+        self._set_body(nest, [*body[:at], *once, *rest, *body[at + len(steps) :]])
+        if not (is_split := self.split(nest, rest)):
+            self._set_body(nest, body)
+        return is_split
+
+
 def split_for_registers(g: Graph, root: Join, registers: int) -> bool:
     """Whether anything changed. There are `registers` for values of the gang's width."""
     forced, changed = switches.forced("fission"), False
     room = 2 if forced else max(registers // 2, 1)
     crowded = room if forced else max(registers - tuning.SPARE_REGISTERS, room)
-    stretches = list(_stretches(root, 1 if forced else tuning.FEWEST_FISSION_LOADS))
-    values = renumber(g, root) if stretches else []
+    if not (stretches := list(_stretches(root, 1 if forced else tuning.FEWEST_FISSION_LOADS))):
+        return False
+    fission = _Fission(g, root, room)
     for nest, steps in stretches[: tuning.MOST_FISSIONS]:
-        stretch = _Stretch(steps, root, values)
-        if sum(result.varies for result in stretch.results) > crowded and (turns := _turns(stretch, room)):
-            at = nest.body.index(steps[0])
-            nest.body[at : at + len(steps)] = _split(g, stretch, turns, values)
-            changed, values = True, renumber(g, root)
+        if fission.results(steps) > crowded:
+            changed |= fission.split_after_transposes(nest, steps) or fission.split(nest, steps)
     return changed

@@ -124,11 +124,15 @@ class Prefetcher:
         g, writes = self.g, step.op is MachineOp.STORE_RUNS
         addresses = step.args[: -step.options["count"]] if writes else step.args
         size = step.options["length"] * (step.args[-1] if writes else step.results[0]).type.size
+        alignment = step.options.get("streaming", 0)
         for address in addresses:
             move = movement.of(address)
             if move is None or move.equals(0):
                 continue
             later = g.apply(Op.ADD, address, g.convert(g.apply(Op.MUL, move, movement.ahead), U64))
+            if alignment:  # a store that turns out non-temporal must not have its line fetched
+                is_aligned = g.apply(Op.EQ, g.apply(Op.AND, address, min(alignment, size) - 1), 0)
+                later = g.apply(Op.SELECT, is_aligned, g.node(Node.SCRATCH, U64), later)
             # Arrays seldom start on a line, and then a run's last bytes are in the line that is new.
             for last in range(size - 1, -1, -tuning.CACHE_LINE):
                 prefetch = Machine(MachineOp.PREFETCH, (g.apply(Op.ADD, later, last),), {"write": writes}, id=step.id)

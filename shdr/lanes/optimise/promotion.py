@@ -166,8 +166,11 @@ def _promotable(g: Graph, region: Join, effects: Effects) -> dict[Step, list[_Ce
     in_loops = [inner for step in region.body if isinstance(step, Loop) for inner in walk([step])]
     found: dict[Step, list[_Cell]] = {}
     count = 0
+    on_every_trip = {inner for step in region.body if isinstance(step, Loop) for inner in step.body}
     for memory in dict.fromkeys(step.place.memory for step in in_loops if isinstance(step, Access) and step.values):
         related = [access for access in accesses if effects.overlaps(memory, [access.place.memory])]
+        if on_every_trip.isdisjoint(related) and not any(access.results for access in related):
+            continue  # a store in a branch, as of what a search finds, costs less than carrying its value
         scalars = list(_cells(g, related, region)) if isinstance(memory, Memory) and memory not in cleared else []
         count += len({cell for _, _, cell in scalars})
         for access, at, cell in scalars if count <= tuning.MOST_PROMOTED else ():

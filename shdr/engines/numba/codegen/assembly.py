@@ -143,6 +143,7 @@ class Assembly:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.asserts = switches.current().assert_bounds
+        self.has_streamed = False
         self._entry: list[str] = []
         self._lines: list[str] = []
         self._numbers = itertools.count()
@@ -256,6 +257,12 @@ class Assembly:
     def store(self, value: Operand, pointer: Operand) -> None:
         self.check(pointer, value.size if self.asserts else 0)
         self.do(f"store {value}, {pointer}, align 1")
+
+    def stream(self, value: Operand, pointer: Operand, alignment: int) -> None:
+        """A non-temporal store. LLVM splits a vector into pieces that are no longer than their alignment."""
+        self.check(pointer, value.size if self.asserts else 0)
+        self.do(f"store {value}, {pointer}, align {alignment}, !nontemporal !{{i32 1}}")
+        self.has_streamed = True
 
     def prefetch(self, pointer: Operand, *, write: bool = False) -> None:
         """A hint, which cannot fault."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from shdr.engines.numba.codegen import arithmetic, lane_loops
-from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type
+from shdr.engines.numba.codegen import lane_loops
+from shdr.engines.numba.codegen.assembly import Assembly, Operand, integer, llvm_type, vector_of
 from shdr.engines.numba.codegen.registers import Held, Registers
-from shdr.ir.types import I32, UNSIGNED, Scalar
+from shdr.ir.types import I32, Scalar
 
 
 def load(r: Registers, address: Held, *, type: Scalar, count: int) -> list[Held]:
@@ -33,7 +33,7 @@ def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: 
     out, pointer = r.out, r.pointer(address)
     if mask.constant:
         _fill_with_zeros(out, pointer, granule * rows * r.width)
-    elif granule > 8:
+    elif granule > 8 and rows == 1:
         index = r.literal(I32, tuple(range(r.width)))
 
         def clear(out: Assembly, copy: Operand, _: list[Operand]) -> None:
@@ -41,10 +41,15 @@ def clear_lanes(r: Registers, mask: Held, address: Held, *, granule: int, rows: 
 
         lane_loops.run(r, "clear", r.ballot(mask), pointer, [index], granule, granule, clear)
     else:
-        type = UNSIGNED[8 * granule]
+        unit = min(granule, 4)
+        lanes = [lane for lane in range(r.lanes) for _ in range(granule // unit)]
+        masks = [r.truth(out.shuffle(part, None, lanes)) for part in r.spread(mask).parts]
+        zeros = Operand(vector_of(f"i{8 * unit}", len(lanes)), "zeroinitializer")
         with out.counting(integer(0), integer(rows)) as row:
-            cells = out.offset(pointer, row, granule * r.width)
-            r.write(arithmetic.select(r, mask, r.literal(type, 0), r.read(type, cells)), cells)
+            for at, part in enumerate(masks):
+                cells = out.offset(out.offset(pointer, row, granule * r.width), at, granule * r.lanes)
+                old = out.load(zeros.type, cells, volatile=not r.target.avx512)  # see `store_runs`
+                out.store(out.select(part, zeros, old), cells)
 
 
 def prefetch(r: Registers, address: Held, *, write: bool) -> None:

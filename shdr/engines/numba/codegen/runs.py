@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 
 from shdr.engines.numba.codegen import lane_loops, scattered, transposes
@@ -48,6 +49,17 @@ def _check_run(out: Assembly, pointer: Operand, enabled: Operand, type: Scalar) 
     out.check(pointer, type.size, enabled)
 
 
+def _stream_if_aligned(out: Assembly, runs: Sequence[tuple[Operand, Operand]], alignment: int, after: str) -> None:
+    """Runs that are shorter than the alignment must follow one another in a line."""
+    size = runs[0][0].size
+    starts = [out.cast("ptrtoint", out.offset(pointer, -at * size), "i64") for at, (_, pointer) in enumerate(runs)]
+    low_bits = out.binary("and", functools.reduce(functools.partial(out.binary, "or"), starts), alignment - 1)
+    with out.when(out.compare("icmp eq", low_bits, 0)):
+        for run, pointer in runs:
+            out.stream(run, pointer, math.gcd(size, alignment))
+        out.jump(after)
+
+
 def store_runs(
     r: Registers,
     mask: Held,
@@ -57,8 +69,12 @@ def store_runs(
     length: int,
     own: bool,
     interleaved: bool = False,
+    streaming: int = 0,
 ) -> None:
-    """In the thread's `own` memory, what lies between the lanes may be read and written back."""
+    """In the thread's `own` memory, what lies between the lanes may be read and written back.
+
+    `streaming` is the alignment at which whole runs bypass the cache.
+    """
     out, addresses, values = r.out, args[:-count], args[-count:]
     size, type = r.width // len(addresses), values[0].type
     if interleaved:
@@ -80,9 +96,16 @@ def store_runs(
             run = out.shuffle(out.concatenate([column[piece] for column in columns]), None, owners[-1])
         runs.append((run, r.pointer(address)))
 
+    streams = streaming > 0 and length * type.size % 16 == 0 and len(runs) * length * type.size % streaming == 0
+
     def whole() -> None:
+        after = out.label()
+        if streams:
+            _stream_if_aligned(out, runs, streaming, after)
         for run, pointer in runs:
             out.store(run, pointer)
+        if streams:
+            out.place(after)
 
     def masked() -> None:
         if not (own or r.target.avx512 or (r.target.avx2 and type.size >= 4)):
@@ -101,7 +124,7 @@ def store_runs(
                 out.call("void", "llvm.masked.store.{0}.p0", run, pointer, integer(1, "i32"), enabled)
 
     is_dense = all(None not in owner for owner in owners)
-    if is_dense and (mask.constant or (not own and (count > 1 or not r.target.avx512))):
+    if is_dense and (mask.constant or streams or (not own and (count > 1 or not r.target.avx512))):
         r.branch_on_all(mask, whole, masked)  # the mask would cost more than this test
     else:
         masked()

@@ -223,16 +223,21 @@ def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, sc
         index_of = _staged_indices(r, index)
         _store_rows(r, values, range(r.width), lambda lane: out.offset(pointer, index_of(lane), scale))
 
-    def masked() -> None:
-        lane_loops.scatter(r, r.ballot(mask), pointer, index, values, scale)
+    has_instruction = r.target.avx512 and len(values) == 1 and values[0].type.size >= 4 and r.lanes >= 8
 
-    if r.target.avx512 and len(values) == 1 and values[0].type.size >= 4 and r.lanes >= 8:
+    def masked() -> None:
+        if not has_instruction:
+            lane_loops.scatter(r, r.ballot(mask), pointer, index, values, scale)
+            return
         if out.asserts:
             r.check_lanes(r.ballot(mask), pointer, index, scale, values[0].type.size)
         for enabled, indices, part in zip(*[r.spread(value).parts for value in (mask, index, *values)], strict=True):
             pointers = out.offset(pointer, indices, scale)
             out.call("void", "llvm.masked.scatter.{0}.{1}", part, pointers, integer(1, "i32"), enabled)
-    elif r.is_hot and r.width * len(values) <= tuning.MOST_INLINED_STORES:
+
+    if (r.prefers_scalar_loads if has_instruction else r.is_hot) and r.width * len(
+        values
+    ) <= tuning.MOST_INLINED_STORES:
         r.branch_on_all(mask, whole, masked)
     else:
         masked()

@@ -102,6 +102,8 @@ class Translator(ast.NodeVisitor):
         self.out.place(self.stopped)
         if node.name != ENTRY:
             return self.calls.finish(self.r, node.name)
+        if self.out.has_streamed:  # other threads may otherwise see those stores late
+            self.out.do("fence seq_cst")
         self.out.end("ret void")
         return self.out.definition(f"void @{SYMBOL}({FRAME}, ptr align 64 %scratch, i64 %start, i64 %stop)")
 
