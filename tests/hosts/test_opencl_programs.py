@@ -18,6 +18,15 @@ def run(cl, context, queue):
     return run
 
 
+def test_the_device_has_the_one_type_that_was_asked_for(cl, context):
+    types, platform = cl.device_type, context.devices[0].platform
+    asked = types.ALL, types.DEFAULT, types.CPU | types.GPU, types.GPU
+    assert [device.type for each in asked for device in platform.get_devices(each)] == [types.CPU] * 3 + [types.GPU]
+    on_gpu = cl.Context(dev_type=types.GPU)
+    program = cl.Program(on_gpu, "kernel void k() {}").build()
+    assert [cl.CommandQueue(on_gpu).device] == program.devices == on_gpu.devices == platform.get_devices(types.GPU)
+
+
 def test_build_options(cl, context, run, tmp_path):
     (folder := tmp_path / "a b").mkdir()
     (folder / "seven.h").write_bytes(b"\xef\xbb\xbf#define SEVEN 7\r\n")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shdr.hosts.opencl.api.device import DEVICE, QUEUE_PROPERTIES, Device, Platform, require_device_of
+from shdr.hosts.opencl.api.device import QUEUE_PROPERTIES, Device, Platform, device_of
 from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query
 from shdr.hosts.opencl.cdata import answer, as_properties, properties_at, uints, words
 from shdr.hosts.opencl.constants import CL
@@ -14,13 +14,13 @@ from shdr.runtime.device import queue as device_queue
 class Context(Object):
     invalid = CL.INVALID_CONTEXT
 
-    def __init__(self, properties: int, callback: int, data: int) -> None:
+    def __init__(self, device: Device, properties: int, callback: int, data: int) -> None:
         require(callback or not data)
         given = properties_at(properties, CL.INVALID_PROPERTY)
         require(given.keys() <= {CL.CONTEXT_PLATFORM, CL.CONTEXT_INTEROP_USER_SYNC}, CL.INVALID_PROPERTY)
         if CL.CONTEXT_PLATFORM in given:
             Platform.of(given[CL.CONTEXT_PLATFORM])
-        self.properties = given if properties else None
+        self.device, self.properties = device, given if properties else None
 
 
 class Queue(Object, device_queue.Queue):
@@ -41,21 +41,20 @@ counted(Queue, "CommandQueue")
 
 @creator
 def clCreateContext(properties: Word, count: Uint, devices: Word, callback: Word, data: Word) -> Context:
-    require(listed(Device, count, devices))
-    return Context(properties, callback, data)
+    require(given := listed(Device, count, devices))
+    return Context(given[0], properties, callback, data)
 
 
 @creator
 def clCreateContextFromType(properties: Word, types: Word, callback: Word, data: Word) -> Context:
-    require_device_of(types)
-    return Context(properties, callback, data)
+    return Context(device_of(types), properties, callback, data)
 
 
 @query
 def clGetContextInfo(context: Context) -> Answers:
     return {
         CL.CONTEXT_REFERENCE_COUNT: uints(context.references),
-        CL.CONTEXT_DEVICES: words(DEVICE.handle),
+        CL.CONTEXT_DEVICES: words(context.device.handle),
         CL.CONTEXT_PROPERTIES: as_properties(context.properties),
         CL.CONTEXT_NUM_DEVICES: uints(1),
     }
@@ -85,7 +84,7 @@ def clGetCommandQueueInfo(queue: Queue, name: Uint, capacity: Word, out: Word, s
     require(name != CL.QUEUE_SIZE, CL.INVALID_COMMAND_QUEUE)  # only a queue on the device has one
     answers = {
         CL.QUEUE_CONTEXT: words(queue.context.handle),
-        CL.QUEUE_DEVICE: words(DEVICE.handle),
+        CL.QUEUE_DEVICE: words(queue.context.device.handle),
         CL.QUEUE_REFERENCE_COUNT: uints(queue.references),
         CL.QUEUE_PROPERTIES: words(queue.flags),
         CL.QUEUE_PROPERTIES_ARRAY: as_properties(queue.properties),

@@ -21,8 +21,6 @@ from shdr.runtime.device.executable import DEFAULT_SUBGROUP_SIZE
 from shdr.runtime.device.storage import ALIGNMENT
 from shdr.support import limits
 
-# Many programs ask for nothing but a GPU, and are to run unedited.
-TYPES = CL.DEVICE_TYPE_CPU | CL.DEVICE_TYPE_GPU
 QUEUE_PROPERTIES = CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL.QUEUE_PROFILING_ENABLE
 MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 BUFFER_BYTES = MEMORY_BYTES // 2
@@ -30,15 +28,7 @@ LOCAL_BYTES = 2 << 20
 IMAGE_SIDE, VOLUME_SIDE, IMAGE_LAYERS, IMAGE_BUFFER_TEXELS = 1 << 15, 1 << 11, 1 << 11, 1 << 27
 
 _NAME_SIZE = 64  # in a `cl_name_version`
-_WIDTHS = {
-    "CHAR": 1,
-    "SHORT": 1,
-    "INT": 1,
-    "LONG": 1,
-    "FLOAT": 1,
-    "DOUBLE": 1,
-    "HALF": 1,
-}  # shdr's lanes are work-items
+_SCALARS = "CHAR", "SHORT", "INT", "LONG", "FLOAT", "DOUBLE", "HALF"
 
 
 class Platform(Object):
@@ -46,22 +36,33 @@ class Platform(Object):
 
 
 class Device(Object):
+    """The one device has two handles. It is a CPU, but the many hosts that ask for nothing but a GPU are given one.
+
+    One handle of both types would not do: hosts compare the type with `==`, or mix what they generate for each.
+    """
+
     invalid = CL.INVALID_DEVICE
 
+    def __init__(self, type: int, local_bytes: int) -> None:
+        self.type, self.local_bytes = type, local_bytes  # hosts size their kernels by the second
 
-PLATFORM, DEVICE = Platform(), Device()
+
+PLATFORM, CPU, GPU = Platform(), Device(CL.DEVICE_TYPE_CPU, LOCAL_BYTES), Device(CL.DEVICE_TYPE_GPU, 64 << 10)
 
 
 def publish(platform: int) -> None:
     """The platform's handle lies in the library."""
     PLATFORM.handle, handles.held[platform] = platform, PLATFORM
-    DEVICE.published()
+    CPU.published()
+    GPU.published()
 
 
-def require_device_of(types: int) -> None:
-    known = TYPES | CL.DEVICE_TYPE_DEFAULT | CL.DEVICE_TYPE_ACCELERATOR | CL.DEVICE_TYPE_CUSTOM
+def device_of(types: int) -> Device:
+    own = CL.DEVICE_TYPE_DEFAULT | CPU.type | GPU.type
+    known = own | CL.DEVICE_TYPE_ACCELERATOR | CL.DEVICE_TYPE_CUSTOM
     require(types and (not types & ~known or types & CL.DEVICE_TYPE_ALL == CL.DEVICE_TYPE_ALL), CL.INVALID_DEVICE_TYPE)
-    require(types & (TYPES | CL.DEVICE_TYPE_DEFAULT), CL.DEVICE_NOT_FOUND)
+    require(types & own, CL.DEVICE_NOT_FOUND)
+    return GPU if types & own == GPU.type else CPU
 
 
 def _version(major: int, minor: int = 0) -> bytes:
@@ -87,18 +88,17 @@ def clGetDeviceIDs(platform: Word, types: Word, capacity: Uint, devices: Word, c
     Platform.of(platform or PLATFORM.handle)
     require(capacity if devices else count)
     write(count, uints(0))
-    require_device_of(types)
-    write(devices, words(DEVICE.handle))
+    write(devices, words(device_of(types).handle))
     write(count, uints(1))
 
 
 @query
 def clGetDeviceInfo(device: Device) -> Answers:
-    return _description()
+    return _description(device)
 
 
 @functools.cache
-def _description() -> Answers:
+def _description(device: Device) -> Answers:
     # Those that have functions or queries of their own on the host's side are left out, but for sub-groups.
     with_host_side = ("cl_ext_float_atomics", "cl_khr_integer_dot_product", "cl_intel_required_subgroup_size")
     extensions = [name for name in MACROS if name.startswith("cl_") and name not in with_host_side]
@@ -117,7 +117,8 @@ def _description() -> Answers:
         "LATEST_CONFORMANCE_VERSION_PASSED": "v0000-01-01-00",  # none
     }
     small = {
-        **{f"{kind}_VECTOR_WIDTH_{type}": n for kind in ("PREFERRED", "NATIVE") for type, n in _WIDTHS.items()},
+        # shdr's lanes are work-items, so a kernel gains nothing by vectors of its own.
+        **{f"{kind}_VECTOR_WIDTH_{type}": 1 for kind in ("PREFERRED", "NATIVE") for type in _SCALARS},
         **dict.fromkeys(
             ("AVAILABLE", "COMPILER_AVAILABLE", "LINKER_AVAILABLE", "ENDIAN_LITTLE", "IMAGE_SUPPORT"), True
         ),
@@ -151,7 +152,7 @@ def _description() -> Answers:
         **dict.fromkeys(("ATOMIC_MEMORY_CAPABILITIES", "ATOMIC_FENCE_CAPABILITIES"), every_order_and_scope),
         **dict.fromkeys(("SVM_CAPABILITIES", "DEVICE_ENQUEUE_CAPABILITIES", "QUEUE_ON_DEVICE_PROPERTIES"), 0),
         **dict.fromkeys(("PARENT_DEVICE", "PARTITION_PROPERTIES", "PARTITION_AFFINITY_DOMAIN", "PARTITION_TYPE"), 0),
-        "TYPE": TYPES,
+        "TYPE": device.type,
         "PLATFORM": PLATFORM.handle,
         "MAX_WORK_GROUP_SIZE": limits.WORKGROUP_INVOCATIONS,
         "PREFERRED_WORK_GROUP_SIZE_MULTIPLE": DEFAULT_SUBGROUP_SIZE,
@@ -163,7 +164,7 @@ def _description() -> Answers:
         "DOUBLE_FP_CONFIG": floats,
         "GLOBAL_MEM_CACHE_SIZE": _about_the_cpu("cache size") << 10,
         "GLOBAL_MEM_SIZE": MEMORY_BYTES,
-        "LOCAL_MEM_SIZE": LOCAL_BYTES,
+        "LOCAL_MEM_SIZE": device.local_bytes,
         "PRINTF_BUFFER_SIZE": 1 << 20,
         "PROFILING_TIMER_RESOLUTION": 1,
         "EXECUTION_CAPABILITIES": CL.EXEC_KERNEL,

@@ -12,7 +12,7 @@ from shdr.engines.dispatch import Grid
 from shdr.hosts import session
 from shdr.hosts.opencl.api.buffers import Buffer, MemoryObject
 from shdr.hosts.opencl.api.contexts import Queue
-from shdr.hosts.opencl.api.device import DEVICE, LOCAL_BYTES, Device
+from shdr.hosts.opencl.api.device import LOCAL_BYTES, Device
 from shdr.hosts.opencl.api.events import command
 from shdr.hosts.opencl.api.images import KINDS, Image, Sampler
 from shdr.hosts.opencl.api.programs import Program
@@ -303,7 +303,7 @@ def _parameter(kernel: Kernel, index: int) -> Answers:
 
 @query
 def clGetKernelWorkGroupInfo(kernel: Kernel, device: Word) -> Answers:
-    Device.of(device or DEVICE.handle)
+    Device.of(device or kernel.context.device.handle)
     return {
         CL.KERNEL_WORK_GROUP_SIZE: words(kernel.largest_group),
         CL.KERNEL_COMPILE_WORK_GROUP_SIZE: words(*kernel.executable.program.local_size or (0, 0, 0)),
@@ -317,7 +317,7 @@ def clGetKernelWorkGroupInfo(kernel: Kernel, device: Word) -> Answers:
 def clGetKernelSubGroupInfo(
     kernel: Kernel, device: Word, name: Uint, given_size: Word, given: Word, capacity: Word, out: Word, size_out: Word
 ) -> None:
-    Device.of(device or DEVICE.handle)
+    Device.of(device or kernel.context.device.handle)
     width, most = kernel.subgroup_size, kernel.largest_group
     answers = {CL.KERNEL_MAX_NUM_SUB_GROUPS: words(-(-most // width)), CL.KERNEL_COMPILE_NUM_SUB_GROUPS: words(0)}
     if given and given_size in (8, 16, 24):

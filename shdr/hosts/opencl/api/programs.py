@@ -11,7 +11,7 @@ import numpy as np
 
 from shdr.hosts.opencl import building
 from shdr.hosts.opencl.api.contexts import Context
-from shdr.hosts.opencl.api.device import DEVICE, Device
+from shdr.hosts.opencl.api.device import Device
 from shdr.hosts.opencl.building import BadOptions, Build, Unit
 from shdr.hosts.opencl.calls import Answers, Uint, Word, counted, creator, entry, query, register
 from shdr.hosts.opencl.cdata import answer, text, text_at, uints, words, words_at, write
@@ -187,7 +187,7 @@ def clGetProgramInfo(program: Program, name: Uint, capacity: Word, out: Word, si
         CL.PROGRAM_REFERENCE_COUNT: uints(program.references),
         CL.PROGRAM_CONTEXT: words(program.context.handle),
         CL.PROGRAM_NUM_DEVICES: uints(1),
-        CL.PROGRAM_DEVICES: words(DEVICE.handle),
+        CL.PROGRAM_DEVICES: words(program.context.device.handle),
         CL.PROGRAM_SOURCE: (program.source or b"") + b"\0",
         CL.PROGRAM_BINARY_SIZES: words(len(binary)),
         CL.PROGRAM_NUM_KERNELS: words(len(names)),
