@@ -69,18 +69,11 @@ class HostKernel(Executable):
         return Arguments(self._blank)
 
     def prepared(self, arguments: Arguments, grid: Grid) -> Action:
-        """A launch that may be run any number of times. It takes `arguments` for its own."""
-        dispatch = self.checked(arguments.dispatch(grid))
+        """A launch that may be run any number of times. Later changes to `arguments` do not reach it."""
+        dispatch = self.checked(arguments.snapshot(grid))
         if self.instrumented or self._session.capture:
-            return partial(self._run_watched, arguments, grid)
-        run = self.engine.chain([self.engine.job(dispatch)])
-
-        def launch() -> None:
-            run(stop := Stop())
-            if stop.value:
-                stop.raise_if_requested()
-
-        return launch
+            return partial(self._run_watched, arguments.copy(), grid)
+        return partial(_run, self.engine.chain([self.engine.job(dispatch)]))
 
     def _run_watched(self, arguments: Arguments, grid: Grid) -> None:
         may_capture = self._session.capture and (self._session.check or not self._is_captured)
@@ -120,3 +113,9 @@ class HostKernel(Executable):
         if (count := sum(map(len, places.values()))) != self._ignored:
             self._ignored = count
             self._session.send(Ignored(places))
+
+
+def _run(chain: Callable[[Stop], None]) -> None:
+    chain(stop := Stop())
+    if stop.value:
+        stop.raise_if_requested()

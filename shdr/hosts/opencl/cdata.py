@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import struct
+import sys
+from typing import Any
 
 from shdr.hosts.opencl.constants import CL
 from shdr.hosts.opencl.errors import Error, require
 
 word_at = ctypes.c_size_t.from_address
+# A slice of it is the bytes between two addresses, in a fifth of the time that `ctypes.string_at` takes.
+MEMORY: Any = (ctypes.c_char * sys.maxsize).from_address(0)
 
 
 def words_at(address: int, count: int) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shdr.engines.dispatch import Dispatch, Grid
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port
 from shdr.ir.shapes import Struct
@@ -28,6 +29,13 @@ class Arguments(Frame):
         other.values, other.shared_sizes, other.huge = self.values.copy(), self.shared_sizes.copy(), self.huge
         other.defined, other.write_only = self.defined.copy(), self.write_only.copy()
         return other
+
+    def snapshot(self, grid: Grid) -> Dispatch:
+        """As `dispatch`, but it shares nothing that a port can change."""
+        dispatch = self.dispatch(grid)
+        dispatch.frame, dispatch.arrays = self.frame.copy(), self.arrays.copy()
+        dispatch.shared_sizes = self.shared_sizes.copy()
+        return dispatch
 
     def put_uniform(self, port: Port, content: bytes) -> None:
         self.values[port] = content

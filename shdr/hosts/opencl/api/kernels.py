@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from ctypes import string_at
 from functools import partial
 
 import numpy as np
@@ -18,7 +17,7 @@ from shdr.hosts.opencl.api.images import KINDS, Image, Sampler
 from shdr.hosts.opencl.api.programs import Program
 from shdr.hosts.opencl.building import variables_of
 from shdr.hosts.opencl.calls import ENTRIES, Answers, Uint, Word, counted, creator, entry, query
-from shdr.hosts.opencl.cdata import answer, text, text_at, uints, word_at, words, words_at, write
+from shdr.hosts.opencl.cdata import MEMORY, answer, text, text_at, uints, word_at, words, words_at, write
 from shdr.hosts.opencl.constants import CL
 from shdr.hosts.opencl.errors import Error, require
 from shdr.hosts.opencl.objects import Object, handles
@@ -64,12 +63,8 @@ class Kernel(Object):
         for memory in variables_of(executable.program):
             start = np.frombuffer(memory.data.ljust(memory.size or 0, b"\0"), np.uint8)
             self._arguments.attach(memory, program.variables.setdefault(memory, start.copy()))
-        self._fixed_local_bytes = executable.usage.bytes_in(Space.SHARED)
+        self.local_bytes = self._fixed_local_bytes = executable.usage.bytes_in(Space.SHARED)
         program.kernels.add(self)
-
-    @property
-    def local_bytes(self) -> int:
-        return self._fixed_local_bytes + sum(self._arguments.shared_sizes.values())
 
     @property
     def largest_group(self) -> int:
@@ -83,22 +78,24 @@ class Kernel(Object):
 
     def put(self, index: int, given: object) -> None:
         """Takes what `clSetKernelArg` has made of a value."""
+        if isinstance(given, bytes):
+            self._arguments.put_uniform(self.ports[index], given)
+            self.given[index], self._last = given, None
+            return
         # Another thread, or the host's garbage collector on this one, may release the old value at any moment.
         with handles.lock:
-            self.given[index] = given
+            self.given[index], self._last = given, None
             self._bind(self.ports[index], given)
-            self._last = None
 
     def _bind(self, port: Port, given: object) -> None:
         arguments = self._arguments
-        if isinstance(given, bytes):
-            arguments.put_uniform(port, given)
-        elif isinstance(given, Buffer):
+        if isinstance(given, Buffer):
             flags = given.flags if session.current().check else 0  # drivers let a kernel break these promises
             storage = given.storage.read_only() if flags & CL.MEM_READ_ONLY else given.storage
             arguments.put_buffer(port, storage, write_only=bool(flags & CL.MEM_WRITE_ONLY))
         elif isinstance(given, int):
             arguments.put_local(port, given)
+            self.local_bytes = self._fixed_local_bytes + sum(arguments.shared_sizes.values())
         elif isinstance(given, Sampler):
             arguments.put_image(port, images.bind(port, given.texture, False)[0], given.texture)
         elif isinstance(given, Image):
@@ -144,9 +141,9 @@ class Kernel(Object):
         if self._staged and grid.invocations:
             action = partial(self._run_staged, self._arguments.copy(), self._staged.copy(), grid)
         elif grid.invocations:
-            action = self.executable.prepared(self._arguments.copy(), grid)
+            action = self.executable.prepared(self._arguments, grid)
         if action:
-            vars(action)["arguments"] = tuple(self.given)  # none is destroyed while a launch may yet use it
+            action.arguments = tuple(self.given)  # type: ignore[attr-defined]  # none is destroyed before its last run
         self._last = key, action
         return action
 
@@ -228,7 +225,7 @@ def clSetKernelArg(kernel: Kernel, index: Uint, size: Word, value: Word) -> None
     elif port.kind == "uniform":
         if not value or size != port.memories[0][0].size:
             raise Error(CL.INVALID_ARG_SIZE if value else CL.INVALID_ARG_VALUE)
-        given = string_at(value, size)
+        given = MEMORY[value : value + size]
     elif port.kind == "local":
         require(not value, CL.INVALID_ARG_VALUE)
         require(given := size, CL.INVALID_ARG_SIZE)
@@ -266,9 +263,9 @@ def clEnqueueNDRangeKernel(
     length = 8 * dimensions
     return kernel.launch(
         dimensions,
-        string_at(offset, length) if offset else b"",
-        string_at(size, length) if size else b"",
-        string_at(local_size, length) if local_size else b"",
+        MEMORY[offset : offset + length] if offset else b"",
+        MEMORY[size : size + length] if size else b"",
+        MEMORY[local_size : local_size + length] if local_size else b"",
     )
 
 
