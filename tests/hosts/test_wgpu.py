@@ -211,3 +211,13 @@ def test_spirv_with_a_specialization_constant(device, tmp_path):
     pipeline, x = pipeline_of(device, (tmp_path / "comp.spv").read_bytes(), constants={7: 3}), buffer_of(device, [1, 2])
     device.queue.submit([recorded(device, pipeline, {}, {2: x}, count=2)])
     assert read(device, x) == [3, 6]
+
+
+def test_wgpus_own_subgroup_feature_needs_no_directive(device):
+    code = """@group(0) @binding(0) var<storage, read_write> x: array<u32>;
+        @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) { x[i] = subgroupAdd(x[i]); }"""
+    with pytest.raises(wgpu.GPUValidationError, match="enable subgroups"):
+        pipeline_of(device, code)
+    device = device.adapter.request_device_sync(required_features=["subgroup"])
+    device.queue.submit([recorded(device, pipeline_of(device, code), {0: (x := buffer_of(device, [1, 2, 4]))})])
+    assert read(device, x) == [7] * 3

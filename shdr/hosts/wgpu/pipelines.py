@@ -48,10 +48,12 @@ class ShaderModule(wgpu.GPUShaderModule):
             raise TypeError("a shader's code is a str of WGSL or GLSL, or the bytes of SPIR-V")
         if isinstance(code, bytes) and not code.startswith(languages.SPIRV_MAGIC):
             raise ValueError("these bytes are not a SPIR-V module")
-        self._code = code
         self.language: Language = "spirv"
         if isinstance(code, str):
             self.language = "glsl" if code.lstrip().startswith("#version") else "wgsl"
+            if self.language == "wgsl" and "subgroup" in device.features and "subgroup" in code:
+                code = f"enable subgroups; {code}"  # wgpu's own feature needs no directive
+        self._code = code
         if self.language != "glsl" or "comp" in label.lower():  # in wgpu-py, GLSL's label tells its stage
             with _as_validation_errors():
                 self.read({})
