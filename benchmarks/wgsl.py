@@ -16,7 +16,7 @@ ROUNDS = 25
 LINES = 2000
 
 LOAD = """import sys, time, shdr
-source = sys.stdin.read()
+source = sys.stdin.read() + f"// {time.time_ns()}"  # or the cache would have it
 began = time.process_time()
 shdr.compile(source, language="wgsl").interface
 print(time.process_time() - began)"""
@@ -56,7 +56,7 @@ def main() -> None:
         print(f"| {path.stem} | {glsl * 1e3:.2f} | {wgsl * 1e3:.2f} | {wgsl / glsl:.2f} |")
     source = long_shader()
     loads = [float(subprocess.check_output([sys.executable, "-c", LOAD], input=source, text=True)) for _ in range(2)]
-    print(f"\n{len(source.splitlines()):,} lines load in {min(loads):.2f} s, in a new process")
+    print(f"\n{len(source.splitlines()):,} lines load in {min(loads):.2f} s, in a new process and with its imports")
 
 
 if __name__ == "__main__":
