@@ -38,17 +38,25 @@ LAYOUTS = (
     "(n - 1 - id) * slots + {}",
 )
 TILE_LAYOUTS = ("lid * 3 + {}", "({}) * lanes + lid")
+SIZES = ((300, 1), (128, 1), (130, 2), (70, 1), (40, 3), (37, 4), (16, 8), (7, 17))
 BINS = 40
 
 
+def _whole_workgroups(size, local_size):
+    return [-(-total // local) * local for total, local in zip(size, local_size, strict=True)]
+
+
 class ArrayWorld(BufferWorld):
+    most_invocations = 520  # the Python engine runs each by itself
+
     def __init__(self, rng, dialect):
         self.rng, self.dialect = rng, dialect
         self.index_type = rng.choice((INT, INT, UINT, *[Type("uint64"), Type("int64")] * (dialect.kind == "opencl")))
         self.has_tile = rng.random() < 0.3
         local_size = rng.choice(LOCAL_SIZES)
-        width, height = rng.choice(((300, 1), (128, 1), (130, 2), (70, 1), (40, 3), (37, 4), (16, 8), (7, 17)))
-        size = [-(-total // local) * local for total, local in zip((width, height), local_size, strict=True)]
+        padded = {each: _whole_workgroups(each, local_size) for each in SIZES}
+        most = max(self.most_invocations, min(map(math.prod, padded.values())))
+        (width, height), size = rng.choice([pair for pair in padded.items() if math.prod(pair[1]) <= most])
         if self.has_tile or rng.random() < 0.3:
             width, height = size
         self.launch, self.is_exact = Launch((*size, 1), (*local_size, 1), 32), size == [width, height]

@@ -8,6 +8,7 @@ VECTOR = Type("float32", 4)
 
 class HotWorld(ArrayWorld):
     force = ("large_launch",)
+    most_invocations = 260  # as its loops are long
 
     def __init__(self, rng, dialect):
         super().__init__(rng, dialect)
@@ -33,7 +34,7 @@ class HotStatements(ArrayStatements):
         """A loop too long to unroll, or with a bound that is only known at the launch."""
         rng, k = self.rng, f"k{next(self.numbers)}"
         headers = ["int ? = 0; ? < 131; ?++", "uint ? = 3u; ? <= 300u; ? += 2u", "int ? = 140; ? >= 0; ?--"]
-        headers += ["int ? = 0; ? < w; ?++", "int ? = -radius; ? < slots; ?++", "int ? = n; ? > 5; ? -= 3"]
+        headers += ["int ? = 0; ? < w; ?++", "int ? = -radius; ? < slots; ?++", "int ? = min(n, 200); ? > 5; ? -= 3"]
         headers += [f"int ? = {self.signed('x')}; ? < w + 2; ? += 4", "int ? = 0; ? < order[id] % 5; ?++"]
         short = ["int ? = 0; ? < 3; ?++", "int ? = 0; ? < radius; ?++", headers[-1]]
         header = rng.choice(short if nest.counters else headers + short).replace("?", k)
