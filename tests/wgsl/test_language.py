@@ -196,6 +196,13 @@ def test_uniforms_and_immediates_of_any_type(wgsl, space):
     assert result.tolist() == [3, 4]
 
 
+def test_arrays_in_an_immediate_are_for_wgpu_alone(wgsl):
+    source = "var<immediate> steps: array<i32, 3>; fn pick(i: u32) -> i32 { return steps[i]; }"
+    assert wgsl(source).functions.pick([2, 0], steps=[5, 6, 7]).tolist() == [7, 5]
+    with pytest.raises(shdr.CompileError, match="cannot hold arrays"):
+        wgsl(source, limits="webgpu")
+
+
 def test_a_buffer_is_viewed_as_other_types(wgsl, engine):
     source = """
         struct Tail { head: u32, rest: array<vec2u> }

@@ -20,7 +20,7 @@ from shdr.ir.signatures import Signature
 from shdr.ir.stages import FragmentProgram, VertexProgram
 from shdr.lower import host_calls, resources
 from shdr.lower.stages import link
-from shdr.lower.types import VOID
+from shdr.lower.types import VOID, ArrayType, contains
 from shdr.support import limits
 from shdr.support.errors import CompileError
 from shdr.support.lazy import cached_property
@@ -144,7 +144,12 @@ class WgslModule(Module):
     def portability_errors(self) -> list[CompileError]:
         from shdr.front.wgsl.check import uniformity
 
-        return uniformity.errors(self._functions.values())
+        variables = [each.meaning for each in self._globals.values() if isinstance(each.meaning, t.Variable)]
+        return uniformity.errors(self._functions.values()) + [
+            CompileError(each.span, "immediate memory cannot hold arrays in a browser, though it can in wgpu")
+            for each in variables
+            if each.space == "immediate" and contains(each.type, ArrayType)
+        ]
 
     def signatures(self) -> Mapping[str, Sequence[Signature]]:
         return {

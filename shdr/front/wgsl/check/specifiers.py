@@ -14,7 +14,7 @@ from shdr.front.wgsl.types import Buffer, OverriddenArray, Pointer, spelled
 from shdr.ir import shapes
 from shdr.ir.types import BOOL, F16, F32, I32, U32, Scalar
 from shdr.lower.layouts import round_up
-from shdr.lower.types import ArrayType, Numeric, StructType, Type, constituents, innermost, lengths, numeric
+from shdr.lower.types import ArrayType, Numeric, StructType, Type, innermost, lengths, numeric
 from shdr.support import limits
 from shdr.support.errors import CompileError, did_you_mean
 from shdr.support.span import Span
@@ -210,8 +210,6 @@ def _why_not_storable(type: Type, space: str, access: str, is_pointer: bool) -> 
         return "atomics live in workgroup memory, or in storage that is read_write"
     if is_shared and types.has_bools(type):
         return "a bool has no layout that the host could share"
-    if space == "immediate" and any(isinstance(each, ArrayType) for each in constituents(type)):
-        return "it cannot have arrays"
     return None
 
 
