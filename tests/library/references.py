@@ -57,7 +57,8 @@ def _powr(x, y):
 
 
 def _rootn(x, n):
-    root = np.power(abs(x), 1 / n.astype(x.dtype))
+    whole = np.trunc(np.frexp(x)[1] / np.where(n, n, 1)).astype(np.int32)  # taken out, as 1 / n is inexact
+    root = np.ldexp(np.power(np.ldexp(abs(x), -whole * n), 1 / n.astype(x.dtype)), whole)
     return np.where((n == 0) | (x < 0) & (n % 2 == 0), np.nan, np.where(n % 2, np.copysign(root, x), root))
 
 

@@ -88,6 +88,8 @@ REFERENCES = {
 @pytest.mark.parametrize("name", REFERENCES)
 def test_the_recording_agrees_with_numpy(name):
     for case in load_cases(SHADERS / f"{name}.test.toml"):
+        if case.job.shader.suffix in (".hlsl", ".slang"):
+            pytest.importorskip("slangpy")
         (recorded,) = read_archive(case.file)[case.name].values()
         expected = REFERENCES[name](case.job, **prepare(case.job).arrays)
         for member in recorded.dtype.names or [...]:
