@@ -10,9 +10,6 @@ from numpy.testing import assert_array_equal
 import shdr
 from shdr.engines.numba.compiler import compile_variant
 from shdr.engines.numba.target import Target
-from shdr.front import glsl
-from shdr.front.text.reading import read_source
-from shdr.front.text.settings import Settings
 from shdr.ir.frame import Variant
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "shaders"
@@ -20,16 +17,21 @@ ARM = Target("aarch64-unknown-linux-gnu", "generic", "+neon")
 ELF_MACHINE_AARCH64 = 183
 
 
-def compiled(name, target):
+def compiled(name, target, quick=False, **options):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    program = glsl.read(read_source(EXAMPLES / name), Settings(), "compute").program()
-    return compile_variant(program, Variant(local_size=program.local_size), target=target)
+    program = shdr.load(EXAMPLES / name, **options).runner.variants.program
+    return compile_variant(program, Variant(local_size=program.local_size), quick, target)
 
 
 @pytest.mark.parametrize("name", ["conv.comp", "matmul.comp", "histogram.comp", "subgroup_scan.comp", "particles.comp"])
 def test_the_examples_compile_for_arm(name):
     assert int.from_bytes(compiled(name, ARM).object_file[18:20], "little") == ELF_MACHINE_AARCH64
+
+
+def test_quick_code_with_large_stack_frames_compiles_for_arm():
+    code = compiled("subgroup_scan.comp", ARM, quick=True, check=True)
+    assert int.from_bytes(code.object_file[18:20], "little") == ELF_MACHINE_AARCH64
 
 
 def test_the_gangs_width_follows_the_cpu():

@@ -18,9 +18,13 @@ from shdr.ir.types import Scalar
 Action = Callable[[Assembly, Operand, list[Operand]], Operand | None]
 
 _UNROLLED = 16  # lanes
-_CONVENTION = "preserve_mostcc"
 _BASE = Operand("ptr", "%base", Extent("the caller has checked each lane's address"))
 _LANES = Operand("i64", "%lanes")
+
+
+def _convention(r: Registers) -> str:
+    """The caller keeps its registers, if it can: on AArch64, LLVM would probe a large frame with one of those."""
+    return "preserve_mostcc" if r.out.module.triple.startswith("x86") else "fastcc"
 
 
 def _is_compiled_in(value: Held) -> bool:
@@ -84,7 +88,7 @@ def _function(r: Registers, name: str, values: Sequence[Held], act: Callable[[_S
         out.end("ret void")
     _for_each_bit(out, _LANES, visit)
     out.end("ret void")
-    return out.definition(f"internal {_CONVENTION} void {name}(ptr noalias %staging, {_BASE}, {_LANES}) noinline")
+    return out.definition(f"internal {_convention(r)} void {name}(ptr noalias %staging, {_BASE}, {_LANES}) noinline")
 
 
 def run(
@@ -122,7 +126,7 @@ def run(
         kinds = [f"{each.type.name}_{each.constant}" if _is_compiled_in(each) else each.type.name for each in staged]
         name = "@" + ".".join([title, str(scale), *kinds, result.name if result else "void"])
         out.module.add(name, lambda: _function(r, name, staged, act))
-        out.invoke("void", name, [staging, base, lanes], _CONVENTION)
+        out.invoke("void", name, [staging, base, lanes], _convention(r))
     return [r.read(result, results)] if result else []
 
 
