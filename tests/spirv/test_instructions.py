@@ -43,6 +43,18 @@ def test_a_product_fuses_with_a_sum_unless_that_is_forbidden(rows_after, annotat
     assert rows_after(bits(1 + 2.0**-12), bits(1 + 2.0**-11), body, annotations=annotations)[3] == bits(lost) * 4
 
 
+def test_a_mixed_dot_product_sums_halves_in_floats(rows_after):
+    body = """
+        %pair = OpBitcast %Pair %x
+        %addend = OpBitcast %float %y
+        !0x00061B04 %float %sum %pair %pair %addend ; OpFDot2MixAcc32VALVE, which older assemblers lack
+        %bits = OpBitcast %uint %sum
+        %result = OpCompositeInsert %Row %bits %row 3"""
+    declarations = "%half = OpTypeFloat 16\n%Pair = OpTypeVector %half 2"
+    columns = rows_after(np.float16([300, 3]).view(np.int32), bits(0.5), body, declarations=declarations)
+    assert columns[3] == bits(90009.5) * 4
+
+
 def test_a_conversion_rounds_as_it_is_decorated(rows_after):
     body = """
         %a = OpBitcast %float %x

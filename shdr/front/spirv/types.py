@@ -142,7 +142,9 @@ class Types:
     def declare_array(self, instruction: Instruction, length: int | None) -> None:
         element = self[instruction.operands[0]]
         if length is not None and length < 1:
-            raise Invalid(f"the array type %{instruction.result} has the length {length}")
+            is_specialized = self._sections.definitions[instruction.operands[1]].name.startswith("Spec")
+            cause = ", as the specialization constants now stand" * is_specialized
+            raise Invalid(f"the array type %{instruction.result} has the length {length}{cause}")
         if not element.count and not self.is_block(instruction.operands[0]):
             raise Unsupported(f"arrays of {element}, which has no size")
         self._types[instruction.result] = self._measured(ArrayType(element, length), [element])

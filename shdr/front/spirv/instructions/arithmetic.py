@@ -11,7 +11,7 @@ from shdr.front.spirv.types import LogicalPointer, component
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
-from shdr.ir.types import BOOL, F16, I32, SIGNED, U8, U64, UNSIGNED, Scalar
+from shdr.ir.types import BOOL, F16, F32, I32, SIGNED, U8, U64, UNSIGNED, Scalar
 from shdr.lower import builtins, conversions, operators
 from shdr.lower.types import BFloat, Numeric, numeric
 from shdr.lower.values import Value, scalar_value
@@ -114,6 +114,15 @@ def _product(t: Translator, instruction: Instruction) -> Result:
 def _dot(t: Translator, instruction: Instruction) -> Result:
     left, right = alike(t, instruction, "float")
     return library(t, "dot", left, right) if t.builder.fuse else [operators.dot(t.builder, left.parts, right.parts)]
+
+
+def _mixed_dot(t: Translator, instruction: Instruction) -> Result:
+    """Of 16-bit floats, added in `float` to a third operand."""
+    b = t.builder
+    left, right, (total,) = (operators.cast(b, t.numbers(id, "float"), F32).parts for id in instruction.operands)
+    for x, y in zip(left, right, strict=True):
+        total = b.apply(Op.FMA, x, y, total)
+    return [total]
 
 
 def _integer_dot(first: Sort, second: Sort, *, saturating: bool = False) -> Handler:
@@ -230,6 +239,7 @@ HANDLERS: dict[str, Handler] = {
     "OpFRem": _formula(_float_remainder, "float"),
     "OpFMod": _function("mod", "float"),
     "OpDot": _dot,
+    **{f"OpFDot2MixAcc{bits}VALVE": _mixed_dot for bits in (16, 32)},
     "OpOuterProduct": _function("outerProduct", "float"),
     "OpTranspose": _function("transpose", "float"),
     "OpIsNan": _function("isnan", "float"),
