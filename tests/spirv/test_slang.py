@@ -48,6 +48,57 @@ def test_hlsl_that_slang_alone_refuses_or_gets_wrong():
     assert data.tolist() == [2**32 - 1, 20]
 
 
+def test_functions_that_slang_computes_otherwise_than_dxc(build):
+    source = """
+        RWStructuredBuffer<int> data;
+        RWByteAddressBuffer least;
+        [numthreads(2, 1, 1)] void main(uint lane : SV_GroupIndex) {
+            int2 equal = WaveActiveAllEqual(int2(lane, 7));
+            data[lane] = equal[lane];
+            data[2 + lane] = countbits(int16_t(data[2 + lane]));
+            least.InterlockedMin64(0, uint64_t(5 + lane));
+        }"""
+    build(source)[1](data := np.int32([9, 9, -1, 6]), least := np.uint64([2**64 - 1]))
+    assert (data.tolist(), least.tolist()) == ([0, 1, 16, 2], [5])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int i = 3; for (int i = 0; i < 1; i++) data[i] = 1; for (int i = 1; i < 2; i++) data[i] = 2; data[2] = i;",
+        "for (int i = 0; i < 1; i++) data[i] = 1; for (; i < 3; i++) data[i] = i + 1;",
+        """float3 v = float4(0, 1, 9, 9); v += float4(1, 1, 1, 1); min16int2 cut = v * float2(1, 1);
+        data[0] = v; data[1] = cut.y; data[2] = THREE;""",
+    ],
+    ids=["loops of HLSL 2021", "loops of FXC", "truncations, least precisions and enums"],
+)
+def test_hlsl_that_is_not_slang(body):
+    source = f"RWStructuredBuffer<int> data; enum Count {{ THREE = 3 }}; {ONE} main() {{ {body} }}"
+    shdr.compile(source, engine="python")[1](data := np.int32([0, 0, 0]))
+    assert data.tolist() == [1, 2, 3]
+
+
+def test_included_files_may_use_counters_and_precise(tmp_path):
+    (tmp_path / "part.hlsli").write_text(
+        "void push() {\n precise float rest = x * x - y;\n queue[queue.IncrementCounter()] = rest; }"
+    )
+    (tmp_path / "main.hlsl").write_text(
+        f'RWStructuredBuffer<float> queue; float x, y;\n#include "/part.hlsli"\n{ONE} main() {{ push(); }}'
+    )
+    kernel = shdr.load(tmp_path / "main.hlsl", engine="python", check=True)
+    queue, counter, x = np.float32([9, 9]), np.int32([1]), np.float32(1.1)
+    kernel[1](queue=queue, queue_counter=counter, x=x, y=x * x)
+    assert (queue.tolist(), counter.tolist()) == ([9, 0], [2])
+    with pytest.raises(shdr.CheckError) as caught:
+        kernel[1](queue=queue, queue_counter=counter[:0], x=x, y=x)
+    assert (caught.value.findings[0].resource, caught.value.findings[0].line) == ("queue_counter", 3)
+
+
+def test_an_error_keeps_the_notes_that_explain_it():
+    with pytest.raises(shdr.CompileError, match="2:14: note: see using of 'IncrementCounter'"):
+        shdr.compile(f"RWStructuredBuffer<int> all[2]; {ONE} main() {{\n      all[0].IncrementCounter(); }}")
+
+
 def test_wave_size_sets_the_subgroup_size():
     source = f"RWBuffer<uint> data; [WaveSize(8)] {ONE} main() {{ data[0] = WaveGetLaneCount(); }}"
     shdr.compile(source, engine="python")[1](data := np.uint32([0]))

@@ -10,7 +10,7 @@ from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
 
 # A code, a severity, a file, two positions and a message. A row of severity "span" elaborates on the row before it.
-_ROW = re.compile(r"^E?-?\d+\t([\w -]+)\t([^\t\n]*)\t(\d+)\t(\d+)\t(\d+)\t(\d+)\t(.*)$", re.MULTILINE)
+_ROW = re.compile(r"^E?-?\d*\t([\w -]+)\t([^\t\n]*)\t(\d+)\t(\d+)\t(\d+)\t(\d+)\t(.*)$", re.MULTILINE)
 
 
 def error(diagnostics: str, source_of: Sources, start: Span) -> CompileError:
@@ -40,6 +40,10 @@ def error(diagnostics: str, source_of: Sources, start: Span) -> CompileError:
         return CompileError(start, f"Slang's compiler failed: {diagnostics.strip()[:1000] or 'it gave no reason'}")
     placed = [each for each in errors if each[0] is not start] or errors
     return CompileError.of([CompileError(span, text, notes=notes[:3]) for span, text, notes in placed[: limits.ERRORS]])
+
+
+def error_count(diagnostics: str) -> int:
+    return sum("error" in severity for severity, *_ in _ROW.findall(diagnostics))
 
 
 def _repeats(message: str, title: str) -> bool:

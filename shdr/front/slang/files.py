@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
+from shdr.front.slang import dialect, entries
 from shdr.front.text.includes import preludes
 from shdr.front.text.reading import read_source
 from shdr.front.text.settings import Settings
 from shdr.support.errors import CompileError
 from shdr.support.span import SourceFile, Span
 
-# Common HLSL that Slang refuses: an old name of `uint`, and hints on a `switch`.
-_REFUSED = re.compile(r"\b(unsigned[ \t]+int)\b|\[(?:branch|flatten|forcecase|call)\](?=\s*switch\b)")
-
-
-def _respelled(found: re.Match[str]) -> str:
-    """As long as what it replaces, so that columns stay as they are."""
-    return ("uint" if found[1] else "").ljust(len(found[0]))
+_ROOTED_INCLUDE = re.compile(r'(#[ \t]*include[ \t]*)"(/[^"\n]+)"')
 
 
 class Files:
@@ -29,13 +25,17 @@ class Files:
         self._path = os.path.normpath(main.name)
         self._preludes = {os.path.abspath(each.name): each for each in preludes(settings)}
         self._known = {self._path: main, **self._preludes}
+        self._root: SourceFile | None = None  # a file of our own around the source
 
     def source(self, name: str) -> SourceFile | None:
         """One that has been read."""
         return self._known.get(os.path.normpath(name))
 
-    def read(self, name: str) -> str | None:
+    def read(self, name: str, counted: Collection[str]) -> str | None:
+        """`counted` names the buffers that need counters."""
         path, includes = os.path.normpath(name), self._settings.includes
+        if self._root and path == os.path.normpath(self._root.name):
+            return self._root.text
         is_precompiled = path.endswith(".slang-module")
         if path not in self._known and path not in includes and os.path.isfile(path) and not is_precompiled:
             with suppress(OSError):
@@ -46,24 +46,33 @@ class Files:
             self._settings.absent.add(path)
             return None
         text = self._known[path].text
-        return _REFUSED.sub(_respelled, text) if self._is_hlsl else text
+        return dialect.respelled(_ROOTED_INCLUDE.sub(self._unrooted, text), counted) if self._is_hlsl else text
 
-    def mention(self, word: str) -> bool:
-        return any(re.search(rf"\b{re.escape(word)}\b", each.text) for each in self._known.values())
+    def _unrooted(self, include: re.Match[str]) -> str:
+        """Unity looks for "/Noise.cginc" beside the file that includes it."""
+        exists = os.path.normpath(include[2]) in self._settings.includes or os.path.isfile(include[2])
+        return include[0] if exists else f'{include[1]} "{include[2][1:]}"'
 
-    def root(self, appendix: str) -> SourceFile:
-        """Where Slang starts: the source, or a file around it for preludes, macros with parameters and `appendix`.
+    def code(self) -> str:
+        """Of the files that have been read so far."""
+        return "\n".join(entries.code_of(each.text) for each in self._known.values())
+
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.code()))
+
+    def root(self, preface: str, appendix: str) -> SourceFile:
+        """Where Slang starts: the source, or a file around it for preludes, macros with parameters and those texts.
 
         Its name starts with a folder, so it cannot be taken for an option.
         """
         defines = self._settings.defines
-        lines = [f"#define {name} {text}" for name, text in defines.items() if "(" in name]
+        lines = [preface] if preface else []
+        lines += [f"#define {name} {text}" for name, text in defines.items() if "(" in name]
         if not (lines or self._preludes or appendix):
             return SourceFile(os.path.join(os.curdir, self._path), self._main.text)
         for path in (*self._preludes, os.path.basename(self._path)):
             if re.search(r'["\n]', path):
                 raise CompileError(Span(self._main, 1, 1), f"Slang cannot include a file whose path is {path!r}")
             lines.append('#include "{}"'.format(path.replace("\\", "/")))
-        root = SourceFile(os.path.join(os.curdir, f"{self._path}.root"), "\n".join([*lines, appendix]))
-        self._known[os.path.normpath(root.name)] = root
-        return root
+        self._root = SourceFile(os.path.join(os.curdir, f"{self._path}.root"), "\n".join([*lines, appendix]))
+        return self._root

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from shdr.front.slang import compiler, diagnostics, entries, reflection
+from shdr.front.slang import compiler, diagnostics, dialect, entries, reflection
 from shdr.front.slang.compiler import Output
+from shdr.front.slang.dialect import Dialect
 from shdr.front.slang.entries import Declared
 from shdr.front.slang.files import Files
 from shdr.front.spirv import Provenance, SpirvModule, with_vertex_stage
@@ -69,7 +70,7 @@ class SlangModule(Module):
     def _alone(self, name: str) -> Program:
         known = next((each for each in self._all if each.name == name), None)
         if (known and known not in self.entry_points and known.stage != "vertex") or not (
-            known or not self._whole or self._files.mention(name)
+            known or not self._whole or name in self._files.words()
         ):
             choose(self.entry_points, name, self._start)
         stage, _, defines = self._declared.get(name) or Declared(known.stage if known else self._stage or "compute", 1)
@@ -78,35 +79,56 @@ class SlangModule(Module):
         return module.program_of(name, stage)
 
     def _compiled(self, more: list[str]) -> SpirvModule:
-        output = self._with_unused_resources(more)
+        output = self._in_some_dialect(more)
         if not output.code:
             raise diagnostics.error(output.diagnostics, self._files.source, self._start)
         order, semantics = reflection.parameter_names(output.reflection), reflection.semantics(output.reflection)
-        provenance = Provenance(
-            self.language, self._files.source, order, semantics, reflection.wave_sizes(output.reflection)
-        )
+        sizes, is_precise = reflection.wave_sizes(output.reflection), "precise" in self._files.words()
+        provenance = Provenance(self.language, self._files.source, order, semantics, sizes, is_precise)
         return SpirvModule(replace(self._file, text="", binary=output.code), self._settings, None, provenance)
 
-    def _with_unused_resources(self, more: list[str]) -> Output:
+    def _in_some_dialect(self, more: list[str]) -> Output:
+        """From the first in which the source compiles, or else from the one that finds the least wrong with it."""
+        failures = []
+        for each in Dialect if self.language == "hlsl" else [None]:
+            output = self._with_unused_resources(partial(self._run, each), more)
+            if output.code or not (count := diagnostics.error_count(output.diagnostics)):
+                return output
+            failures.append((count, each is not Dialect.LENIENT, output))
+        return min(failures, key=lambda failure: failure[:2])[2]
+
+    def _with_unused_resources(self, run: Callable[..., Output], more: list[str]) -> Output:
         """A call may give resources that the shader does not use, so Slang is asked to keep them.
 
         It fails if one is a ByteAddressBuffer, which an entry point of our own then uses. If all else fails, they go.
         """
         with suppress(compiler.Crash):
-            output = self._run(["-preserve-params", *more])
+            output = run(["-preserve-params", *more])
             if not output.code and (buffers := list(reflection.byte_address_buffers(output.reflection))):
                 uses = "".join(f'printf("%u", {each}.Load(0)); ' for each in buffers)
                 keeper = f'[shader("compute")] [numthreads(1, 1, 1)] void {_KEEPER}() {{ {uses}}}'
-                output = self._run(["-preserve-params", *more, *(["-entry", _KEEPER] if more else [])], keeper)
+                output = run(["-preserve-params", *more, *(["-entry", _KEEPER] if more else [])], keeper)
             if output.code:
                 return output
-        return self._run(more)
+        return run(more)
 
-    def _run(self, more: list[str], appendix: str = "") -> Output:
-        settings, root = self._settings, self._files.root(appendix)
-        arguments = ["-lang", self.language, root.name, *_OPTIONS.split()]
+    def _run(self, hlsl: Dialect | None, more: list[str], appendix: str = "") -> Output:
+        """What the files say decides how Slang is run, but only a run tells which files are included."""
+        previous, output = None, None
+        while (request := self._request(hlsl, appendix)) != previous:
+            previous = arguments, text, counted = request
+            output = compiler.run(arguments + more, text, partial(self._files.read, counted=counted), self._start)
+        assert output
+        return output
+
+    def _request(self, hlsl: Dialect | None, appendix: str) -> tuple[list[str], str, list[str]]:
+        """Slang's arguments, the text that it starts from, and the buffers that need counters."""
+        settings, words = self._settings, self._files.words()
+        counted = dialect.counted_buffers(self._files.code()) if hlsl else []
+        root = self._files.root(dialect.preface(hlsl, words) if hlsl else "", dialect.counters(counted) + appendix)
+        arguments = [*(dialect.options(hlsl) if hlsl else ["-lang", "slang"]), root.name, *_OPTIONS.split()]
         arguments += [f"-I{folder}" for folder in settings.include_dirs]
         arguments += [f"-D{name}={text}" for name, text in settings.defines.items() if "(" not in name]
-        if re.search(r"\bprecise\b", entries.code_of(self._file.text)):  # Slang heeds the word only with this option
+        if "precise" in words:  # Slang ignores the word, and would simplify floats
             arguments += ["-fp-mode", "precise"]
-        return compiler.run(arguments + more, root.text, self._files.read, self._start)
+        return arguments, root.text, counted

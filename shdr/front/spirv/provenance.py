@@ -16,3 +16,4 @@ class Provenance:
     order: Sequence[str] = ()  # the names of the resources, as they were declared
     semantics: Mapping[tuple[str, str, int], str] = field(default_factory=dict)  # by entry, direction and location
     subgroup_sizes: Mapping[str, int] = field(default_factory=dict)  # by entry, where the source requires one
+    is_precise: bool = False  # nothing may fuse, though no instruction says so

@@ -88,7 +88,7 @@ class Translator(Lowering):
         handler = self._handlers.get(instruction.title)
         if handler is None:
             raise binary.UnknownInstruction
-        self.builder.fuse = self.may_contract(instruction)
+        self.builder.fuse = self.may_contract(instruction) and not self.provenance.is_precise
         return handler(self, instruction)
 
     def may_contract(self, instruction: Instruction) -> bool:
