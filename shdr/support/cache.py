@@ -23,8 +23,6 @@ _SMALLEST_FILE = 4096  # what even a short one takes on a disk
 _STALE_SECONDS = 3600
 _OWN_NAME = re.compile(rf"[0-9a-f]{{40}}|\.[0-9a-f.]+{re.escape(PARTIAL_SUFFIX)}")  # the folder may be the user's
 
-_unmeasured_bytes: int | None = None  # written since the folder was last measured, if it has been
-
 
 def cached(key: tuple[str, ...], make: Callable[[], bytes], sources: tuple[str, ...] = ()) -> bytes:
     """What `make` gives, which must depend only on `key` and on the code in the folders `sources` of this package."""
@@ -112,15 +110,13 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, content: bytes) -> None:
-    global _unmeasured_bytes
     with suppress(OSError):
         if path.is_symlink() or not path.is_file():  # nothing outside the folder is ever written
             path.unlink(missing_ok=True)
         write_atomically(path, _checksum(path, content) + content)
-    if _unmeasured_bytes is None or _unmeasured_bytes > MOST_BYTES // 32:
-        _unmeasured_bytes = 0
+    # Measuring a full folder takes longer than compiling. The name is a hash, so this is about once in so many bytes.
+    if int(path.name, 16) % (MOST_BYTES // 128) < max(len(content), _SMALLEST_FILE):
         _prune()
-    _unmeasured_bytes += max(len(content), _SMALLEST_FILE)
 
 
 def _prune() -> None:
