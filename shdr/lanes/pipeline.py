@@ -18,6 +18,7 @@ from shdr.lanes.access.site import Context
 from shdr.lanes.analysis import estimates, shaping
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
+from shdr.lanes.analysis.trips import expected_trips
 from shdr.lanes.analysis.uniformity import infer_uniformity
 from shdr.lanes.build.flatten import Builder, Choices, Findings, Flattener
 from shdr.lanes.build.storage import Storage, accesses_in
@@ -92,7 +93,7 @@ def _tabulate(r: Routine) -> None:
 
 def _estimate_cost(r: Routine) -> None:
     r.program.costs[r.name] = estimates.cost(r.root, r.g.width, r.program.costs)
-    r.trips = estimates.counted_trips(r.g, r.root) if r.program.is_quick else {}
+    r.trips = expected_trips(r.g, r.root) if r.program.is_quick else {}
     r.program.remarks += divergent_branches(r.root) if r.name == ENTRY else []
 
 

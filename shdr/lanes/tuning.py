@@ -110,6 +110,7 @@ MOST_INLINED_STORES = 64  # scalars of a scatter
 
 # Loops
 MOST_COUNTED_TRIPS = 1 << 20  # a higher bound says little about a loop
+MOST_SAMPLED_TRIPS = 32  # that are followed one by one, to see how long a loop is
 MOST_UNPOLLED_TRIPS = 4096
 MOST_PROMOTED = 32  # scalars of memory that one loop keeps in variables
 

@@ -72,6 +72,14 @@ def test_a_launch_with_long_loops_never_runs_as_quick_code(made):
     assert made[-1] == "hot"
 
 
+@pytest.mark.parametrize(("laps", "tier"), [(2, "quick"), (100_000, "hot")])
+def test_a_loop_that_starts_anywhere_counts_as_long_as_it_is(made, laps, tier):
+    source = LONG.replace("k = 0u; k < laps;", "k = i * laps; k < i * laps + laps;").replace("x ^= 5u;", "x ^= x >> 5;")
+    step, _ = bound(LARGE * 32, laps, source.replace("for (", "if (i < 9u) for ("))
+    step()
+    assert made[-1] == tier
+
+
 def test_a_tiny_kernel_and_one_with_atomics_are_optimised_at_once(made):
     bound(64, source=SOURCE.replace("STEPS", ""))[0]()
     bound(64, source=LONG.replace("seen[i] += x", "atomicAdd(seen[0], x)"))[0]()

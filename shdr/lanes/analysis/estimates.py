@@ -9,7 +9,6 @@ from itertools import accumulate
 
 from shdr.ir.ops import Op
 from shdr.lanes import tuning
-from shdr.lanes.analysis import induction
 from shdr.lanes.build.memories import ACCESS_WEIGHT
 from shdr.lanes.build.storage import CLEARED_AT_ONCE
 from shdr.lanes.ir.flow import (
@@ -27,7 +26,7 @@ from shdr.lanes.ir.flow import (
     values_in,
     walk,
 )
-from shdr.lanes.ir.graph import Graph, weight
+from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
 
 
@@ -70,16 +69,6 @@ def cost(root: Join, width: int, callees: Mapping[str, int | None]) -> int | Non
             return None
         total += times * hidden
     return total + instructions(root)
-
-
-def counted_trips(g: Graph, root: Join) -> dict[Loop, int]:
-    """The bounds of the loops whose counters run to a constant."""
-    found = {}
-    for loop in [step for step in walk([root]) if isinstance(step, Loop)]:
-        bounds = [induction.bound(g, loop, step.condition) for step in loop.body if isinstance(step, Guard)]
-        if trips := loop.trips or min([bound.trips for bound in bounds if bound and bound.is_tight], default=0):
-            found[loop] = trips
-    return found
 
 
 def guess(nest: Nest, known: Mapping[Loop, int], callees: Mapping[str, int], feared: int = tuning.FEARED_TRIPS) -> int:

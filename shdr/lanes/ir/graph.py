@@ -36,6 +36,7 @@ class Graph:
         self._clock = 0
         self._made: dict[tuple[Any, ...], Value] = {}
         self._constants: dict[tuple[Scalar, Number], Value] = {}
+        self._patterns: dict[tuple[Any, ...], Value] = {}  # what folding gave, since unrolled accesses ask again
         self.true, self.false = self.const(BOOL, True), self.const(BOOL, False)
 
     def tick(self) -> int:
@@ -129,9 +130,11 @@ class Graph:
         if not kinds <= FIXED or (type.is_float and PATTERN in kinds):
             return None
         compute = semantics.operation(op, type, args[0].type)
-        if PATTERN in kinds:
-            return self.pattern(type, map(compute, *map(self.lanes_of, args)))
-        return self.const(type, compute(*[arg.data for arg in args]))
+        if PATTERN not in kinds:
+            return self.const(type, compute(*[arg.data for arg in args]))
+        if (key := (op, type, args)) not in self._patterns:
+            self._patterns[key] = self.pattern(type, map(compute, *map(self.lanes_of, args)))
+        return self._patterns[key]
 
     def all_of(self, conditions: Iterable[Value]) -> Value:
         result = self.true
