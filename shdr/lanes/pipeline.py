@@ -26,24 +26,26 @@ from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.flow import Machine, MachineOp, values_in, walk
 from shdr.lanes.ir.validate import Form, validate
 from shdr.lanes.ir.values import Node
-from shdr.lanes.optimise.clears import remove_dead_clears
-from shdr.lanes.optimise.coalescing import coalesce
 from shdr.lanes.optimise.counters import split_counters
 from shdr.lanes.optimise.dead_code import eliminate_dead_code
 from shdr.lanes.optimise.division import replace_divisions
 from shdr.lanes.optimise.fission import split_for_registers
 from shdr.lanes.optimise.floats import simplify_floats
-from shdr.lanes.optimise.hoisting import hoist_invariant_loads
 from shdr.lanes.optimise.interleaving import interleave_vectors
+from shdr.lanes.optimise.memory.clears import remove_dead_clears
+from shdr.lanes.optimise.memory.coalescing import coalesce
+from shdr.lanes.optimise.memory.constant_arrays import share_constant_arrays
+from shdr.lanes.optimise.memory.hoisting import hoist_invariant_loads
+from shdr.lanes.optimise.memory.predication import predicate_stores
+from shdr.lanes.optimise.memory.prefetching import Prefetcher
+from shdr.lanes.optimise.memory.private import clear_private_memories, lay_out_private_memories
+from shdr.lanes.optimise.memory.privatised_atomics import privatise_atomics
+from shdr.lanes.optimise.memory.promotion import promote_scalars
+from shdr.lanes.optimise.memory.streaming import streaming_stores
+from shdr.lanes.optimise.memory.versioning import version_loops
 from shdr.lanes.optimise.polls import insert_polls
-from shdr.lanes.optimise.predication import predicate_stores
-from shdr.lanes.optimise.prefetching import Prefetcher
-from shdr.lanes.optimise.private import clear_private_memories, lay_out_private_memories
-from shdr.lanes.optimise.privatised_atomics import privatise_atomics
-from shdr.lanes.optimise.promotion import promote_scalars
 from shdr.lanes.optimise.schedule import schedule
 from shdr.lanes.optimise.simplify import simplify
-from shdr.lanes.optimise.streaming import streaming_stores
 from shdr.lanes.optimise.tables import tabulate
 from shdr.lanes.remarks import divergent_branches
 from shdr.lanes.routines import ENTRY, GangProgram, Routine, is_hot
@@ -107,6 +109,11 @@ def _privatise_atomics(r: Routine) -> None:
         r.private_copies = privatise_atomics(r.g, r.root, r.storage)
 
 
+def _version_loops(r: Routine) -> None:
+    if r.g.width == 1 and not r.variant.huge:
+        version_loops(r.g, r.root, r.flattener.launch)
+
+
 def _predicate_stores(r: Routine) -> None:
     if r.g.width == 1:
         predicate_stores(r.g, r.root)
@@ -158,6 +165,7 @@ def _no_alias(variant: Variant) -> bool:
 
 ANALYSIS = (
     Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
+    Pass("constant_arrays", lambda r: share_constant_arrays(r.root), optional=True, is_cheap=True),
     Pass("uniformity", lambda r: infer_uniformity(r.g, r.root, r.variant.no_alias), gives=Form.UNIFORMITY),
     Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True, is_cheap=True),
     Pass("simplify_floats", lambda r: simplify_floats(r.g, r.root), optional=True, applies=is_hot),
@@ -179,6 +187,7 @@ LOWERING = (
         applies=lambda variant: not variant.huge,  # there an index may wrap between two accesses that are in bounds
     ),
     Pass("fission", _split_for_registers, ("uniformity", "coalesce"), optional=True, applies=is_hot),
+    Pass("version_loops", _version_loops, ("cost", "hoist_loads"), optional=True, applies=is_hot),
     Pass("predicate_stores", _predicate_stores, ("uniformity",), optional=True, applies=is_hot),
     Pass("lay_out_memories", _lay_out_memories, ("uniformity", "clear_private")),
     Pass("privatise_atomics", _privatise_atomics, ("dead_code", "lay_out_memories"), optional=True, applies=_no_alias),

@@ -13,8 +13,8 @@ from shdr.lanes.build.storage import Scratch, Storage
 from shdr.lanes.ir.flow import Join, Loop, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
-from shdr.lanes.optimise.prefetching import Prefetcher
-from shdr.lanes.optimise.privatised_atomics import PrivateCopy
+from shdr.lanes.optimise.memory.prefetching import Prefetcher
+from shdr.lanes.optimise.memory.privatised_atomics import PrivateCopy
 from shdr.lanes.remarks import Remark
 from shdr.lanes.tuning import Vectors
 

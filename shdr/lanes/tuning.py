@@ -92,6 +92,7 @@ SCALAR_OPERATION = 0.6
 SCALAR_ACCESS = 1.5  # with its bounds test
 LANES_LEFT_ON = 0.55  # by a branch that data decides
 LONG_WALK = 64  # scalars of its own that each lane reads in a row, from which on a gang makes good use of its loads
+LARGEST_VERSIONED_LOOP = 120  # in a larger one, bounds tests count for little
 MOST_PREDICATED = 4  # scalars that a branch loads and stores
 
 # Accesses

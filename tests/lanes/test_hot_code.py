@@ -88,6 +88,7 @@ OPTIMISATIONS = {
     ),
     "shared_transposes": (BLOCK_PRODUCT, lambda code: 0 < code.rfind("count=8") < code.find("separate()"), {}),
     "predicate_stores": (SEARCH, lambda code: "scratch()" in code, {}),
+    "version_loops": (SPARSE, lambda code: code.count("while True") == 2, {"size": (1024,)}),
     "long_walks": (SPARSE, lambda code: "mask" in code, {}),
     "column_walks": (
         "for (int k = 0; k < 300; k++) out[k * 1024 + i] *= in[k];",
@@ -172,6 +173,14 @@ def test_what_a_search_finds_is_stored_in_its_branch():
 
 def test_a_table_that_data_indexes_is_gathered_without_a_test(cpu):
     assert "load_windows" not in agrees_with_python("out[i] = in[(int)(in[i] * 999)] + in[i * 40 % 9001];")
+
+
+@pytest.mark.parametrize("element", ["in[k]", "(in + 16300)[k]", "*(in + 16400 - k)"])
+def test_a_scalar_loop_that_passes_an_end_of_its_buffer_keeps_its_tests(element):
+    body = f"""int first = bytes[i] - 40, end = first + bytes[i + 1] / 8 - 3 + (i == 5) * 5000; float s = 0;
+        for (int k = first; k < end; k++) s += {element}; out[i] = s;"""
+    with switches.switched(force=["scalar"], assert_bounds=True):
+        assert agrees_with_python(body, size=(32,)).count("while True") == 2
 
 
 @pytest.mark.parametrize("skipped", [0, 1, 4, 8])

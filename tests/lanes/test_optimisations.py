@@ -30,6 +30,7 @@ OPTIMISATIONS = {
     "reuse_loads": ("out[i] = in[i] * in[i];", "flatten", lambda code: code.count("load @in") == 1),
     "if_conversion": ("int x = in[i]; if (x > 9) x *= 3; out[i] = x;", "flatten", lambda code: "select" in code),
     "promote_arrays": ("int t[2] = {i, in[i]}; out[i] = t[0] * t[1];", "lanes", lambda code: "@t" not in code),
+    "constant_arrays": ("int t[3]; t[1] = -7; out[i] = t[in[i] % 4];", "lanes", lambda code: "store @t" not in code),
     "outlining": (f"int x = in[i]; {'x = mixed(x);' * 12} out[i] = x;", "flatten", lambda code: "call" in code),
     "shaping": ("out[i] = in[i];", "lanes", lambda code: int(re.search(r"for (\d+) lanes", code)[1]) > host().lanes),
     "partial_unroll": (

@@ -22,7 +22,9 @@ class HotWorld(ArrayWorld):
 class HotStatements(ArrayStatements):
     def outermost(self):
         kinds = [self.vectors] * 3 + [self.accumulation] * 3 + [self.product, self.function, super().outermost]
-        kinds += [self.block_product, self.histogram, self.search] + [self.punning] * (self.dialect.kind == "opencl")
+        kinds += [self.block_product, self.histogram, self.search, self.table] + [self.punning] * (
+            self.dialect.kind == "opencl"
+        )
         return self.rng.choice(kinds)()
 
     def statement(self, nest):
@@ -35,6 +37,7 @@ class HotStatements(ArrayStatements):
         rng, k = self.rng, f"k{next(self.numbers)}"
         headers = ["int ? = 0; ? < 131; ?++", "uint ? = 3u; ? <= 300u; ? += 2u", "int ? = 140; ? >= 0; ?--"]
         headers += ["int ? = 0; ? < w; ?++", "int ? = -radius; ? < slots; ?++", "int ? = min(n, 200); ? > 5; ? -= 3"]
+        headers += ["int ? = starts[id] - 2; ? < starts[id + 1]; ?++"] * 3
         headers += [f"int ? = {self.signed('x')}; ? < w + 2; ? += 4", "int ? = 0; ? < order[id] % 5; ?++"]
         short = ["int ? = 0; ? < 3; ?++", "int ? = 0; ? < radius; ?++", headers[-1]]
         header = rng.choice(short if nest.counters else headers + short).replace("?", k)
@@ -136,6 +139,14 @@ class HotStatements(ArrayStatements):
             f"if ({rng.choice(('true', self.condition(nest)))}) {{ {start} {' '.join(adds)} $ $ }}", *reads
         )
 
+    def table(self):
+        """A private array of constants, which may be changed later."""
+        rng, nest = self.rng, Nest()
+        fill = " ".join(f"t[{at}] = {rng.randrange(-9, 9)}.5f;" for at in rng.sample(range(5), 5))
+        change = rng.choice(("", "", "t[1] = 3.0f;", f"if ({self.condition(nest)}) t[2] = 7.0f;", "t[0] = sum;"))
+        read = f"sum = sum * 0.5f + t[{self.signed(f'in2[{self.index(nest)}]')} % 5];"
+        return statement(f"{{ float t[5]; {fill} for (int at = 0; at <= radius; at++) {{ {read} {change} }} }}")
+
     def search(self):
         """A short branch on an indirect load."""
 
@@ -144,7 +155,8 @@ class HotStatements(ArrayStatements):
             return Body([self.write(memory, self.own(memory, nest), nest), self.reads(nest)][: self.rng.randint(1, 2)])
 
         def body(nest):
-            test = f"if ({self.signed(f'in2[order[id + {self.step(nest)}]]')} < 90) {{$}}"
+            index = self.rng.choice((f"id + {self.step(nest)}", nest.counters[-1]))
+            test = f"if ({self.signed(f'in2[order[{index}]]')} < 90) {{$}}"
             template = test + " else {$}" * (self.rng.random() < 0.4)
             return Body([statement(template, *[arm(nest) for _ in range(template.count("$"))])])
 

@@ -59,7 +59,9 @@ def _passes_for(tree: ast.Module, program: GangProgram) -> Iterator[None]:
     options = {"disable-machine-sink": True}
     if huge.is_huge(tree):  # these make long-lived values of constants
         options |= {"disable-machine-licm": True, "disable-machine-cse": True}
-    if program.has_crowded_loop:  # its scheduler spills twice as much as the order of the source
+    # Its scheduler puts a gang's chains of operations one after another, where the source interleaves them. That only
+    # pays with few registers, and in a crowded loop it spills twice as much even then.
+    if program.vectors.registers > 16 or program.has_crowded_loop:
         options |= {"enable-misched": False}
     with llvm_lock():
         try:

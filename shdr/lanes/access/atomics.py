@@ -16,7 +16,7 @@ from shdr.lanes.access.site import Site, Strategy
 from shdr.lanes.build import collectives
 from shdr.lanes.ir.flow import Machine, MachineOp, asserted
 from shdr.lanes.ir.values import Value
-from shdr.lanes.optimise.privatised_atomics import COMBINERS
+from shdr.lanes.optimise.memory.privatised_atomics import COMBINERS
 
 
 def strategies(site: Site) -> Iterator[Strategy]:

@@ -90,7 +90,7 @@ def _whole_vectors(site: Site, type: Scalar) -> Iterator[Strategy]:
         yield _fixed_rows(site, rows, type, count)
     elif runs.is_worth_testing(site):
         site.remark("tested", "{} is read with vector loads when the lanes lie close together, else gathered")
-        if near := windows.read(site, type):
+        if not runs.fills_its_run(site) and (near := windows.read(site, type)):
             yield _only(site, [site.guard] * count, near)
         else:
             steps = (runs.natural_step(site), 0)

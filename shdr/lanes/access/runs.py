@@ -178,6 +178,12 @@ def natural_step(site: Site) -> int:
     return -(-site.size // site.position.stride)
 
 
+def fills_its_run(site: Site) -> bool:
+    """Whether the lanes seem to have consecutive vectors, which are more than two windows hold."""
+    step = site.context.splitter.lane_step(site.position.index)
+    return site.context.interior is not None and site.size >= tuning.FAR_LANES and step == natural_step(site)
+
+
 def is_worth_testing(site: Site) -> bool:
     if site.form.is_static:  # then only an unknown weight leaves hope
         return any(weight.op is not Node.CONST for weight in site.form.terms.values())

@@ -17,7 +17,7 @@ from shdr.lanes.build.storage import SLACK, TABLE_PADDING, Storage
 from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Step, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
-from shdr.lanes.optimise.privatised_atomics import PrivateCopy
+from shdr.lanes.optimise.memory.privatised_atomics import PrivateCopy
 from shdr.lanes.remarks import Remark
 from shdr.lanes.tuning import Vectors
 
@@ -96,7 +96,7 @@ class Site:
         return (origin, g.apply(Op.MUL, index, position.stride)), 1
 
     def inside(self, position: Position, size: int) -> Value:
-        return self.g.apply(Op.AND, self.guard, position.holds(self.g, size))
+        return self.guard if self.access.is_inside else self.g.apply(Op.AND, self.guard, position.holds(self.g, size))
 
     def none_straddles(self) -> Value:
         """Whether each lane's scalars are all in bounds or all out, and the memory can hold them at all."""

@@ -105,7 +105,7 @@ class Splitter:
         return abs(steps[1] - steps[0]) if any(steps) else None
 
     def lane_step(self, root: Value) -> int | None:
-        """Like `usual_step`, but it also sees through remainders, clamps and choices."""
+        """Like `usual_step`, but it also sees through remainders, clamps, choices and sums of floats."""
         steps: dict[Value, int] = {}
         for value in operands_first([root], lambda value: not value.varies):
             moves = [steps.get(arg, 0) for arg in value.args]
@@ -115,7 +115,9 @@ class Splitter:
                 steps[value] = moves[0] + (moves[1] if value.op is Op.ADD else -moves[1])
             elif value.op is Op.MUL and value.type.is_integer and value.args[1].op is Node.CONST:
                 steps[value] = moves[0] * SIGNED[value.type.bits].wrap(value.args[1].data)
-            elif value.op in (Op.CONVERT, Op.MIN, Op.MAX, Op.SELECT):
+            elif value.op is Op.FMA and not (value.args[0].varies or value.args[1].varies):
+                steps[value] = moves[2]
+            elif value.op in (Op.CONVERT, Op.MIN, Op.MAX, Op.SELECT, Op.FLOOR, Node.TRUNCATE):
                 steps[value] = max(moves, key=abs)
             elif value.type.is_float or value.op is Node.PINNED:
                 return None

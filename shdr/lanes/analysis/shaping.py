@@ -37,7 +37,7 @@ from shdr.lanes.ir.flow import (
 )
 from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
-from shdr.lanes.optimise.coalescing import base_and_offset, lanes_are_far_apart
+from shdr.lanes.optimise.memory.coalescing import base_and_offset, lanes_are_far_apart
 from shdr.lanes.tuning import Vectors
 from shdr.support.lazy import cached_property
 

@@ -130,6 +130,7 @@ class Access(Step):
     values: tuple[Value, ...] = ()
     update: Update | None = None
     places: tuple[Place, ...] = ()  # of each scalar, where several accesses were merged
+    is_inside: bool = False  # in bounds wherever its guard holds, as a test ahead of its loop has shown
     is_predicated: bool = False  # a store whose guard is too unpredictable for a branch
 
     def operands(self) -> tuple[Value, ...]:

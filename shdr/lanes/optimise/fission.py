@@ -13,7 +13,6 @@ which read their results from the stack.
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -25,7 +24,7 @@ from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Machine, MachineOp, Nest, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph, weight
 from shdr.lanes.ir.values import Value, operands_first
-from shdr.lanes.optimise.simplify import Substitution, renumber
+from shdr.lanes.optimise.simplify import Substitution, copied, renumber
 
 _Cone = set[Value | Step]
 
@@ -120,31 +119,11 @@ def _pays(stretch: _Stretch, turns: list[list[_Cone]]) -> bool:
     return is_long and are_apart and sum(map(_loading, parts)) - _loading(whole) < spills
 
 
-def _copied(g: Graph, steps: Steps, new: Substitution, joins: dict[Join, Join]) -> Steps:
-    copies = []
-    for step in steps:
-        copies.append(twin := copy.copy(step))
-        new.operands_of(twin)
-        twin.results = tuple(copy.copy(result) for result in step.results)
-        for result in twin.results:
-            result.number = g.tick()
-        new.replaced.update(zip(step.results, twin.results, strict=True))
-        if isinstance(step, Join) and isinstance(twin, Join):
-            joins[step] = twin
-        if isinstance(twin, Jump):
-            twin.target = joins[twin.target]
-        if isinstance(twin, Nest):
-            twin.body = _copied(g, twin.body, new, joins)
-        if isinstance(twin, Loop):
-            twin.following = new.each(twin.following)
-    return copies
-
-
 def _split(g: Graph, stretch: _Stretch, turns: list[list[Value]], values: list[Value]) -> Steps:
     steps, copies = Steps(), {}
     for turn in turns:
         new = Substitution(g, {value: value for value in values if value.born not in stretch.ids})
-        steps += [Machine(MachineOp.SEPARATE), *_copied(g, stretch.steps, new, {})]
+        steps += [Machine(MachineOp.SEPARATE), *copied(g, stretch.steps, new, {})]
         copies.update({result: new(result) for result in turn})
     for result, twin in copies.items():
         result.become(twin)

@@ -14,6 +14,7 @@ dominates reuses its results, and some branches become selects (`if_conversion`)
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
@@ -24,7 +25,7 @@ from shdr.lanes import switches
 from shdr.lanes.analysis import induction
 from shdr.lanes.analysis.effects import Effects
 from shdr.lanes.analysis.sources import Sources
-from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Place, Step, Steps, values_in
+from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Nest, Place, Step, Steps, values_in
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
 from shdr.lanes.optimise.if_conversion import as_values
@@ -85,6 +86,27 @@ class Substitution:
                 setattr(step, field, self(value))
         if isinstance(step, Access):
             step.place, step.places = self.place(step.place), tuple(map(self.place, step.places))
+
+
+def copied(g: Graph, steps: Steps, new: Substitution, joins: dict[Join, Join]) -> Steps:
+    """Steps with results of their own, which `new` learns. Their ids are left for `renumber`."""
+    copies = []
+    for step in steps:
+        copies.append(twin := copy.copy(step))
+        new.operands_of(twin)
+        twin.results = tuple(copy.copy(result) for result in step.results)
+        for result in twin.results:
+            result.number = g.tick()
+        new.replaced.update(zip(step.results, twin.results, strict=True))
+        if isinstance(step, Join) and isinstance(twin, Join):
+            joins[step] = twin
+        if isinstance(twin, Jump):
+            twin.target = joins.get(twin.target, twin.target)
+        if isinstance(twin, Nest):
+            twin.body = copied(g, twin.body, new, joins)
+        if isinstance(twin, Loop):
+            twin.following = new.each(twin.following)
+    return copies
 
 
 class _Simplifier:

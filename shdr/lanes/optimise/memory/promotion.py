@@ -27,7 +27,7 @@ from shdr.lanes.build.memories import FrameValues
 from shdr.lanes.ir.flow import Access, Clear, Guard, Join, Jump, Loop, Nest, Place, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value, operands_first
-from shdr.lanes.optimise.coalescing import base_and_offset
+from shdr.lanes.optimise.memory.coalescing import base_and_offset
 from shdr.lanes.optimise.simplify import renumber
 from shdr.support.span import Span
 

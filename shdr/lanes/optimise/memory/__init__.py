@@ -1,0 +1,1 @@
+"""The passes that move, merge, lay out or hint at accesses to memory."""
