@@ -186,6 +186,16 @@ def test_errors_and_findings_point_into_included_files(tmp_path):
     assert finding.callers[0].line == 3
 
 
+def test_what_has_no_line_of_its_own_is_reported_where_it_is_used():
+    source = f"""RWBuffer<float> data;
+        groupshared float room[5000];
+        {ONE} main() {{ room[1] = 1; data[0] = room[uint(data[0])]; }}"""
+    for text, options in (source, {"limits": "vulkan"}), (source.replace("[num", "[WaveSize(128)] [num"), {}):
+        with pytest.raises(shdr.CompileError) as caught:
+            shdr.compile(text, **options)
+        assert caught.value.line == 3
+
+
 def test_a_pixel_shader_takes_its_inputs_by_semantic(build):
     source = """
         struct Passed { float4 position : SV_Position; float2 other : TEXCOORD0; float2 uv : TEXCOORD1; };

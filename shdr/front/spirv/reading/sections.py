@@ -11,6 +11,7 @@ from shdr.front.spirv.reading import binary
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Listing, name_of, string
 from shdr.front.spirv.reading.debug import DebugInfo, Sources
 from shdr.support.errors import CompileError
+from shdr.support.lazy import cached_property
 from shdr.support.span import SourceFile, Span
 
 Decorations = Mapping[str, Sequence[int]]  # the operands of each, by name
@@ -98,7 +99,20 @@ class Sections:
         return next(iter(self.decorations(id, member).get(name, ())), None)
 
     def span(self, instruction: Instruction) -> Span:
-        return instruction.line or self.listing.span(instruction)
+        """A declaration often has no line where the code does. It then counts as lying where it is first used."""
+        if instruction.line or not self.debug.has_lines:
+            return instruction.line or self.listing.span(instruction)
+        id = instruction.operands[1] if instruction.name == "EntryPoint" else instruction.result
+        return self._first_uses.get(id) or self.listing.span(instruction)
+
+    @cached_property
+    def _first_uses(self) -> dict[int, Span]:
+        found = {id: function.line for id, function in self.functions.items() if function.line}
+        for function in self.functions.values():
+            for each in function.instructions():
+                if line := each.line:
+                    found.update({id: line for id in each.ids() if id not in found})
+        return found
 
     def _add(self, instruction: Instruction) -> None:
         if instruction.result and self.definitions.setdefault(instruction.result, instruction) is not instruction:
