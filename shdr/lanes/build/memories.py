@@ -246,9 +246,9 @@ class Memories:
 
     def _forget(self, written: Memory | Value) -> None:
         loaded, no_alias = self.paths.loaded, self.launch.no_alias
-        self.paths.loaded = {
-            key: old for key, old in loaded.items() if not may_overlap(key[0].memory, written, no_alias)
-        }
+        memories = {place.memory for place, _, _ in loaded}
+        if stale := {memory for memory in memories if may_overlap(memory, written, no_alias)}:
+            self.paths.loaded = {key: old for key, old in loaded.items() if key[0].memory not in stale}
 
     def _access(self, access: Access, type: Scalar, results: int) -> tuple[Value, ...]:
         access.id = self.g.tick()

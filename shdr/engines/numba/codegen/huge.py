@@ -27,6 +27,26 @@ def is_huge(code: ast.Module | ast.FunctionDef) -> bool:
     return branches >= MANY_BRANCHES or switches.forced("huge_function")
 
 
+def _names(statement: ast.If | ast.Assign | ast.Expr) -> Iterator[str]:
+    """`ast.walk` would take several times as long."""
+    pending = [statement.test if isinstance(statement, ast.If) else statement.value]
+    pending += statement.targets if isinstance(statement, ast.Assign) else []
+    while pending:
+        match node := pending.pop():
+            case ast.Name():
+                yield node.id
+            case ast.Call():
+                pending += node.args
+            case ast.BinOp():
+                pending += node.left, node.right
+            case ast.Compare():
+                pending += node.left, *node.comparators
+            case ast.UnaryOp():
+                pending.append(node.operand)
+            case ast.Tuple():
+                pending += node.elts
+
+
 def long_lived_names(function: ast.FunctionDef) -> set[str]:
     first_seen: dict[str, int] = {}
     names: set[str] = set()
@@ -34,7 +54,7 @@ def long_lived_names(function: ast.FunctionDef) -> set[str]:
     for statement in _statements(function.body):
         if isinstance(statement, ast.If | ast.Assign | ast.Expr):
             branches += isinstance(statement, ast.If)
-            for node in ast.walk(statement.test if isinstance(statement, ast.If) else statement):
-                if isinstance(node, ast.Name) and branches - first_seen.setdefault(node.id, branches) > far:
-                    names.add(node.id)
+            for name in _names(statement):
+                if branches - first_seen.setdefault(name, branches) > far:
+                    names.add(name)
     return names
