@@ -113,6 +113,11 @@ class Rewriter:
         return divergent_statements(self.source, self.memories)
 
     @cached_property
+    def used(self) -> set[n.Expr]:
+        """The expressions that some statement reads, variables among them."""
+        return set(walk.subexpressions(*(each for user in self.every(n.Statement) for each in walk.operands(user))))
+
+    @cached_property
     def _crossing_calls(self) -> set[n.Var]:
         return {*self.source.globals, *(each for function in self.statements for each in function.parameters)}
 

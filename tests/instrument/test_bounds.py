@@ -79,6 +79,16 @@ def test_division_by_zero_is_reported_only_where_it_is_evaluated(check):
     assert summary(findings) == [("division", 4, None, None, 3, 1)]
 
 
+def test_a_constant_may_divide_by_zero_if_nothing_reads_it(check):
+    findings = check("""layout(constant_id = 0) const int tiles = 0;
+        void main() {
+            const int unread = 8 / tiles;
+            const int read = 8 % tiles;
+            data[ID] = read;
+        }""")
+    assert [(each.kind, each.line) for each in findings] == [("division", 4)]
+
+
 def test_an_assertion_fails_without_the_checker(check):
     glsl = check("void main() { assert(ID < 70); }", 4096, options={"check": False})
     opencl = check("__kernel void k() { assert(get_global_id(0) < 70); }", 4096, options={"check": False})

@@ -36,9 +36,7 @@ def acquiring(rewriter: Rewriter, kinds: dict[n.Statement, tuple[Kind, ...]]) ->
     if not (releases or any(each.fences for each in rewriter.every(n.Barrier))):
         return set()
     atomics = [statement for statement, (kind, *_) in kinds.items() if kind & ATOMIC]
-    operands = (operand for each in rewriter.every(n.Statement) for operand in walk.operands(each))
-    used = set(walk.subexpressions(*operands)) if atomics else set()
-    return {each for each in atomics if not used.isdisjoint(walk.targets(each))}
+    return {each for each in atomics if not rewriter.used.isdisjoint(walk.targets(each))}
 
 
 class Fences(Observer):
