@@ -35,6 +35,7 @@ from shdr.lanes.optimise.interleaving import interleave_vectors
 from shdr.lanes.optimise.memory.clears import remove_dead_clears
 from shdr.lanes.optimise.memory.coalescing import coalesce
 from shdr.lanes.optimise.memory.constant_arrays import share_constant_arrays
+from shdr.lanes.optimise.memory.forwarding import forward_stores
 from shdr.lanes.optimise.memory.hoisting import hoist_invariant_loads
 from shdr.lanes.optimise.memory.predication import predicate_stores
 from shdr.lanes.optimise.memory.prefetching import Prefetcher
@@ -75,6 +76,11 @@ def _promote_scalars(r: Routine) -> None:
     if not r.variant.huge and promote_scalars(r.g, r.root, r.flattener.launch):
         infer_uniformity(r.g, r.root, r.variant.no_alias)
         _simplify(r)
+
+
+def _forward_stores(r: Routine) -> None:
+    if not r.variant.huge:
+        forward_stores(r.g, r.root, r.flattener.launch)
 
 
 def _split_for_registers(r: Routine) -> None:
@@ -179,6 +185,7 @@ LOWERING = (
     Pass("cost", _estimate_cost, ("uniformity", "clear_private")),
     Pass("polls", lambda r: insert_polls(r.root, r.g.width, r.program.costs), ("cost",)),
     Pass("hoist_loads", lambda r: hoist_invariant_loads(r.g, r.root, r.variant.no_alias), optional=True),
+    Pass("forward_stores", _forward_stores, ("uniformity",), optional=True, applies=is_hot),
     Pass(
         "coalesce",
         lambda r: coalesce(r.g, r.root, r.variant.no_alias),

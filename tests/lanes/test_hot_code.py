@@ -52,6 +52,7 @@ SPARSE = "float s = 0; for (int k = bytes[i]; k < 2 * bytes[i + 1]; k++) s += in
 HISTOGRAM = """float4 bins[70] = {0};
     for (int k = 0; k < n; k++) bins[bytes[k + i] / 4] += vload4(k, in);
     vstore4(bins[bytes[i] / 4], i, out);"""
+RECURRENCE = "for (int k = 1; k < n; k++) out[i * 200 + k] += out[i * 200 + k - 1] * 0.5f;"
 TWO_BRANCHES = """float x = in[i];
     if (x < 0.1f) out[i] = sqrt(x);
     if (x > 0.9f) out[i + 64] = sqrt(x);"""
@@ -89,6 +90,7 @@ OPTIMISATIONS = {
     "shared_transposes": (BLOCK_PRODUCT, lambda code: 0 < code.rfind("count=8") < code.find("separate()"), {}),
     "predicate_stores": (SEARCH, lambda code: "scratch()" in code, {}),
     "version_loops": (SPARSE, lambda code: code.count("while True") == 2, {"size": (1024,)}),
+    "forward_stores": (RECURRENCE, lambda code: "count=8" in in_loop(code), {"size": (24,)}),
     "long_walks": (SPARSE, lambda code: "mask" in code, {}),
     "column_walks": (
         "for (int k = 0; k < 300; k++) out[k * 1024 + i] *= in[k];",
@@ -165,6 +167,11 @@ def test_an_array_of_vectors_is_cleared_only_in_the_lanes_that_declare_it_again(
     body = """for (int k = 0; k < bytes[i] % 4; k++) {
         float4 a[9]; a[bytes[i + k] % 9] += vload4(i, in); vstore4(vload4(i, out) + a[bytes[i] % 9], i, out); }"""
     assert "granule=16" in agrees_with_python(body)
+
+
+def test_a_row_that_is_walked_backwards_is_loaded_several_scalars_at_once():
+    body = "for (int k = 0; k < n; k++) out[i] += in[i * 200 + (n - k - 1)];"
+    assert "count=1," not in in_loop(agrees_with_python(body))
 
 
 def test_what_a_search_finds_is_stored_in_its_branch():

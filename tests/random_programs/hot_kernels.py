@@ -22,7 +22,7 @@ class HotWorld(ArrayWorld):
 class HotStatements(ArrayStatements):
     def outermost(self):
         kinds = [self.vectors] * 3 + [self.accumulation] * 3 + [self.product, self.function, super().outermost]
-        kinds += [self.block_product, self.histogram, self.search, self.table] + [self.punning] * (
+        kinds += [self.block_product, self.histogram, self.search, self.table, self.recurrence] + [self.punning] * (
             self.dialect.kind == "opencl"
         )
         return self.rng.choice(kinds)()
@@ -146,6 +146,14 @@ class HotStatements(ArrayStatements):
         change = rng.choice(("", "", "t[1] = 3.0f;", f"if ({self.condition(nest)}) t[2] = 7.0f;", "t[0] = sum;"))
         read = f"sum = sum * 0.5f + t[{self.signed(f'in2[{self.index(nest)}]')} % 5];"
         return statement(f"{{ float t[5]; {fill} for (int at = 0; at <= radius; at++) {{ {read} {change} }} }}")
+
+    def recurrence(self):
+        """Along an invocation's own slots, in either direction."""
+        memory, k = self.rng.choice(self.world.owned), f"k{next(self.numbers)}"
+        slots = self.rng.choice(((k, f"{k} - 1"), (f"slots - 1 - {k}", f"slots - {k}")))
+        new, old = (f"{memory.name}[{memory.rule.format(f'({slot})')}]" for slot in slots)
+        rest = self.statement(Nest((k,), (k,), True, 2)) if self.rng.random() < 0.4 else statement("")
+        return statement(f"for (int {k} = 1; {k} < slots; {k}++) {{ {new} += {old}; $ }}", Body([rest]))
 
     def search(self):
         """A short branch on an indirect load."""

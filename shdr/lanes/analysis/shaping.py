@@ -299,7 +299,8 @@ class _Study:
         sizes = [access.size for access in self.walks(loop)]
         if not any(size <= 8 for size in sizes):
             return PartialUnroll()
-        most = min(max(tuning.WIDEST_MERGE // max(sizes), 8), tuning.PARTIAL_UNROLL_BUDGET // estimates.size(loop))
+        budget = tuning.PARTIAL_UNROLL_BUDGET * (2 if writes and self.ids.variant.large else 1)  # stores are dearer
+        most = min(max(tuning.WIDEST_MERGE // max(sizes), 8), budget // estimates.size(loop))
         times = next((times for times in (32, 16, 8, 4) if times <= most), 1)
         return PartialUnroll(times, with_remainder=writes)
 

@@ -9,6 +9,7 @@ they move up to the first of their cluster. Stores move down to the last.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.ir.algebra import is_fixed
 from shdr.lanes.ir.flow import Access, ActiveMask, Join, Jump, Loop, Nest, Place, Step, Steps, may_overlap, rewrite
 from shdr.lanes.ir.graph import Graph
+from shdr.lanes.ir.values import Node, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,19 +76,31 @@ def lanes_are_far_apart(splitter: Splitter, place: Place, size: int) -> bool:
     return bool(varying)
 
 
+def _summands(g: Graph, index: Value) -> tuple[Hashable, int]:
+    """What a sum adds and subtracts, in any order; and apart from those its constant, which is the first lane's."""
+    counts, fixed, pending = Counter[Value](), g.const(index.type, 0), [(index, 1)]
+    budget = tuning.DEEPEST_SUM
+    while pending:
+        value, sign = pending.pop()
+        if is_fixed(value):
+            fixed = g.apply(Op.ADD if sign > 0 else Op.SUB, fixed, value)
+        elif value.op in (Op.ADD, Op.SUB) and (budget := budget - 1) >= 0:
+            pending += [(value.args[0], sign), (value.args[1], sign if value.op is Op.ADD else -sign)]
+        else:
+            counts[value] += sign
+    first = g.lanes_of(fixed)[0]
+    return (frozenset(counts.items()), g.apply(Op.SUB, fixed, first)), SIGNED[index.type.bits].wrap(first)
+
+
 def base_and_offset(g: Graph, access: Access) -> tuple[Hashable, int]:
     """The base is equal for accesses that differ only by a constant. The offset is that constant, in bytes."""
-    offset, parts = access.place.offset, []
+    offset, parts = access.place.offset, Counter[Hashable]()
     for term in expanded(access.place):
-        index = term.index
-        fixed = index.args[1] if index.op is Op.ADD else index
-        if is_fixed(fixed) and index.type.bits >= 32:
-            first = g.lanes_of(fixed)[0]
-            offset += SIGNED[index.type.bits].wrap(first) * term.stride
-            index = g.apply(Op.SUB, index, first)
-        parts.append((index, term.stride))
-    parts = sorted([part for part in parts if not part[0].equals(0)], key=lambda part: part[0].number)
-    return (access.place.memory, access.place.guard, access.scalars[0].type.size, *parts), offset
+        rest, constant = _summands(g, term.index) if term.index.type.bits >= 32 else (term.index, 0)
+        offset += constant * term.stride
+        if term.index.op is not Node.CONST or term.index.type.bits < 32:
+            parts[rest, term.stride] += 1
+    return (access.place.memory, access.place.guard, access.scalars[0].type.size, frozenset(parts.items())), offset
 
 
 def _merged(g: Graph, cluster: _Cluster) -> Access:
