@@ -32,12 +32,17 @@ def in_loop(code):
     return re.match(rf"(?:{indent} .*\n)*", rest)[0]
 
 
+def is_wide(code):
+    """Whether the gang has four registers or more."""
+    return max(len(places.split(",")) for places in re.findall(r"places=\((.*?)\)", code)) >= 4 * host().lanes
+
+
 SUM = "for (int k = 0; k < n; k++) out[i] += in[k * 64 + i];"
 # Its 32 sums are too many for the registers of any CPU.
 PRODUCT = """float s[32] = {0};
     for (int k = 0; k < n; k++)
-        for (int a = 0; a < 4; a++)
-            for (int b = 0; b < 8; b++) s[a * 8 + b] += in[(k + a) * 64 + i] * in[k * 8 + b];
+        for (int a = 0; a < 2; a++)
+            for (int b = 0; b < 16; b++) s[a * 16 + b] += in[(k + a) * 64 + i] * in[k * 16 + b];
     for (int at = 0; at < 32; at++) out[at * 64 + i] = s[at];"""
 SEARCH = """if (bytes[i] < 128)
     for (int e = 0; e < bytes[i + 1]; e++)
@@ -79,7 +84,7 @@ OPTIMISATIONS = {
     "register_tiling": (
         "int j = get_global_id(1); float s = 0; for (int k = 0; k < n; k++) s += in[j * n + k] * in[k * 64 + i];"
         "out[j * 64 + i] = s;",
-        lambda code: max(places.count(",") for places in re.findall(r"places=\((.*?)\)", code)) == 63,
+        is_wide,
         {"size": (64, 16)},
     ),
     "dead_clears": (
@@ -94,7 +99,7 @@ OPTIMISATIONS = {
     "long_walks": (SPARSE, lambda code: "mask" in code, {}),
     "column_walks": (
         "for (int k = 0; k < 300; k++) out[k * 1024 + i] *= in[k];",
-        lambda code: max(places.count(",") for places in re.findall(r"places=\((.*?)\)", code)) + 1 >= 4 * host().lanes,
+        is_wide,
         {"size": (1024,)},
     ),
     "stream_stores": ("out[i] = in[i] + 1;", lambda code: "streaming=16" in code, {}),

@@ -50,7 +50,11 @@ OPTIMISATIONS = {
     ),
     "coalesce": ("out[i] = in[9 * i] * in[9 * i + 1];", "lanes", lambda code: code.count("load @in") == 1),
     "privatise_atomics": ("atomic_add(&out[in[i]], 1);", "gang", lambda code: "merge_copy(" in code),
-    "row_interiors": ("out[i] = in[clamp(i - 3, 0, 5000)];", "gang", lambda code: "load_runs(" in code),
+    "row_interiors": (
+        "out[i] = in[clamp(i - 3, 0, 5000)];",
+        "gang",
+        lambda code: "load_runs(" in code and "all(" not in code,
+    ),
     "plan_prefetches": ("out[i] = in[i];", "gang", lambda code: "prefetch(" in code),
     "prefetch": ("out[i] = in[i];", "gang", lambda code: "prefetch(" in code),
     "simplify_floats": ("out[i] = clamp(in[i] * 0.1f, 0.0f, 9.0f);", "gang", lambda code: "truncate(" in code),
