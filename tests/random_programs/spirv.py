@@ -40,6 +40,12 @@ class DefinedStatements(Statements):
         self.globals[f"{self.dialect.name(type)} {name} = u0 < 99u ? {result} : {self.dialect.cast(type, 0)};"] = None
         return expression(type, name)
 
+    def converted(self, type, value):
+        """A float is hidden too, as spirv-opt wraps one that does not fit an integer."""
+        if value.type.kind == "f" and type.kind in ("i", "u") and value.type.count == type.count:
+            value = expression(value.type, f"(u0 < 99u ? $ : {self.dialect.cast(value.type, 0)})", value)
+        return super().converted(type, value)
+
     def operation(self, type, template, *operands):
         name, cast = self.dialect.name(type), self.dialect.cast
         if type.kind == "f" and template in _FLOAT_OPERATORS:
