@@ -46,6 +46,18 @@ def test_explicit_layouts_and_arrays_of_blocks(compiled, build, passes):
     assert (first[0].tolist(), second[1].tolist()) == ([3, 7, 9, 1], [6, 8, 9, 1])
 
 
+def test_the_image_format_that_an_hlsl_compiler_guessed_yields_to_the_array(compiled):
+    source = """#version 450
+        layout(binding = 0, rgba32f) uniform writeonly image2D picture;
+        void main() { imageStore(picture, ivec2(0), vec4(1, 0, 0.2, 1)); }"""
+    module, picture = compiled(source).read_bytes(), np.zeros((1, 1, 4), np.uint8)
+    with pytest.raises(shdr.BindingError, match="float32"):
+        shdr.compile(module, engine="python")[1](picture)
+    from_glsl, from_hlsl = (np.uint32([0x30003, language]).tobytes() for language in (2, 5))  # OpSource
+    shdr.compile(module.replace(from_glsl, from_hlsl), engine="python")[1](picture)
+    assert picture.ravel().tolist() == [255, 0, 51, 255]
+
+
 @in_both_forms
 def test_physical_addresses_are_followed(compiled, build, passes):
     source = """

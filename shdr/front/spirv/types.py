@@ -277,6 +277,8 @@ class Types:
         format_name = formats[format - 1] if format and is_storage else None
         if format_name and format_name.endswith("i") == scalar.is_float:
             raise Invalid(f"the format {format_name} does not suit texels of {channel}")
+        if self._sections.debug.language == "hlsl" and format_name and "32" in format_name:
+            format_name = None  # DXC's guess from the texel's type; in Direct3D the format is the host's
         known: Any = "2D" if is_attachment else dimension
         declared = ImageType(known, scalar, bool(arrayed), depth == 1, format_name)
         image = Image("", images.HANDLE, declared, multisampled=bool(multisampled), is_attachment=is_attachment)
