@@ -142,6 +142,7 @@ def test_a_fragment_shader_runs_behind_its_vertex_shader(compiled, engine, passe
 @pytest.mark.parametrize("flag", ["-g", "-gVS"])
 def test_coverage_and_traces_show_the_source(compiled, capsys, flag):
     module, coverage = compiled(SQUARES, flag), Coverage()
+    module.write_bytes(module.read_bytes().replace(b"DebugInfo.100", b"DebugInfo.102"))  # as newer tools write it
     with_probes(shdr.load(module, engine="python"), coverage)[1](np.int32([1, 2, 3, 4]), lift=0)
     assert "10: never ran: square = 100;" in coverage.report()
     arguments = ["--buffer", "@0.2=1,2,3,4", "--uniform", "lift=1", "--groups", "1", "--engine", "python"]

@@ -1,4 +1,4 @@
-"""Names and lines, from the core's debug instructions and from NonSemantic.Shader.DebugInfo.100."""
+"""Names and lines, from the core's debug instructions and from NonSemantic.Shader.DebugInfo."""
 
 from __future__ import annotations
 
@@ -14,6 +14,11 @@ _DEBUG_INFO = "NonSemantic.Shader.DebugInfo.100"
 _LANGUAGES = {1: "glsl", 2: "glsl", 5: "hlsl", 11: "hlsl"}  # ESSL, GLSL, HLSL and Slang, by their families
 # In SPIR-V 1.0, glslang puts its options ahead of the text.
 _PREAMBLE = re.compile(r"(?:// OpModuleProcessed .*\n)+#line 1\n")
+
+
+def known_set(name: str) -> str:
+    """Later versions of the debug information only add to the first."""
+    return _DEBUG_INFO if re.fullmatch(r"NonSemantic\.Shader\.DebugInfo\.\d+", name) else name
 
 
 class DebugInfo:

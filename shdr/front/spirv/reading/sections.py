@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shdr.front.spirv.reading import binary
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Listing, name_of, string
-from shdr.front.spirv.reading.debug import DebugInfo, Sources
+from shdr.front.spirv.reading.debug import DebugInfo, Sources, known_set
 from shdr.support.errors import CompileError
 from shdr.support.lazy import cached_property
 from shdr.support.span import SourceFile, Span
@@ -148,7 +148,7 @@ class Sections:
                 if operands[0] in (1, 2):  # Physical32 and Physical64
                     raise binary.Unsupported("OpenCL's flavour of SPIR-V; load the kernel's OpenCL C source")
             case "ExtInstImport":
-                self._sets[instruction.result] = string(operands)[0]
+                self._sets[instruction.result] = known_set(string(operands)[0])
             case "EntryPoint":
                 name, interface = string(operands[2:])
                 model = name_of("ExecutionModel", operands[0])
