@@ -58,7 +58,11 @@ def first_result(load: Load, check: bool) -> float:
     start = time.process_time()
     kernel = load(unset="zero", check=check, threads=1, timeout=2)
     needed = ("buffer", "input", "texture", "image", "output")
-    arguments = {name: zeros_for(each) for name, each in kernel.interface.items() if each.used and each.kind in needed}
+    used = {name: each for name, each in kernel.interface.items() if each.used and each.kind in needed}
+    distinct = {
+        name if each.binding is None else (each.kind, each.set, each.binding): name for name, each in used.items()
+    }
+    arguments = {name: zeros_for(used[name]) for name in distinct.values()}
     with contextlib.suppress(shdr.CheckError, shdr.Timeout):  # zeros are not what the shader expects
         (kernel.over(SIDE, SIDE) if kernel.kind == "fragment" else kernel[1])(**arguments)
     return time.process_time() - start
