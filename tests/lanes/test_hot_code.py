@@ -15,12 +15,12 @@ FLOATS = np.random.default_rng(0).uniform(0, 1, 1 << 14).astype(np.float32)
 BYTES = (FLOATS * 256).astype(np.uint8)
 
 
-def run(body, size=(64,), local_size=None, off=(), engine="numba", length=4096):
+def run(body, size=(64,), local_size=None, off=(), force=(), engine="numba", length=4096):
     """Gives `out` after a launch, and the launch."""
     parameters = "global const float *in, global const uchar *bytes, global float *out, int n"
     kernel = shdr.compile(f"kernel void run({parameters}) {{ int i = get_global_id(0); {body} }}", engine=engine)
     out = FLOATS[:length].copy()
-    with switches.switched([*off, "quick_tier"], ["large_launch", "long_rows", "streaming"], validate=True):
+    with switches.switched([*off, "quick_tier"], ["large_launch", "long_rows", "streaming", *force], validate=True):
         step = kernel.over(*size, local_size=local_size).bind(FLOATS, BYTES, out, 200)
         step()
         return out, listing(*step.compiled(), "gang") if engine == "numba" else ""
@@ -38,11 +38,11 @@ def is_wide(code):
 
 
 SUM = "for (int k = 0; k < n; k++) out[i] += in[k * 64 + i];"
-# Its 32 sums are too many for the registers of any CPU.
+# Its 32 sums are too many for the registers of any CPU, but with the fewest it pays to spill them.
 PRODUCT = """float s[32] = {0};
     for (int k = 0; k < n; k++)
-        for (int a = 0; a < 2; a++)
-            for (int b = 0; b < 16; b++) s[a * 16 + b] += in[(k + a) * 64 + i] * in[k * 16 + b];
+        for (int a = 0; a < 4; a++)
+            for (int b = 0; b < 8; b++) s[a * 8 + b] += in[(k + a) * 64 + i] * in[k * 8 + b];
     for (int at = 0; at < 32; at++) out[at * 64 + i] = s[at];"""
 SEARCH = """if (bytes[i] < 128)
     for (int e = 0; e < bytes[i + 1]; e++)
@@ -78,7 +78,7 @@ OPTIMISATIONS = {
         lambda code: code.count("interleaved=True") == 3,
         {},
     ),
-    "fission": (PRODUCT, lambda code: code.count("while True") > 1, {}),
+    "fission": (PRODUCT, lambda code: code.count("while True") > 1, {"force": [] if host().is_modern else ["fission"]}),
     "fixed_rows": ("out[i * 37] = in[i * 100];", lambda code: "load_lanes" in code and "store_lanes" in code, {}),
     "scalar": (SEARCH, lambda code: "gather" not in code and "mask" not in code, {}),
     "register_tiling": (
