@@ -13,7 +13,7 @@ import shdr
 from .cases import Case
 from .dialects import DIALECTS
 from .statements import Statements
-from .tree import BOOL, expression, statement
+from .tree import BOOL, FLOAT, expression, statement
 from .world import World
 
 TOOLS = ("glslangValidator", "spirv-opt")
@@ -33,6 +33,8 @@ class DefinedStatements(Statements):
 
     def literal(self, type, value=None):
         """Any but a chosen value is hidden from glslang, which folds constants in other widths than they have."""
+        if value is None and type.count == 1 and (type.kind, type.bits) == ("f", 16):  # which it rounds towards zero
+            return self.converted(type, self.literal(FLOAT))
         result = super().literal(type, value)
         if value is not None or type.count > 1:
             return result
@@ -52,6 +54,8 @@ class DefinedStatements(Statements):
             function, result = _FLOAT_OPERATORS[template], template.replace("$", "a", 1).replace("$", "b")
             self.globals[f"{name} {function}({name} a, {name} b) {{ precise {name} c = {result}; return c; }}"] = None
             template = f"{function}($, $)"
+        elif template == "clamp($, $, $)":  # its bounds may be the wrong way round
+            template = "min(max($, $), $)"
         elif template in ("$ << $", "$ >> $"):
             template = f"{template[:-1]}($ & {cast(type, type.bits - 1)})"
         elif template in ("$ / $", "$ % $") and type != BOOL:
