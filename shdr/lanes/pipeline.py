@@ -162,7 +162,7 @@ def _schedule(r: Routine) -> None:
     before = [step for copy in r.private_copies.values() for step in copy.before]
     r.epilogue = [step for copy in r.private_copies.values() for step in copy.after]
     needed = [operand for step in before + r.epilogue for operand in step.operands()]
-    r.prologue = schedule(r.root, r.tile_counts + needed) + before
+    r.prologue = schedule(r.root, r.tile_counts + needed, is_quick=r.program.is_quick) + before
 
 
 def _no_alias(variant: Variant) -> bool:

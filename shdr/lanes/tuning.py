@@ -1,6 +1,6 @@
 """The numbers that steer the lane passes. None changes a result, only how fast it comes.
 
-Costs count plain vector instructions, as `graph.weight` does. They were measured on Zen 3 and Zen 4.
+Costs count plain vector instructions, as `graph.weight` does. They were measured on Zen 3 to Zen 5.
 """
 
 from __future__ import annotations
@@ -26,6 +26,11 @@ class Vectors:
     @property
     def scatter(self) -> int:
         return 3 * self.lanes
+
+    @property
+    def long_walk(self) -> int:
+        """If each lane reads so many scalars of its own in a row, a gang beats scalar code."""
+        return 8 if self.gathers_quickly else 64
 
     @property
     def transpose(self) -> int:
@@ -91,7 +96,6 @@ FEWEST_ITEMS = 16  # to share among the threads
 SCALAR_OPERATION = 0.6
 SCALAR_ACCESS = 1.5  # with its bounds test
 LANES_LEFT_ON = 0.55  # by a branch that data decides
-LONG_WALK = 64  # scalars of its own that each lane reads in a row, from which on a gang makes good use of its loads
 LARGEST_VERSIONED_LOOP = 120  # in a larger one, bounds tests count for little
 MOST_PREDICATED = 4  # scalars that a branch loads and stores
 

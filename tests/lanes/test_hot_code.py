@@ -94,7 +94,7 @@ OPTIMISATIONS = {
     ),
     "shared_transposes": (BLOCK_PRODUCT, lambda code: 0 < code.rfind("count=8") < code.find("separate()"), {}),
     "predicate_stores": (SEARCH, lambda code: "scratch()" in code, {}),
-    "version_loops": (SPARSE, lambda code: code.count("while True") == 2, {"size": (1024,)}),
+    "version_loops": (SPARSE, lambda code: code.count("while True") == 2, {"size": (4096,)}),
     "forward_stores": (RECURRENCE, lambda code: "count=8" in in_loop(code), {"size": (24,)}),
     "long_walks": (SPARSE, lambda code: "mask" in code, {}),
     "column_walks": (
@@ -107,6 +107,11 @@ OPTIMISATIONS = {
     "punning": (
         "uchar b[4] = {i, 1, 2, bytes[i]}; ((ushort *)b)[1] += 300; out[i] = *(uint *)b;",
         lambda code: code.count("store_runs(") == 1 and "store_lanes(" not in code,
+        {},
+    ),
+    "source_order": (
+        "float x = i, slow = sqrt(x), quick = floor(x / 3); out[i] = fma(quick, quick, slow);",
+        lambda code: code.index("sqrt(") < code.index("floor("),
         {},
     ),
     "branch_copies": (TWO_BRANCHES, lambda code: code.count("sqrt(") == 2, {}),

@@ -32,7 +32,7 @@ class Target:
     @property
     def gathers_quickly(self) -> bool:
         """Whether its gather instruction beats a scalar load for each lane."""
-        return self.avx512 and not self.cpu.startswith("znver")
+        return self.avx512 and self.cpu not in ("znver3", "znver4")
 
     @property
     def is_modern(self) -> bool:

@@ -118,7 +118,11 @@ class _Study:
             return most
         if (loop := self._hottest_loop()) and not tested and self._waits_for_itself(loop, vectors):
             return 4
-        is_serial = size > 64 and 2 * estimates.longest_chain(self.root) > size
+        chain = estimates.longest_chain(self.root)
+        sums_a_tile = (
+            self.root.waits and chain >= tuning.LONG_CHAIN and carried <= 1 and all(map(self._is_static, self.accesses))
+        )
+        is_serial = (size > 64 and 2 * chain > size) or sums_a_tile
         return 4 if is_serial and 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early else 2
 
     def _widest(self, size: int, sums: int, vectors: Vectors) -> int:
@@ -200,15 +204,15 @@ class _Study:
                 scalar += len(step.scalars) * tuning.SCALAR_ACCESS
             in_lanes += times * vector
             one_by_one += times * scalar * vectors.lanes * self._share_of_lanes(step)
-        return self.leaves_loops_early and one_by_one < in_lanes and not self._reads_long_rows()
+        return self.leaves_loops_early and one_by_one < in_lanes and not self._reads_long_rows(vectors)
 
-    def _reads_long_rows(self) -> bool:
+    def _reads_long_rows(self, vectors: Vectors) -> bool:
         """As a sparse product may. The lanes share out a buffer, so its size tells how long their rows are."""
         loop = self._hottest_loop()
         if not loop or any(isinstance(step, Access) and step.values for step in walk(loop.body)):
             return False
         lengths = [self.launch.size(access.place.memory).low // access.size for access in self.walks(loop)]
-        return switches.enabled("long_walks") and max(lengths, default=0) >= tuning.LONG_WALK * self.invocations
+        return switches.enabled("long_walks") and max(lengths, default=0) >= vectors.long_walk * self.invocations
 
     def _share_of_lanes(self, step: Step) -> float:
         """About how many of a gang's lanes are on at a step. Only the branches that data decides count."""

@@ -65,8 +65,8 @@ def _needs_no_place(value: Value) -> bool:
 class _Scheduler:
     """Schedules one routine, over a tree of scopes whose root is the prologue."""
 
-    def __init__(self, most_copies: int) -> None:
-        self.most_copies = most_copies
+    def __init__(self, most_copies: int, keeps_order: bool) -> None:
+        self.most_copies, self.keeps_order = most_copies, keeps_order
         self.prologue = _Scope(None, [])
         self.scope_of: dict[Step, _Scope] = {}
         self.body_of: dict[Nest, tuple[_Scope, _Scope]] = {}  # its first scope, and its last
@@ -137,9 +137,15 @@ class _Scheduler:
             return False
         return value.number > min(branch.began for branch in branches)
 
+    def _is_ready(self, value: Value) -> bool:
+        return value in self.done or _needs_no_place(value)
+
     def compute(self, roots: Iterable[Value], scope: _Scope) -> None:
         """Emits what `roots` still need, each value in its home. With no home around it, a rare path makes a copy."""
-        for value in list(operands_first(roots, lambda value: value in self.done or _needs_no_place(value))):
+        needed = list(operands_first(roots, self._is_ready))
+        if self.keeps_order:  # depth first, a slow operation that the source starts early may come last
+            needed = list(operands_first(sorted(needed, key=lambda value: value.number), self._is_ready))
+        for value in needed:
             self.done.add(value)
             homes = [self.prologue] if value.uniformity is Uniformity.LAUNCH else self.homes.get(value, [scope])
             home = (
@@ -164,9 +170,10 @@ class _Scheduler:
         nest.body = first.out
 
 
-def schedule(root: Join, needed_first: Iterable[Value]) -> Steps:
+def schedule(root: Join, needed_first: Iterable[Value], *, is_quick: bool) -> Steps:
     """Inserts `Compute` steps, and returns those that run once, before any item."""
-    scheduler = _Scheduler(tuning.MOST_COPIES if switches.enabled("branch_copies") else 1)
+    most_copies = tuning.MOST_COPIES if switches.enabled("branch_copies") else 1
+    scheduler = _Scheduler(most_copies, keeps_order=not is_quick and switches.enabled("source_order"))
     scheduler.compute(needed_first, scheduler.prologue)
     scheduler.survey(root, scheduler.prologue)
     scheduler.place()

@@ -1,7 +1,7 @@
 """Loads and stores for lanes that lie far apart. The passes have already tested their bounds.
 
-The gather instructions of AMD's CPUs, and of Intel's since their Downfall microcode, are slower than a scalar load for
-each lane. They are shorter too, so they remain in code that seldom runs.
+The gather instructions of AMD's CPUs before Zen 5, and of Intel's that lack AVX-512, are slower than a scalar load for
+each lane. But they are shorter, so they remain in code that seldom runs.
 """
 
 from __future__ import annotations
