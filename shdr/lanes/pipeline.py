@@ -37,7 +37,7 @@ from shdr.lanes.optimise.memory.coalescing import coalesce
 from shdr.lanes.optimise.memory.constant_arrays import share_constant_arrays
 from shdr.lanes.optimise.memory.forwarding import forward_stores
 from shdr.lanes.optimise.memory.hoisting import hoist_invariant_loads
-from shdr.lanes.optimise.memory.predication import predicate_stores
+from shdr.lanes.optimise.memory.predication import predicate_stores, speculate_loads
 from shdr.lanes.optimise.memory.prefetching import Prefetcher
 from shdr.lanes.optimise.memory.private import clear_private_memories, lay_out_private_memories
 from shdr.lanes.optimise.memory.privatised_atomics import privatise_atomics
@@ -196,6 +196,7 @@ LOWERING = (
     Pass("fission", _split_for_registers, ("uniformity", "coalesce"), optional=True, applies=is_hot),
     Pass("version_loops", _version_loops, ("cost", "hoist_loads"), optional=True, applies=is_hot),
     Pass("predicate_stores", _predicate_stores, ("uniformity",), optional=True, applies=is_hot),
+    Pass("speculate_loads", lambda r: speculate_loads(r.g, r.root), ("uniformity",), optional=True, applies=is_hot),
     Pass("lay_out_memories", _lay_out_memories, ("uniformity", "clear_private")),
     Pass("privatise_atomics", _privatise_atomics, ("dead_code", "lay_out_memories"), optional=True, applies=_no_alias),
     Pass("stream_stores", _stream_stores, ("dead_code",), optional=True, applies=is_hot),

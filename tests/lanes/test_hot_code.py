@@ -114,6 +114,11 @@ OPTIMISATIONS = {
         lambda code: code.index("sqrt(") < code.index("floor("),
         {},
     ),
+    "speculate_loads": (
+        "local float t[64]; t[i] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = i >= 3 ? t[i - 3] : 0;",
+        lambda code: "branch" not in code,
+        {"local_size": (64,)},
+    ),
     "branch_copies": (TWO_BRANCHES, lambda code: code.count("sqrt(") == 2, {}),
 }
 

@@ -243,6 +243,9 @@ class ArrayStatements:
         ]
         forms += ["lid % 4 * 16 + lid / 4 + k", "k * lanes + lid", "lanes - 1 - lid + k"]
         reads = Body([self.absorbed(self.component(f"tile[{form}]", tile.type)) for form in rng.sample(forms, 2)])
+        if rng.random() < 0.4:
+            chosen = f"({rng.choice(('lid >= k', 'lid % 3 == 0'))} ? tile[{rng.choice(forms)}] : tile[lid])"
+            reads = Body([self.absorbed(self.component(chosen, tile.type))])
         counting = rng.choice(("k = 0; k < 3; k++", "k = 1; k <= radius; k++", "k = 16; k > 0; k >>= 1"))
         guard = rng.choice(("", "", "if (lid < k) ", "if (lid >= k) ", "if (lid % (2 * k + 2) == 0) "))
         reading = f"for (int {counting}) {{ {guard}{{$}}"

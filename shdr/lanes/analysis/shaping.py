@@ -103,7 +103,7 @@ class _Study:
         """Several registers to a value hide latency, and share the uniform work."""
         size = estimates.size(self.root)
         carried = max([sum(result.varies for result in loop.results) for loop in self.loops], default=0)
-        tested = sum(self.frequencies[access] for access in self.accesses if self._is_tested(access, vectors))
+        tested = sum(self._tests(access) for access in self.accesses if self._is_tested(access, vectors))
         if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
             return 1  # a test of the addresses would have to hold in all the registers at once
         if 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.loops)):
@@ -260,6 +260,12 @@ class _Study:
             if following.op is Op.ADD and following.args[0] is result and following.args[1].op is Node.CONST
         }
         return estimates.slopes(loop.body, counters)
+
+    def _tests(self, access: Access) -> int:
+        """How often the lanes' addresses are compared. For windows that is once, if only their uniform part moves."""
+        parts = [part for term in expanded(access.place) for part in self.splitter.split(term.index).terms]
+        is_fixed = not access.values and access.size <= 4 and not any(part.born for part in parts)
+        return 1 if is_fixed else self.frequencies[access]
 
     def _is_tested(self, access: Access, vectors: Vectors) -> bool:
         if vectors.lanes < 16 and vectors.permutes and not access.values and access.size <= 4:

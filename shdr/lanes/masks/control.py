@@ -175,6 +175,8 @@ class ControlWriter(PhaseWriter):
         loop, jump = self.parent[guard], guard.body[-1]
         if not (isinstance(loop, Loop) and isinstance(jump, Jump) and jump.values and _is_cheap_jump(guard.body)):
             return False
+        if sum(isinstance(step, Guard) for step in loop.body) > 2:  # partly unrolled: lanes leave by any of its tests
+            return False
         changing = operands_first([guard.condition], lambda value: value.born < loop.id)
         return not any(value.op is Node.PINNED and value.varies for value in changing)
 

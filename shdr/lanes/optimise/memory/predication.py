@@ -1,4 +1,6 @@
-"""Predicated stores for scalar code: a short branch on what an indirect load gave becomes straight code.
+"""If-conversion of short branches that access memory. Loads cannot fail, so they run in any case.
+
+In scalar code, that is done for a branch on what an indirect load gave:
 
     %seen = load visited[%node]             %seen = load visited[%node]
     if %seen == 0                   ->      store level[%node] where %seen == 0 = %depth
@@ -6,17 +8,25 @@
 
 The CPU guesses such a branch badly, and learns of it only after a cache miss. Without it, the misses of several trips
 overlap. A predicated store that should not happen goes to scratch memory instead (`access.writes`).
+
+In a gang it is done for vector loads of shared memory, as in `i >= k ? tile[i - k] : 0`. They cost less than the masks.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from shdr.ir.nodes import Space
 from shdr.ir.ops import Op
 from shdr.lanes import switches, tuning
+from shdr.lanes.access.positions import expanded
+from shdr.lanes.analysis.linear import Splitter
+from shdr.lanes.build.storage import accesses_in
 from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Loop, Step, Steps, rewrite, walk
 from shdr.lanes.ir.graph import Graph, weight
 from shdr.lanes.ir.values import Value, operands_first
+from shdr.lanes.optimise.memory.coalescing import lanes_are_far_apart
 from shdr.lanes.optimise.simplify import renumber
 
 _Arm = tuple[list[Access], Jump]
@@ -37,27 +47,49 @@ def _is_short(join: Join, arms: list[_Arm]) -> bool:
     return scalars <= tuning.MOST_PREDICATED and work <= tuning.SELECT_BUDGET
 
 
+def _straightened(g: Graph, join: Join, condition: Value, arms: list[_Arm]) -> Steps:
+    for (accesses, _), holds in zip(arms, (condition, g.apply(Op.NOT, condition)), strict=True):
+        for store in [access for access in accesses if access.values]:
+            store.place = replace(store.place, guard=g.apply(Op.AND, store.place.guard, holds))
+            store.is_predicated = True
+    for result, *values in zip(join.results, *[jump.values for _, jump in arms], strict=True):
+        result.become(g.apply(Op.SELECT, condition, *values))
+    return [access for accesses, _ in arms for access in accesses]
+
+
+def _convert(g: Graph, root: Join, pays: Callable[[Guard, list[Access]], bool]) -> None:
+    converted: dict[Step, Steps] = {}
+    for join in walk(root.body):
+        if isinstance(join, Join) and not join.waits and isinstance(guard := join.body[0], Guard):
+            arms = [arm for steps in (guard.body, join.body[1:]) if (arm := _arm(steps, join))]
+            accesses = [access for accesses, _ in arms for access in accesses]
+            if len(arms) == 2 and pays(guard, accesses) and (switches.forced("predication") or _is_short(join, arms)):
+                converted[join] = _straightened(g, join, guard.condition, arms)
+    if converted:
+        rewrite(root, lambda step: converted.get(step, [step]))
+        renumber(g, root)
+
+
 def predicate_stores(g: Graph, root: Join) -> None:
-    in_loops = {inner for step in walk([root]) if isinstance(step, Loop) for inner in walk(step.body)}
+    """For a gang of one lane."""
+    in_loops = [inner for step in walk([root]) if isinstance(step, Loop) for inner in walk(step.body)]
     loads = {result: step for step in in_loops if isinstance(step, Access) for result in step.results}
 
-    def loaded_in(values: tuple[Value, ...]) -> list[Access]:
-        return [loads[value] for value in operands_first(values) if value in loads]
+    def loaded_in(step: Step) -> list[Access]:
+        return [loads[value] for value in operands_first(step.operands()) if value in loads]
 
-    def straightened(join: Step) -> Steps:
-        if not (join in in_loops and isinstance(join, Join) and isinstance(guard := join.body[0], Guard)):
-            return [join]
-        arms = [arm for steps in (guard.body, join.body[1:]) if (arm := _arm(steps, join))]
-        is_indirect = any(loaded_in(load.operands()) for load in loaded_in(guard.operands()))
-        if len(arms) < 2 or not (switches.forced("predication") or (is_indirect and _is_short(join, arms))):
-            return [join]
-        for (accesses, _), holds in zip(arms, (guard.condition, g.apply(Op.NOT, guard.condition)), strict=True):
-            for store in [access for access in accesses if access.values]:
-                store.place = replace(store.place, guard=g.apply(Op.AND, store.place.guard, holds))
-                store.is_predicated = True
-        for result, *values in zip(join.results, *[jump.values for _, jump in arms], strict=True):
-            result.become(g.apply(Op.SELECT, guard.condition, *values))
-        return [access for accesses, _ in arms for access in accesses]
+    _convert(g, root, lambda guard, _: switches.forced("predication") or any(map(loaded_in, loaded_in(guard))))
 
-    rewrite(root, straightened)
-    renumber(g, root)
+
+def speculate_loads(g: Graph, root: Join) -> None:
+    shared = {access for accesses in accesses_in(root, Space.SHARED).values() for access in accesses}
+    splitter = Splitter(g, root)
+
+    def is_cheap(load: Access) -> bool:
+        is_static = all(splitter.split(term.index).is_static for term in expanded(load.place))
+        return is_static and not load.values and not lanes_are_far_apart(splitter, load.place, load.size)
+
+    def pays(guard: Guard, loads: list[Access]) -> bool:
+        return guard.condition.varies and bool(loads) and shared.issuperset(loads) and all(map(is_cheap, loads))
+
+    _convert(g, root, pays)
