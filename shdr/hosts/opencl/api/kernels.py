@@ -36,6 +36,7 @@ from shdr.runtime.images.texture import Texture
 from shdr.runtime.options import padded
 from shdr.support import limits
 from shdr.support.errors import BindingError, CompileError
+from shdr.support.lazy import cached_property
 
 _UNSET = object()
 _MOST_REMEMBERED = 64  # launch sizes
@@ -65,6 +66,11 @@ class Kernel(Object):
             self._arguments.attach(memory, program.variables.setdefault(memory, start.copy()))
         self.local_bytes = self._fixed_local_bytes = executable.usage.bytes_in(Space.SHARED)
         program.kernels.add(self)
+
+    @cached_property
+    def parameters(self) -> list[Answers]:
+        definition = self.program.executable.definitions[self.name]
+        return [described(definition, index, port) for index, port in enumerate(self.ports)]
 
     @property
     def largest_group(self) -> int:
@@ -245,7 +251,7 @@ def _image_argument(kernel: Kernel, index: int, size: int, value: int) -> Image 
         return Sampler.of(word_at(value).value)
     image = Image.of(word_at(value).value)
     require(port.image and (port.image.dimension, port.image.arrayed) == KINDS[image.kind][:2], CL.INVALID_ARG_VALUE)
-    access = _parameter(kernel, index)[CL.KERNEL_ARG_ACCESS_QUALIFIER]
+    access = kernel.parameters[index][CL.KERNEL_ARG_ACCESS_QUALIFIER]
     barred = {
         uints(CL.KERNEL_ARG_ACCESS_READ_ONLY): CL.MEM_WRITE_ONLY,
         uints(CL.KERNEL_ARG_ACCESS_WRITE_ONLY): CL.MEM_READ_ONLY,
@@ -291,11 +297,7 @@ def clGetKernelInfo(kernel: Kernel, name: Uint, capacity: Word, out: Word, size_
 @query
 def clGetKernelArgInfo(kernel: Kernel, index: Uint) -> Answers:
     require(index < len(kernel.ports), CL.INVALID_ARG_INDEX)
-    return _parameter(kernel, index)
-
-
-def _parameter(kernel: Kernel, index: int) -> Answers:
-    return described(kernel.program.executable.definitions[kernel.name], index, kernel.ports[index])
+    return kernel.parameters[index]
 
 
 @query
