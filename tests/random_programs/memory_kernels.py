@@ -220,6 +220,7 @@ class MemoryStatements:
             return dialect.atomics["add"].replace("$", f"turns[{slot}]", 1).replace("$", amount)
 
         lines = [
+            dialect.barrier,  # or the Python engine would spin while the first batch waits in a subgroup operation
             f"while ({add(0, '0u')} < {dialect.cast(UINT, 'lid')} / {BATCH}u) {{}}",
             f"{dialect.fence} uint total = turns[2]; {dialect.fence}",
             f"if ({add(1, '1u')} % {BATCH}u == {BATCH - 1}u) {{",
