@@ -242,6 +242,28 @@ def intervals() -> Workload:
     return Workload(SHADERS / "intervals.cl", (count // 64, 1, 1), (64, 1, 1), arrays, "counts", defines=defines)
 
 
+def scatter() -> Workload:
+    count = 1 << 21
+    keys = between(0, 256, count, dtype=np.uint8)
+    sizes = np.bincount(keys)
+    starts, places = sizes.cumsum() - sizes, keys.argsort(kind="stable").argsort()
+    arrays = {
+        "keys": keys,
+        "ranks": (places - starts[keys]).astype(np.int32),
+        "starts": starts.astype(np.int32),
+        "values": normal(count),
+        "sorted": zeros(count),
+    }
+    return Workload(SHADERS / "scatter.cl", (count // 64, 1, 1), (64, 1, 1), arrays, "sorted", tolerance=0)
+
+
+def recurrence() -> Workload:
+    rows, length = 2048, 1024
+    arrays = {"lower": between(0, 0.5, rows * length), "given": normal(rows * length), "solved": zeros(rows * length)}
+    defines = {"LENGTH": str(length)}
+    return Workload(SHADERS / "recurrence.cl", (rows // 64, 1, 1), (64, 1, 1), arrays, "solved", defines=defines)
+
+
 def smear() -> Workload:
     width, height, taps = 1280, 720, 15
     arrays = {
@@ -308,6 +330,8 @@ WORKLOADS = [
     gram,
     frontier,
     intervals,
+    scatter,
+    recurrence,
     smear,
     commonest,
     tiles,

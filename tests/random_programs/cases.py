@@ -57,9 +57,9 @@ class Case:
         self.family, self.name = family, f"{family} {language} seed {seed}"
         self.settings = Settings.chosen(random.Random(f"settings {self.name}"))
         self.world = FAMILIES[family].world(random.Random(self.name), DIALECTS[language])
-        self.settings = self.settings._replace(force=(*self.settings.force, *getattr(self.world, "force", ())))
         self.uniforms, self.buffers = self.world.data()
         self.tree = FAMILIES[family].statements(self.world).shader()
+        self.settings = self.settings._replace(force=(*self.settings.force, *getattr(self.world, "force", ())))
 
     def __str__(self):
         return self.text()

@@ -1,7 +1,7 @@
 """Random kernels for what only a large launch gets: sums in memory, counted loops, vectors, products and tables."""
 
 from .array_kernels import ArrayStatements, ArrayWorld, Nest
-from .tree import FLOAT, UINT, Body, Type, statement
+from .tree import FLOAT, UINT, Body, Type, expression, statement
 
 VECTOR = Type("float32", 4)
 
@@ -22,9 +22,8 @@ class HotWorld(ArrayWorld):
 class HotStatements(ArrayStatements):
     def outermost(self):
         kinds = [self.vectors] * 3 + [self.accumulation] * 3 + [self.product, self.function, super().outermost]
-        kinds += [self.block_product, self.histogram, self.search, self.table, self.recurrence] + [self.punning] * (
-            self.dialect.kind == "opencl"
-        )
+        kinds += [self.block_product, self.histogram, self.search, self.search, self.table, self.recurrence]
+        kinds += [self.punning] * (self.dialect.kind == "opencl") + [self.exchange] * 6 * self.world.has_tile
         return self.rng.choice(kinds)()
 
     def statement(self, nest):
@@ -134,10 +133,9 @@ class HotStatements(ArrayStatements):
         *places, last = [f"bin[{self.signed(f'in2[{self.index(nest)}]')} * 2 / 3]" for _ in range(3)]
         start = f"{self.dialect.name(type)} bin[180]; for (int {k} = 0; {k} < 134; {k}++) bin[{k}] = {source}[{k} % 3];"
         adds = [f"if ({self.condition(nest)}) " * rng.randrange(2) + f"{place} += {source}[id];" for place in places]
-        reads = [self.absorbed(self.component(place, type)) for place in (last, "bin[radius + 9]")]
-        return statement(
-            f"if ({rng.choice(('true', self.condition(nest)))}) {{ {start} {' '.join(adds)} $ $ }}", *reads
-        )
+        end = f"{self.dialect.name(type)} total = {last} + bin[radius + 9];"
+        template = f"if ({rng.choice(('true', self.condition(nest)))}) {{ {start} {' '.join(adds)} {end} $ }}"
+        return statement(template, self.absorbed(expression(FLOAT, "dot(total, total)")))
 
     def table(self):
         """A private array of constants, which may be changed later."""
@@ -156,14 +154,15 @@ class HotStatements(ArrayStatements):
         return statement(f"for (int {k} = 1; {k} < slots; {k}++) {{ {new} += {old}; $ }}", Body([rest]))
 
     def search(self):
-        """A short branch on an indirect load."""
+        """A short branch on an indirect load, as in the walks for which a gang has one lane."""
+        self.world.force += ("scalar",) * (self.rng.random() < 0.7)
 
         def arm(nest):
             memory = self.rng.choice(self.world.owned)
             return Body([self.write(memory, self.own(memory, nest), nest), self.reads(nest)][: self.rng.randint(1, 2)])
 
         def body(nest):
-            index = self.rng.choice((f"id + {self.step(nest)}", nest.counters[-1]))
+            index = self.rng.choice((f"id + {self.step(nest)}", nest.counters[-1], nest.counters[-1]))
             test = f"if ({self.signed(f'in2[order[{index}]]')} < 90) {{$}}"
             template = test + " else {$}" * (self.rng.random() < 0.4)
             return Body([statement(template, *[arm(nest) for _ in range(template.count("$"))])])
