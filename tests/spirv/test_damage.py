@@ -35,6 +35,7 @@ def test_either_byte_order_is_read(assembled):
         (lambda good: with_word(good, 3, limits.SPIRV_IDS + 1), "id bound"),
         (lambda good: with_word(good, 3, 3), "the module's bound of 3"),
         (lambda good: with_word(good, 8, 2), "OpenCL's flavour"),
+        (lambda good: good.replace(struct.pack("<2I", 6, 16), struct.pack("<2I", 6, 2**31)), "strides that skip"),
         (lambda good: b"; SPIR-V\nOpCapability Shader", "spirv-as"),
     ],
 )

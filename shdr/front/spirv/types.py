@@ -40,6 +40,7 @@ MatrixLayout = tuple[int | None, bool]  # the stride, and whether rows are conti
 
 VOLATILE = Qualifiers(words=frozenset({"volatile"}))
 BLOCK_STORAGE = ("StorageBuffer", "Uniform", "PushConstant")
+_MOST_PADDING = 1 << 28  # bytes; NumPy could not describe four times as many
 
 # By their numbers in SPIR-V, from 1.
 _FORMATS = """
@@ -188,6 +189,7 @@ class Types:
             stride = sections.decoration("ArrayStride", id) or 0
             if stride < max(element.size, 1):
                 raise Invalid(f"the array type %{id} needs an ArrayStride of {element.size} or more")
+            _require_modest(stride - element.size)
             return Array(replace(element, size=stride) if isinstance(element, Struct) else element, type.length, stride)
         if not isinstance(type, Numeric | BFloat | Reference):
             raise Invalid(f"a block cannot hold {type}")
@@ -196,6 +198,7 @@ class Types:
             return layouts.packed(type)
         if matrix_stride < type.scalar.size * (type.columns if row_major else type.rows):
             raise Invalid(f"a MatrixStride of {matrix_stride} is too small for {type}")
+        _require_modest(matrix_stride)
         return Matrix(type.scalar, type.columns, type.rows, matrix_stride, row_major)
 
     def _struct_shape(self, id: int, type: StructType) -> Struct:
@@ -283,6 +286,11 @@ class Types:
         declared = ImageType(known, scalar, bool(arrayed), depth == 1, format_name)
         image = Image("", images.HANDLE, declared, multisampled=bool(multisampled), is_attachment=is_attachment)
         return image.seen_as("image" if is_storage else "texture")
+
+
+def _require_modest(padding: int) -> None:
+    if padding > _MOST_PADDING:
+        raise Unsupported(f"strides that skip over {_MOST_PADDING >> 20} MiB")
 
 
 def _scalar(instruction: Instruction) -> Type:
