@@ -99,6 +99,25 @@ def test_an_error_keeps_the_notes_that_explain_it():
         shdr.compile(f"RWStructuredBuffer<int> all[2]; {ONE} main() {{\n      all[0].IncrementCounter(); }}")
 
 
+def test_lanes_with_equal_keys_scan_together(build):
+    source = """
+        RWStructuredBuffer<uint2> data;
+        [numthreads(6, 1, 1)] void main(uint lane : SV_GroupIndex) {
+            uint4 peers = WaveMatch(data[lane].x);
+            data[lane] = uint2(peers.x, WaveMultiPrefixSum(data[lane].y, peers));
+        }"""
+    data = np.uint32([(7, 1), (8, 2), (7, 3), (9, 4), (8, 5), (7, 6)])
+    build(source)[1](data)
+    assert data.T.tolist() == [[0b100101, 0b10010, 0b100101, 0b1000, 0b10010, 0b100101], [0, 0, 1, 0, 2, 4]]
+
+
+def test_an_error_in_slangs_own_function_is_reported_at_the_call():
+    source = f"RWByteAddressBuffer data; {ONE} main() {{\n coopVecLoad<4, float>(data).store(data, 16); }}"
+    with pytest.raises(shdr.CompileError, match="does not support the instruction OpCooperativeVector") as caught:
+        shdr.compile(source, language="slang")
+    assert caught.value.line == 2
+
+
 def test_wave_size_sets_the_subgroup_size():
     source = f"RWBuffer<uint> data; [WaveSize(8)] {ONE} main() {{ data[0] = WaveGetLaneCount(); }}"
     shdr.compile(source, engine="python")[1](data := np.uint32([0]))

@@ -61,6 +61,7 @@ class Translator(Lowering):
         self.call_depth = 0
         self._handlers = handlers
         self._scalars = 0
+        self._latest_line: Span | None = None
 
     @contextmanager
     def reading(self, instruction: Instruction) -> Iterator[None]:
@@ -68,12 +69,18 @@ class Translator(Lowering):
         try:
             yield
         except Invalid as problem:
-            raise binary.error(self.sections.span(instruction), instruction, problem) from None
+            raise binary.error(self._blamed(instruction), instruction, problem) from None
         except _MISFITS as cause:
             misfit = Invalid("its operands do not fit it")
-            raise binary.error(self.sections.span(instruction), instruction, misfit) from cause
+            raise binary.error(self._blamed(instruction), instruction, misfit) from cause
+
+    def _blamed(self, instruction: Instruction) -> Span:
+        """A compiler's own function has no lines, so the call of it stands in."""
+        stand_in = self._latest_line if self.call_depth else None
+        return instruction.line or stand_in or self.sections.span(instruction)
 
     def move_to(self, instruction: Instruction) -> None:
+        self._latest_line = instruction.line or self._latest_line
         has_lines = self.sections.debug.has_lines
         self.builder.span = (instruction.line or self.home) if has_lines else self.sections.span(instruction)
 

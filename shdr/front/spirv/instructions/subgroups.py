@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from shdr.front.spirv.instructions.arithmetic import library
 from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported, name_of
 from shdr.front.spirv.translator import Handler, Result, Sort, Translator
-from shdr.ir.nodes import Const, Expr, LaunchId, Stop
+from shdr.ir.nodes import Assign, Break, Const, Expr, Label, LaunchId, Loop, Stop, Var
 from shdr.ir.ops import Id, Op, SubgroupOp
 from shdr.ir.stages import Builtin
-from shdr.ir.types import U32
+from shdr.ir.types import BOOL, U32
 from shdr.lower import operators
 from shdr.lower.synchronisation import SUBGROUP
 from shdr.lower.types import BOOLEAN
@@ -90,15 +92,38 @@ def _bit_count(t: Translator, instruction: Instruction) -> Result:
 def _arithmetic(sort: Sort, combine: Op) -> Handler:
     def handle(t: Translator, instruction: Instruction) -> Result:
         number, value, *more = _operands(t, instruction)
-        if (order := name_of("GroupOperation", number)) not in _ORDERS:
-            raise Unsupported(f"the group operation {order}")
+        name = name_of("GroupOperation", number)
+        if (order := name.removeprefix("Partitioned").removesuffix("EXT")) not in _ORDERS:
+            raise Unsupported(f"the group operation {name}")
         cluster = t.integer(more[0]) if order == "ClusteredReduce" else None
         if cluster is not None and (cluster < 1 or cluster.bit_count() != 1):
             raise Invalid(f"the size of a cluster must be a power of two, not {cluster}")
         parts = t.numbers(value, sort).parts
-        return [t.builder.exchange(_ORDERS[order], part, combine=combine, cluster=cluster) for part in parts]
+
+        def combined() -> list[Expr]:
+            return [t.builder.exchange(_ORDERS[order], part, combine=combine, cluster=cluster) for part in parts]
+
+        return combined() if order == name else _in_partitions(t, t.numbers(more[0], "unsigned"), combined)
 
     return handle
+
+
+def _in_partitions(t: Translator, key: Value, compute: Callable[[], Sequence[Expr]]) -> Sequence[Expr]:
+    """The invocations with equal keys compute together: each round takes those with the first remaining one's key."""
+    b, loop = t.builder, t.builder.emit(Loop(Label(), []))
+    with b.into(loop.body):
+        matches = operators.compare_whole(
+            b, "==", key, Value(key.type, tuple(library(t, "subgroupBroadcastFirst", key)))
+        )
+        with b.when(b.apply(Op.OR, matches, *library(t, "subgroupElect"))):  # a NaN matches nothing
+            results = [b.emit(Assign(Var(part.type), part)).target for part in compute()]
+            b.emit(Break(loop.label))
+    return results
+
+
+def _partition(t: Translator, instruction: Instruction) -> Result:
+    everyone = scalar_value(Const(BOOL, True))
+    return _in_partitions(t, t.value(instruction.operands[0]), lambda: library(t, "subgroupBallot", everyone))
 
 
 def has_compute_derivatives(t: Translator) -> bool:
@@ -153,6 +178,7 @@ HANDLERS: dict[str, Handler] = {
     "OpDemoteToHelperInvocation": _demote,
     "OpIsHelperInvocationEXT": _is_helper,
     "OpGroupNonUniformRotateKHR": _rotate,
+    "OpGroupNonUniformPartitionEXT": _partition,
     "OpGroupNonUniformQuadSwap": _quad_swap,
     "OpGroupNonUniformBallotBitCount": _bit_count,
     **{f"OpDPd{axis}{how}": _derivative(axis, how) for axis in "xy" for how in ("", "Fine", "Coarse")},
