@@ -143,6 +143,7 @@ DEEPEST_PRODUCT = 128  # the terms of each sum are unrolled
 FARTHEST_PREFETCH = 1 << 17  # bytes from a gang's rows to the next one's
 TRIPS_AHEAD = 4
 ITEMS_AHEAD = 2  # with more, a plain stream from memory is a tenth slower than with no prefetch
+NEIGHBOURHOOD = 8192  # bytes from a cell of a mesh, within which its neighbours mostly lie
 FEWEST_PREFETCHED_TRIPS = 24  # a shorter loop is over before its prefetches pay
 LONG_ITEM = 4000  # instructions, during which the next item's memory has time to arrive
 PREFETCH_SHARE = 8  # a nest may prefetch for one access in this many of its instructions

@@ -119,6 +119,11 @@ OPTIMISATIONS = {
         lambda code: "branch" not in code,
         {"local_size": (64,)},
     ),
+    "neighbour_prefetches": (
+        "out[i] = in[i] - in[i + bytes[i]];",
+        lambda code: re.search(r"U64\(8[23]\d\d\)", code),
+        {},
+    ),
     "branch_copies": (TWO_BRANCHES, lambda code: code.count("sqrt(") == 2, {}),
 }
 

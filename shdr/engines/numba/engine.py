@@ -35,7 +35,7 @@ _MANY_INVOCATIONS = 50_000
 _MANY_BYTES = 1 << 18
 _SOME_INVOCATIONS = 256  # so many may have long loops over that much data
 _LONG_ROW = 512
-_CACHED_BYTES = 24 << 20  # what a last-level cache usually keeps of a launch
+_CACHE_BYTES = 32 << 20  # of a usual last-level cache; one array of three quarters of that does not stay in it either
 _FEW_INVOCATIONS = 1000  # up to here any code that is right will do
 _FEW_STATEMENTS = 60  # with its calls inlined. A kernel of this size takes hardly longer to optimise
 _MOST_REMEMBERED = 1024
@@ -194,16 +194,14 @@ def _is_large(dispatch: Dispatch) -> bool:
         return True
     if not _SOME_INVOCATIONS <= invocations < _MANY_INVOCATIONS:
         return invocations >= _MANY_INVOCATIONS
-    return _bytes(dispatch) >= _MANY_BYTES
+    return sum([array.nbytes for array in dispatch.arrays.values()]) >= _MANY_BYTES
 
 
 def _outgrows_cache(dispatch: Dispatch) -> bool:
     """An invocation counts for no more than a kilobyte, since a launch may touch only a little of its buffers."""
-    return min(_bytes(dispatch), dispatch.grid.invocations << 10) >= _CACHED_BYTES or switches.forced("streaming")
-
-
-def _bytes(dispatch: Dispatch) -> int:
-    return sum([array.nbytes for array in dispatch.arrays.values()])
+    sizes, most = [array.nbytes for array in dispatch.arrays.values()], dispatch.grid.invocations << 10
+    is_too_much = sum(sizes) >= _CACHE_BYTES or 4 * max(sizes, default=0) >= 3 * _CACHE_BYTES
+    return (is_too_much and most >= _CACHE_BYTES) or switches.forced("streaming")
 
 
 def _find_specialisable(program: Program) -> bytes:

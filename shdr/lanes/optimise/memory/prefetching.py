@@ -13,8 +13,9 @@ from __future__ import annotations
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import I64, SIGNED, U64
-from shdr.lanes import tuning
+from shdr.lanes import switches, tuning
 from shdr.lanes.analysis import estimates
+from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.ir.flow import Access, Guard, Join, Loop, Machine, MachineOp, Nest, Step, Steps, rewrite, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Value, operands_first
@@ -85,6 +86,18 @@ def _line(address: Value, last: int) -> tuple[Value, int]:
     return address, last // tuning.CACHE_LINE
 
 
+def _also_gathered(g: Graph, root: Join) -> set[int]:
+    """The ids of the loads from memory that is read by loaded indices too, as a mesh's cells and their neighbours are.
+
+    Neighbours tend to be numbered nearby, so prefetching the cells from far enough ahead serves both.
+    """
+    splitter = Splitter(g, root)
+    loads = [step for step in walk([root]) if isinstance(step, Access) and not step.values]
+    forms = [(load.place.memory, splitter.split(term.index)) for load in loads for term in load.place.terms]
+    gathered = {memory for memory, form in forms if splitter.is_loaded(form)}
+    return {load.id for load in loads if load.place.memory in gathered and switches.enabled("neighbour_prefetches")}
+
+
 class Prefetcher:
     """Is made before the accesses are lowered, while they still say which memory they are in."""
 
@@ -96,6 +109,7 @@ class Prefetcher:
             if isinstance(step, Access)
             and (not isinstance(step.place.memory, Memory) or step.place.memory.space is Space.BUFFER)
         }
+        self._gangs, self._also_gathered = gangs, _also_gathered(g, root)
         loops: list[Nest] = [root, *[step for step in walk([root]) if isinstance(step, Loop)]]
         self._sizes = {nest: estimates.size(nest) for nest in loops}
         self._items_ahead = 1 if estimates.instructions(root) * gangs > tuning.LONG_ITEM else tuning.ITEMS_AHEAD
@@ -125,11 +139,14 @@ class Prefetcher:
         addresses = step.args[: -step.options["count"]] if writes else step.args
         size = step.options["length"] * (step.args[-1] if writes else step.results[0]).type.size
         alignment = step.options.get("streaming", 0)
+        ahead = movement.ahead
+        if step.id in self._also_gathered and loop is self.root:
+            ahead = max(ahead, tuning.NEIGHBOURHOOD // (size * len(addresses) * self._gangs))
         for address in addresses:
             move = movement.of(address)
             if move is None or move.equals(0):
                 continue
-            later = g.apply(Op.ADD, address, g.convert(g.apply(Op.MUL, move, movement.ahead), U64))
+            later = g.apply(Op.ADD, address, g.convert(g.apply(Op.MUL, move, ahead), U64))
             if alignment:  # a store that turns out non-temporal must not have its line fetched
                 is_aligned = g.apply(Op.EQ, g.apply(Op.AND, address, min(alignment, size) - 1), 0)
                 later = g.apply(Op.SELECT, is_aligned, g.node(Node.SCRATCH, U64), later)
