@@ -58,8 +58,8 @@ class Storage(NamedTuple):
 
     def fill(self, pattern: bytes) -> None:
         """Repeats a pattern whose length is a power of two, along the last axis."""
-        words = np.frombuffer(pattern, f"u{min(len(pattern), 8)}")
-        self.data.view(words.dtype).reshape(*self.data.shape[:-1], -1, words.size)[...] = words
+        (unit,) = np.frombuffer(pattern, f"u{len(pattern)}" if len(pattern) <= 8 else f"V{len(pattern)}")
+        self.data.view(unit.dtype)[...] = unit
         self.define()
 
     def define(self) -> None:
