@@ -9,6 +9,8 @@
 %Arena = type { i64, [7 x i64],                     ptr,    ptr,       ptr,     [5 x i64], i8 }
 
 declare ptr @memcpy(ptr, ptr, i64)
+declare i64 @llvm.usub.sat.i64(i64, i64)
+declare i64 @llvm.umax.i64(i64, i64)
 
 ; The frame is copied, so that one record can serve several calls at once, each with its own stop flag.
 define void @shdr_begin(ptr %record, ptr %stop, ptr %arena) {
@@ -32,6 +34,7 @@ define void @shdr_begin(ptr %record, ptr %stop, ptr %arena) {
 }
 
 ; One thread's part of a launch: it takes chunks of items, in rising order, until there are none left.
+; Chunks start long, which prefetching needs, and shrink to `chunk`, so that the threads finish together.
 define void @shdr_claim(ptr %arena, i64 %thread) {
 entry:
   %record_at = getelementptr %Arena, ptr %arena, i64 0, i32 2
@@ -44,12 +47,18 @@ entry:
   %record = load %Record, ptr %record_ptr
   %work = extractvalue %Record %record, 0
   %items = extractvalue %Record %record, 2
-  %chunk = extractvalue %Record %record, 3
+  %shortest = extractvalue %Record %record, 3
+  %threads = extractvalue %Record %record, 4
+  %parts = mul i64 %threads, 6
   %stride = extractvalue %Record %record, 5
   %skipped = mul i64 %thread, %stride
   %scratch = getelementptr i8, ptr %all_scratch, i64 %skipped
   br label %claim
 claim:
+  %taken = load atomic i64, ptr %arena monotonic, align 8
+  %remaining = call i64 @llvm.usub.sat.i64(i64 %items, i64 %taken)
+  %part = udiv i64 %remaining, %parts
+  %chunk = call i64 @llvm.umax.i64(i64 %part, i64 %shortest)
   %start = atomicrmw add ptr %arena, i64 %chunk monotonic
   %flag = load atomic i32, ptr %stop monotonic, align 4
   %running = icmp eq i32 %flag, 0
