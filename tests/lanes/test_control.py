@@ -36,6 +36,13 @@ def test_a_loop_that_no_lane_enters_does_not_run(build):
     assert (run(build, "if (me > 500) while (spin) {} seen[me] = 1;", "uniform bool spin;", spin=True) == 1).all()
 
 
+def test_a_loop_ends_when_its_last_lanes_leave_just_ahead_of_another_exit(build):
+    body = """int total = 1;
+        for (int k = 0; k < seen[me] + 1 + me % 5; k++) { if (me % 2 == 0) break; total *= 3; }
+        seen[me] = total;"""
+    assert_array_equal(run(build, body), 3 ** (ME % 5 * (ME % 2)))
+
+
 def test_a_uniform_store_takes_an_active_lanes_value(build):
     assert run(build, "if (me == 37) seen[0] = me * 2;")[0] == 74
 

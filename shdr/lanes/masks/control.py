@@ -184,6 +184,8 @@ class ControlWriter(PhaseWriter):
         """A masked jump does no harm with no lanes, and nor does another varying guard, as in a switch."""
         step = _after_cheap_work(rest)
         self._untested += 1
+        if isinstance(step, Guard) and self._is_counted_exit(step):  # it tests for an empty mask only if lanes leave
+            return False
         in_series = isinstance(step, Guard) and step.condition.varies and not step.waits
         return _is_cheap_jump(rest) or (in_series and self._untested < tuning.MOST_UNTESTED_GUARDS)
 
