@@ -126,3 +126,14 @@ def test_clearing_a_large_array_is_counted_and_followed_by_a_poll():
         for (int k = 0; k < 100; k++) { uint large[100000]; large[o[0]] = 1u; o[1] += large[o[1]]; } }""")
     assert compile_variant(*compiled).cost > 100 * 100_000
     assert "poll()" in listing(*compiled, "gang").rpartition("clear_lanes")[2]
+
+
+def test_a_long_chain_of_products_does_not_overflow_the_estimate_of_a_stride():
+    kernel = shdr.compile(f"""kernel void run(global uint *out) {{
+        uint i = get_global_id(0), x = i; {"x = (x ^ 5u) * 1000000007u;" * 40} out[i] = x >> 1; }}""")
+    out, x = np.zeros(64, np.uint32), np.arange(64, dtype=np.uint32)
+    with switched(force=["large_launch", "streaming"]):
+        kernel.over(64)(out)
+    for _ in range(40):
+        x = (x ^ 5) * np.uint32(1000000007)
+    assert out.tolist() == (x >> 1).tolist()

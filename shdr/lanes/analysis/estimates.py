@@ -128,7 +128,7 @@ def slopes(body: Steps, known: dict[Value, float]) -> dict[Value, float]:
             if not any(moves):
                 known[value] = 0
             elif value.op in (Op.MUL, Op.DIV, Op.SHR) and value.type.is_integer:
-                factor = abs(value.args[1].data) if value.args[1].op is Node.CONST else None
+                factor = float(abs(value.args[1].data)) if value.args[1].op is Node.CONST else None
                 scale = {Op.MUL: factor or math.inf, Op.DIV: 1 / (factor or 1), Op.SHR: 0.5 ** min(factor or 0, 64)}
                 known[value] = max(moves) * scale[Op(value.op)]
             else:
