@@ -28,7 +28,7 @@ class Content(NamedTuple):
     entry: str | None = None
 
 
-class Loaded(NamedTuple):
+class LoadedProgram(NamedTuple):
     file: SourceFile
     module: Module
     program: Program
@@ -36,7 +36,7 @@ class Loaded(NamedTuple):
 
 def load(
     shader: Content, settings: Settings, language: Language | None, kind: Kind | None, vertex: Content | None = None
-) -> Loaded:
+) -> LoadedProgram:
     """`language` and `kind` are the options of those names."""
     file = _text_of(shader) if language in (None, "glsl") and kind != "opencl" else None
     with modules.translating(), others.named(file, settings):
@@ -47,7 +47,7 @@ def load(
         first = vertex and _vertex_file(vertex, settings)
         module, program = _linked(source, settings, first)
     others.refuse_if_unfinished(file, settings, program)
-    return Loaded(source.file, module, program)
+    return LoadedProgram(source.file, module, program)
 
 
 def _text_of(shader: Content) -> SourceFile | None:
@@ -65,11 +65,11 @@ def _sections(file: SourceFile, settings: Settings, kind: Kind | None) -> Sectio
     return godot.sections(file, settings) or (None if kind == "compute" else retroarch.sections(file, settings))
 
 
-def _load_sections(file: SourceFile, sections: Sections, settings: Settings, vertex: Content | None) -> Loaded:
+def _load_sections(file: SourceFile, sections: Sections, settings: Settings, vertex: Content | None) -> LoadedProgram:
     source = Source(file, "glsl", sections.kind)
     own = (source, sections.vertex) if sections.vertex else None
     module, program = _linked(source, sections.main, _vertex_file(vertex, settings) if vertex else own)
-    return Loaded(file, module, sections.finish(program) if isinstance(program, FragmentProgram) else program)
+    return LoadedProgram(file, module, sections.finish(program) if isinstance(program, FragmentProgram) else program)
 
 
 def _vertex_file(vertex: Content, settings: Settings) -> tuple[Source, Settings]:

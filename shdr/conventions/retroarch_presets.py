@@ -57,7 +57,7 @@ class Scale(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pass:
+class PresetPass:
     shader: Path
     sampler: Mapping[str, Any]  # for its source, as keywords of `Texture`
     scales: tuple[Scale, Scale] | None
@@ -132,14 +132,14 @@ class Preset:
             return {**self.passes[picture.number].sampler, "mipmaps": False}
         return self.passes[picture.number + 1 if picture.kind == "output" else 0].sampler
 
-    def _pass(self, number: int) -> Pass:
+    def _pass(self, number: int) -> PresetPass:
         format = "rgba8"
         if self._flag(f"srgb_framebuffer{number}"):
             format = "srgb8_alpha8"
         elif self._flag(f"float_framebuffer{number}"):
             format = "rgba16f" if self.is_slang else "rgba32f"
         x, y = (self._scale(axis, number) for axis in "xy")
-        return Pass(
+        return PresetPass(
             self._required(f"shader{number}").path,
             self._sampler(f"filter_linear{number}", f"wrap_mode{number}", f"mipmap_input{number}", linear=False),
             (x or Scale("source", 1), y or Scale("source", 1)) if x or y else None,

@@ -22,13 +22,13 @@ _DEEPEST = 200  # of what is stored. `pickle` recurses on the C stack, which a t
 T = TypeVar("T")
 
 
-class Stored(NamedTuple):
+class CachedProgram(NamedTuple):
     file: SourceFile
     program: Program
     usage: Usage
 
 
-class Slot(Generic[T]):
+class CacheEntry(Generic[T]):
     """The place of one load. It holds the latest outcome, which serves while the included files stay as they were."""
 
     def __init__(self, settings: Settings, *request: object) -> None:

@@ -11,7 +11,7 @@ from shdr.ir import images
 from shdr.ir.frame import FrameLayout, Variant
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Program
-from shdr.ir.stages import QUAD, FragmentProgram, Phase
+from shdr.ir.stages import QUAD, FragmentProgram, StagePhase
 from shdr.ir.types import I32, I64, U32, U64
 
 _NO_OFFSET = (frames.GLOBAL_OFFSET, bytes(24))
@@ -73,7 +73,7 @@ def typical_variant(program: Program, subgroup_size: int) -> Variant:
     if isinstance(program, FragmentProgram):
         settings = {
             program.quads: program.local_size == QUAD,
-            program.raster and program.raster.phase: Phase.WHOLE_VIEWPORT,
+            program.raster and program.raster.phase: StagePhase.WHOLE_VIEWPORT,
         }
         statics.update({memory: struct.pack("=I", word) for memory, word in settings.items() if memory})
     known = tuple((layout.uniforms[memory], content) for memory, content in statics.items())

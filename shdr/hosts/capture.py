@@ -26,7 +26,7 @@ MOST_BYTES = 64 << 20  # in the arrays of one launch
 _SETTINGS = ("filter", "min_filter", "mag_filter", "mip_filter", "wrap", "normalised", "srgb")  # those that hosts have
 
 
-class Source(NamedTuple):
+class CapturedSource(NamedTuple):
     """A kernel's source as one file, and the options of `shdr.load` that give the kernel again."""
 
     suffix: str
@@ -41,7 +41,7 @@ class Capture:
     kernel: str
     grid: Grid
     identity: str = ""  # equal for all launches of one kernel
-    source: Source | None = None
+    source: CapturedSource | None = None
     findings: list[Hashable] = field(default_factory=list)  # the keys of those that it was the first to have
     obstacle: str | None = None  # why it could not be recorded
     uniforms: dict[str, Any] = field(default_factory=dict)
@@ -68,7 +68,7 @@ class Recorder:
         if not capture.obstacle:
             capture.inputs = {name: array.copy() for name, array in self._arrays.items()}
 
-    def finished(self, source: Source, identity: str, findings: list[Hashable]) -> Capture:
+    def finished(self, source: CapturedSource, identity: str, findings: list[Hashable]) -> Capture:
         capture = self._capture
         capture.source, capture.identity, capture.findings = source, identity, findings
         capture.outputs = {name: self._arrays[name] for name in capture.inputs if name in self._written}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from shdr.engines.dispatch import Grid
 from shdr.engines.stopping import Stop
 from shdr.hosts import session
-from shdr.hosts.capture import Recorder, Source
+from shdr.hosts.capture import CapturedSource, Recorder
 from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Program
 from shdr.runtime.device.arguments import Arguments
@@ -46,7 +46,9 @@ class HostKernel(Executable):
 
     hosted = True
 
-    def __init__(self, program: Program, name: str, source: Callable[[], Source], usage: Usage | None = None) -> None:
+    def __init__(
+        self, program: Program, name: str, source: Callable[[], CapturedSource], usage: Usage | None = None
+    ) -> None:
         self._session = session.current()
         checking = {"check": True, "ignore": self._session.ignore} if self._session.check else {}
         super().__init__(program, Options().changed(checking), usage=usage)

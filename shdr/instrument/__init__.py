@@ -21,7 +21,7 @@ from shdr.instrument.checks.races import Races
 from shdr.instrument.checks.shuffles import Shuffles
 from shdr.instrument.checks.unset import Unset
 from shdr.instrument.ignoring import Ignoring, Matches
-from shdr.instrument.launch import Contents, Launch
+from shdr.instrument.launch import Contents, ObservedLaunch
 from shdr.instrument.probes.printing import Printing
 from shdr.instrument.reports import Reports
 from shdr.instrument.rewriter import Observer, Rewriter
@@ -96,7 +96,9 @@ class Instrumented:
         first_reached = len(self._layout.regions) + 1
         by_region = {region: array for region, array in enumerate(reached, first_reached) if array.size}
         uniforms = {each: bytes(frame[at : at + (each.size or 0)]) for each, at in self._layout.uniforms.items()}
-        launch = Launch(size, local_size, offset, uniforms, arrays, shared_sizes, by_region, defined or {}, write_only)
+        launch = ObservedLaunch(
+            size, local_size, offset, uniforms, arrays, shared_sizes, by_region, defined or {}, write_only
+        )
         try:
             for observer in self._observers:
                 observer.supply(launch)

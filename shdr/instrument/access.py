@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 
 from shdr.instrument.code import Code, Term
-from shdr.instrument.memories import AccessStatement, Memories, Subject, is_bytewise, is_memory, scalars
+from shdr.instrument.memories import AccessStatement, MemoryNumbers, Subject, is_bytewise, is_memory, scalars
 from shdr.ir import nodes as n
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, I64, U32, U64, UNSIGNED
 
 
-class Access:
+class ObservedAccess:
     """A load, store or atomic. Its terms read the address's variables, which a load or atomic may itself assign."""
 
-    def __init__(self, code: Code, memories: Memories, statement: AccessStatement) -> None:
+    def __init__(self, code: Code, memories: MemoryNumbers, statement: AccessStatement) -> None:
         self.code, self.memories, self.statement, self.address = code, memories, statement, statement.address
         self.type, self.count = scalars(statement)[0].type, len(scalars(statement))
         self.size = self.type.size * self.count

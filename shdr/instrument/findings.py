@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from shdr.instrument.memories import Index
-from shdr.instrument.rewriter import Frame
+from shdr.instrument.rewriter import CallSite
 from shdr.ir.program import Size
 from shdr.support.errors import excerpt, place, printable
 
@@ -49,7 +49,7 @@ class Other(NamedTuple):
     """The other invocation in a race or at a barrier, or an earlier step that led to the error."""
 
     invocation: Size | None
-    frames: Sequence[Frame] = ()
+    frames: Sequence[CallSite] = ()
     note: str = ""  # what happened at that place
 
 
@@ -68,7 +68,7 @@ def element(resource: str, index: Index) -> str:
     return resource + "".join(f"[{part}]" for part in parts)
 
 
-def finding(kind: Kind, frames: Sequence[Frame], invocation: Size, count: int, account: Account) -> Finding:
+def finding(kind: Kind, frames: Sequence[CallSite], invocation: Size, count: int, account: Account) -> Finding:
     span, other = frames[0].span, account.other
     message = f"invocation {invocation} {account.message}"
     times = f" ({count:,} times in all)" if count > 1 else ""
@@ -94,7 +94,7 @@ def finding(kind: Kind, frames: Sequence[Frame], invocation: Size, count: int, a
     )
 
 
-def _trail(frames: Sequence[Frame]) -> list[str]:
+def _trail(frames: Sequence[CallSite]) -> list[str]:
     calls = pairwise(frames)
     return [
         excerpt(frames[0].span),

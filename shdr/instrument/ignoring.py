@@ -15,7 +15,7 @@ Matches = Mapping[str, set[Hashable]]  # for each entry, the findings that it ha
 _ENTRY = re.compile(r"(?P<kind>[^:]*)(?::(?P<file>.*?)(?::(?P<line>[0-9]+))?)?", re.DOTALL)
 
 
-class Entry(NamedTuple):
+class IgnoreRule(NamedTuple):
     kind: str
     file: tuple[str, ...]  # the last components of a path
     line: int | None
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
         return kind == self.kind and in_file and self.line in (None, line)
 
 
-def parse(text: str) -> Entry:
+def parse(text: str) -> IgnoreRule:
     """Reads "KIND", "KIND:FILE" or "KIND:FILE:LINE"."""
     match = _ENTRY.fullmatch(text)
     assert match
@@ -37,7 +37,7 @@ def parse(text: str) -> Entry:
     file = _components(match["file"] or "")
     if match["file"] is not None and not file:
         raise BindingError(f"cannot ignore '{text}', as it names no file; write KIND, KIND:FILE or KIND:FILE:LINE")
-    return Entry(match["kind"], file, int(match["line"]) if match["line"] else None)
+    return IgnoreRule(match["kind"], file, int(match["line"]) if match["line"] else None)
 
 
 def _components(path: str) -> tuple[str, ...]:

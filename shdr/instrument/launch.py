@@ -22,7 +22,7 @@ def _point(number: int, size: Size) -> Size:
 
 
 @dataclass(slots=True)
-class Launch:
+class ObservedLaunch:
     """Observers read the launch's shape and arrays here, and add the contents of their own memories."""
 
     size: Size

@@ -55,7 +55,7 @@ class Subject(NamedTuple):
     strides: tuple[int, ...]
 
 
-class Memories:
+class MemoryNumbers:
     """Numbers the memories of a program, so that a running shader can say which one it reached.
 
     A memory's *granule* is the largest power of two of bytes that no access splits. Races are tracked by the granule.

@@ -14,8 +14,8 @@ import numpy as np
 
 from shdr.instrument.code import Term, out_of_line
 from shdr.instrument.findings import Account, Finding, Kind, finding
-from shdr.instrument.launch import Launch
-from shdr.instrument.rewriter import Frame, Observer, Rewriter
+from shdr.instrument.launch import ObservedLaunch
+from shdr.instrument.rewriter import CallSite, Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir.ops import Update
 from shdr.ir.program import Size
@@ -38,7 +38,7 @@ Explain = Callable[..., Account]  # takes the launch and the details
 @dataclass(slots=True)
 class _Error:
     kind: Kind
-    frames: list[Frame]
+    frames: list[CallSite]
     invocation: Size
     count: int
     account: Account
@@ -101,13 +101,13 @@ class Reports(Observer):
             return self.rewriter.is_real()
         return self.rewriter.is_real() & self.code.load(U32, n.Address(self.silenced_by))[0].equals(0)
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         sites = self.rewriter.site_count if self._checks else 0
         pairs = min(sites * sites, _RACE_ROWS) if any(kind == "race" for kind, _ in self._checks) else 0
         launch.contents[self._table] = np.zeros((sites * len(_KINDS) + pairs, _ROW_WORDS), np.uint64)
         launch.contents[self._used] = np.zeros(1, np.uint32)
 
-    def findings(self, launch: Launch) -> list[Finding]:
+    def findings(self, launch: ObservedLaunch) -> list[Finding]:
         if not launch.contents[self._used][0]:
             return []
         merged: dict[Hashable, _Error] = {}
@@ -121,7 +121,7 @@ class Reports(Observer):
         findings = [finding(each.kind, each.frames, each.invocation, each.count, each.account) for each in errors]
         return sorted(findings, key=lambda each: (each.file, each.line, each.kind, each.other_line or 0))
 
-    def _errors(self, launch: Launch) -> list[_Error]:
+    def _errors(self, launch: ObservedLaunch) -> list[_Error]:
         """In the order of their invocations."""
         table, errors = launch.contents[self._table], []
         for count, inverted, origin, *details in table[table[:, _ORIGIN] != 0].tolist():

@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
-from shdr.instrument.access import Access
+from shdr.instrument.access import ObservedAccess
 from shdr.instrument.analysis.divergence import divergent_statements
 from shdr.instrument.analysis.transfers import Holder
 from shdr.instrument.code import Code, Term
-from shdr.instrument.launch import Launch
-from shdr.instrument.memories import Memories
+from shdr.instrument.launch import ObservedLaunch
+from shdr.instrument.memories import MemoryNumbers
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.program import Program
@@ -55,14 +55,14 @@ class Observer:
     def after(self, statement: n.Statement) -> None:
         """Behind a statement."""
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         """Puts the contents of its memories in `launch.contents`."""
 
-    def collect(self, launch: Launch) -> None:
+    def collect(self, launch: ObservedLaunch) -> None:
         """Reads them, even if the launch was stopped."""
 
 
-class Frame(NamedTuple):
+class CallSite(NamedTuple):
     function: str
     span: Span
 
@@ -100,12 +100,12 @@ class Rewriter:
         self._sites: dict[n.Function, _Sites] = {}
         self._first_site = self.code.constant(U32, 0)
         self._observers: Sequence[Observer] = ()
-        self._access: Access | None = None
+        self._access: ObservedAccess | None = None
         self._site_count = n.Memory("sites", n.Space.CONSTANT, 4)  # filled in last
 
     @cached_property
-    def memories(self) -> Memories:
-        return Memories(self.source, self.statements)
+    def memories(self) -> MemoryNumbers:
+        return MemoryNumbers(self.source, self.statements)
 
     @cached_property
     def divergent(self) -> set[n.Statement]:
@@ -152,12 +152,12 @@ class Rewriter:
         """Of the function being copied, unless one of its callees is given."""
         return (function or self.function) not in self._sites
 
-    def access(self, statement: n.Statement) -> Access | None:
+    def access(self, statement: n.Statement) -> ObservedAccess | None:
         """What observers share about a load, store or atomic. They must first ask outside any branch of theirs."""
         if not isinstance(statement, n.Load | n.Store | n.Atomic):
             return None
         if self._access is None:
-            self._access = Access(self.code, self.memories, statement)
+            self._access = ObservedAccess(self.code, self.memories, statement)
         return self._access
 
     def site(self, span: Span | None = None) -> Term:
@@ -176,7 +176,7 @@ class Rewriter:
         """`site_count`, for code that is emitted before that is known."""
         return self.code.load(U32, n.Address(self._site_count))[0]
 
-    def frames(self, site: int) -> list[Frame]:
+    def frames(self, site: int) -> list[CallSite]:
         """The place of a site, followed by each call that led there."""
         frames = []
         sites = self._sites.get(self.entry)
@@ -184,7 +184,7 @@ class Rewriter:
             index = bisect.bisect(sites.starts, site) - 1
             span, callee = sites.runs[index]
             if span:
-                frames.append(Frame(sites.function, span))
+                frames.append(CallSite(sites.function, span))
             site, sites = site - sites.starts[index], callee
         return frames[::-1]
 

@@ -33,7 +33,7 @@ MOST_LEVELS = 16
 WORDS = struct.Struct("=2I")
 
 
-class Storage(IntEnum):
+class ChannelType(IntEnum):
     """How a channel is stored; the first members are named as in NumPy. To floats, narrow integers are normalised."""
 
     ABSENT = 0  # nothing is bound: reads give zero, and writes are dropped
@@ -52,7 +52,7 @@ class Storage(IntEnum):
     SRGB8 = 13  # uint8; red, green and blue are decoded to linear values when read, and encoded when written
 
 
-# The format word is a `Storage`, the number of channels, and flags.
+# The format word is a `ChannelType`, the number of channels, and flags.
 STORAGE_MASK = 0xF
 CHANNELS_SHIFT = 4
 CHANNELS_MASK = 0x7
@@ -111,7 +111,7 @@ class Sampler(NamedTuple):
         return Sampler(wraps, linear, minifying, between_levels)
 
 
-class Source(IntEnum):
+class InputSource(IntEnum):
     """A fragment input's format word. Its buffer holds values of the port's shape, packed."""
 
     CONSTANT = 0
@@ -120,7 +120,7 @@ class Source(IntEnum):
 
 
 class Format(NamedTuple):
-    storage: Storage
+    storage: ChannelType
     channels: int
 
     @property
@@ -129,18 +129,18 @@ class Format(NamedTuple):
 
 
 _SUFFIXES = {
-    "8": Storage.UINT8,
-    "8_snorm": Storage.INT8,
-    "8ui": Storage.UINT8,
-    "8i": Storage.INT8,
-    "16": Storage.UINT16,
-    "16_snorm": Storage.INT16,
-    "16ui": Storage.UINT16,
-    "16i": Storage.INT16,
-    "16f": Storage.FLOAT16,
-    "32ui": Storage.UINT32,
-    "32i": Storage.INT32,
-    "32f": Storage.FLOAT32,
+    "8": ChannelType.UINT8,
+    "8_snorm": ChannelType.INT8,
+    "8ui": ChannelType.UINT8,
+    "8i": ChannelType.INT8,
+    "16": ChannelType.UINT16,
+    "16_snorm": ChannelType.INT16,
+    "16ui": ChannelType.UINT16,
+    "16i": ChannelType.INT16,
+    "16f": ChannelType.FLOAT16,
+    "32ui": ChannelType.UINT32,
+    "32i": ChannelType.INT32,
+    "32f": ChannelType.FLOAT32,
 }
 
 # GLSL's format qualifiers.
@@ -149,11 +149,11 @@ FORMATS = {
     for channels in ("r", "rg", "rgba")
     for suffix, storage in _SUFFIXES.items()
 } | {
-    "r64ui": Format(Storage.UINT64, 1),
-    "r64i": Format(Storage.INT64, 1),
-    "rgb10_a2": Format(Storage.RGB10_A2, 4),
-    "rgb10_a2ui": Format(Storage.RGB10_A2, 4),
-    "r11f_g11f_b10f": Format(Storage.R11F_G11F_B10F, 3),
+    "r64ui": Format(ChannelType.UINT64, 1),
+    "r64i": Format(ChannelType.INT64, 1),
+    "rgb10_a2": Format(ChannelType.RGB10_A2, 4),
+    "rgb10_a2ui": Format(ChannelType.RGB10_A2, 4),
+    "r11f_g11f_b10f": Format(ChannelType.R11F_G11F_B10F, 3),
 }
 
 

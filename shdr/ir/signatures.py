@@ -8,7 +8,7 @@ from shdr.ir.shapes import Shape
 
 
 @dataclass(frozen=True, slots=True)
-class Parameter:
+class HostParameter:
     name: str
     shape: Shape | None  # None for what is not made of numbers
     given: bool = True  # `in` or `inout`
@@ -25,5 +25,5 @@ class Signature:
     """
 
     declaration: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[HostParameter, ...]
     result: Shape | None

@@ -26,7 +26,7 @@ class Api(Enum):
     WEBGPU = auto()  # as Vulkan, but y = 1 is row 0. Direct3D has the same rules
 
 
-class Builtin(Enum):
+class StageValue(Enum):
     """A value that passes between a shader and its stage, rather than its caller."""
 
     FRAG_COORD = auto()  # four floats
@@ -60,7 +60,7 @@ class StageInterface:
     """How a vertex or fragment shader's variables meet the world."""
 
     varyings: Sequence[Varying] = ()
-    builtins: Mapping[Builtin, tuple[Var, ...]] = field(default_factory=dict)
+    builtins: Mapping[StageValue, tuple[Var, ...]] = field(default_factory=dict)
     api: Api = Api.OPENGL
     counts_from_last_row: bool = False  # of FRAG_COORD, as with GLSL's `origin_upper_left`
     integer_centres: bool = False  # likewise, `pixel_center_integer`
@@ -74,7 +74,7 @@ class StageInterface:
         return [each for each in self.varyings if each.port.kind == "output"]
 
 
-class Phase(IntEnum):
+class StagePhase(IntEnum):
     """What one launch of a program with both stages does."""
 
     VERTICES = 0

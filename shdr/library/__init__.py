@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 
-from shdr.library.table import Builtin, InvalidArgument, Needs, Overload, Parameter
+from shdr.library.table import Builtin, BuiltinParameter, InvalidArgument, Needs, Overload
 
-__all__ = ["InvalidArgument", "Needs", "Overload", "Parameter", "overloads", "public_names"]
+__all__ = ["BuiltinParameter", "InvalidArgument", "Needs", "Overload", "overloads", "public_names"]
 
 # The modules to search for a name, by its prefix. None is imported until a name with its prefix is looked up.
 _FAMILIES: dict[str, tuple[str, ...]] = {

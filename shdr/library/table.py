@@ -75,7 +75,7 @@ def extension(*names: str) -> Needs:
     return Needs(None, None, names)
 
 
-class Parameter(NamedTuple):
+class BuiltinParameter(NamedTuple):
     type: str  # as GLSL spells it: "vec3", "mat2x3", "ivec2[4]"
     name: str
     qualifier: str = ""  # "out", "inout", or "const" where the argument must be a constant expression
@@ -111,7 +111,9 @@ class Builtin:
         sizes = SCALAR if types.isdisjoint(_SIZED_WORDS) else self.N
 
         def overload(words: Mapping[str, str], scalar: Overload | None = None) -> Overload:
-            concrete = tuple(Parameter(words.get(type, type), name, qualifier) for type, name, qualifier in parameters)
+            concrete = tuple(
+                BuiltinParameter(words.get(type, type), name, qualifier) for type, name, qualifier in parameters
+            )
             return Overload(self.name, words.get(result, result), concrete, self, words, scalar)
 
         for each in self.each:
@@ -133,7 +135,7 @@ class Overload:
 
     name: str
     result: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[BuiltinParameter, ...]
     row: Builtin
     words: Mapping[str, str]
     scalar: Overload | None = None
@@ -182,10 +184,10 @@ def _matrix_name(type: Scalar, columns: int, rows: int) -> str:
 
 
 @cache
-def _parse(signature: str) -> tuple[str, tuple[Parameter, ...]]:
+def _parse(signature: str) -> tuple[str, tuple[BuiltinParameter, ...]]:
     head, _, tail = signature.partition("(")
     declarations = [text.split() for text in tail.removesuffix(")").split(",") if text]
-    return head.split()[0], tuple(Parameter(type, name, " ".join(rest)) for *rest, type, name in declarations)
+    return head.split()[0], tuple(BuiltinParameter(type, name, " ".join(rest)) for *rest, type, name in declarations)
 
 
 @cache

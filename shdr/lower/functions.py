@@ -30,7 +30,7 @@ class Parameter:
 
 
 @dataclass(eq=False)
-class Routine:
+class SourceFunction:
     """A source's function. The results of its IR `function` are its own, and then the returned parameters.
 
     Nothing recurses, so each large parameter or result is passed in one private memory of its own.

@@ -11,15 +11,17 @@ from shdr.ir.ops import Id
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Shape
 from shdr.lower import layouts, resources, storage
-from shdr.lower.functions import Parameter, Routine
+from shdr.lower.functions import Parameter, SourceFunction
 from shdr.lower.storage import Stored
 from shdr.lower.types import VOID, CooperativeMatrix, Opaque, Pointer, Type, contains, innermost
 from shdr.lower.values import NOTHING, Access, Operand
 
 
-def signature(routine: Routine, declaration: str) -> signatures.Signature:
+def signature(routine: SourceFunction, declaration: str) -> signatures.Signature:
     parameters = (
-        signatures.Parameter(each.name, _shape(each.type), each.is_given, each.is_returned, _port_name(routine, each))
+        signatures.HostParameter(
+            each.name, _shape(each.type), each.is_given, each.is_returned, _port_name(routine, each)
+        )
         for each in routine.parameters
     )
     return signatures.Signature(declaration, tuple(parameters), _shape(routine.result))
@@ -30,13 +32,13 @@ def _shape(type: Type) -> Shape | None:
     return layouts.for_the_host(layouts.packed(type)) if is_plain else None
 
 
-def _port_name(routine: Routine, parameter: Parameter) -> str | None:
+def _port_name(routine: SourceFunction, parameter: Parameter) -> str | None:
     """A parameter may have the name of a global, so its port has the function's name too."""
     base = innermost(parameter.type)
     return f"{routine.name}.{parameter.name}" if isinstance(base, Opaque) and base.image else None
 
 
-def program(whole: Program, routine: Routine, initialisers: Body) -> Program:
+def program(whole: Program, routine: SourceFunction, initialisers: Body) -> Program:
     """`whole` has the ports and globals that the function may use."""
     builder = Builder(list(initialisers))
     builder.span = routine.span

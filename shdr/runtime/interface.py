@@ -12,7 +12,7 @@ from shdr.ir.program import Port, PortKind
 from shdr.ir.shapes import Array, Struct
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding.dtypes import dtype_of, element_dtype, sole_array
-from shdr.runtime.binding.names import PICTURES, Target
+from shdr.runtime.binding.names import PICTURES, Selection
 from shdr.support.errors import BindingError
 
 
@@ -54,7 +54,7 @@ def _dtype(port: Port) -> np.dtype:
         return element_dtype(array) if array else np.dtype(np.uint8)
 
 
-def zeros(target: Target, length: int | tuple[int, ...] | None) -> np.ndarray:
+def zeros(target: Selection, length: int | tuple[int, ...] | None) -> np.ndarray:
     if target.port.kind in PICTURES:
         from shdr.runtime.images import ports as images
 
@@ -72,7 +72,7 @@ def zeros(target: Target, length: int | tuple[int, ...] | None) -> np.ndarray:
     return np.zeros(() if length is None else _lengths(target, length), dtype_of(shape))
 
 
-def _lengths(target: Target, length: int | tuple[int, ...] | None) -> tuple[int, ...]:
+def _lengths(target: Selection, length: int | tuple[int, ...] | None) -> tuple[int, ...]:
     try:
         lengths = tuple(map(operator.index, length if isinstance(length, tuple | list) else (length,)))  # type: ignore[arg-type]
     except TypeError:

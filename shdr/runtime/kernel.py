@@ -118,7 +118,7 @@ class Kernel:
             content = languages.read(name := origin.path or "")
         vertex = _vertex_shader(options.vertex, origin) if options.vertex else None
         shader, request = loading.Content(name, content), (options.language, options.kind, vertex)
-        slot, module = stored.Slot[stored.Stored](settings, shader, *request), None
+        slot, module = stored.CacheEntry[stored.CachedProgram](settings, shader, *request), None
         needs_module = with_module or options.engine == "gpu" or options.limits == "webgpu"
         if found := None if needs_module else slot.read():
             file, runner = found.file, Runner(found.program, options, self._probes, usage=found.usage)
@@ -127,7 +127,7 @@ class Kernel:
             _require_portable(module, options)
             runner = Runner(program, options, self._probes, module)
             if not needs_module and stored.is_storable(program):
-                slot.write(stored.Stored(file, program, runner.usage))
+                slot.write(stored.CachedProgram(file, program, runner.usage))
         if self._loaded:
             runner.ignored = self._loaded.runner.ignored
         vertices = {vertex.name: vertex.content} if vertex else {}

@@ -121,8 +121,8 @@ def test_fragment_inputs_outputs_and_discard(gpu):
 def test_a_pipeline_keeps_its_buffers_on_the_device(gpu, monkeypatch):
     copies = []
     for name in "upload", "download":
-        real = getattr(residence.Buffer, name)
-        monkeypatch.setattr(residence.Buffer, name, lambda *args, n=name, r=real: (copies.append(n), r(*args)))
+        real = getattr(residence.GlBuffer, name)
+        monkeypatch.setattr(residence.GlBuffer, name, lambda *args, n=name, r=real: (copies.append(n), r(*args)))
     add, values = gpu(ADD), np.zeros(4, np.float32)
     (add.bind(values, amount=1) >> add.bind(values, amount=10)).repeat(3)()
     assert (values.tolist(), copies) == ([33] * 4, ["upload", "download"])
@@ -187,7 +187,7 @@ def test_diff_shows_where_the_results_part(driver, tmp_path, capsys, monkeypatch
     assert main(words) == 0
     assert "values: identical" in capsys.readouterr().out
 
-    monkeypatch.setattr(residence.Buffer, "download", lambda buffer, *_: np.copyto(buffer.arrays[0], [2, 3, 9, 5]))
+    monkeypatch.setattr(residence.GlBuffer, "download", lambda buffer, *_: np.copyto(buffer.arrays[0], [2, 3, 9, 5]))
     assert main(words) == 1
     assert "1 of 4 values differ, by up to 5\n    values[2]: CPU 4.0, GPU 9.0" in capsys.readouterr().out
 

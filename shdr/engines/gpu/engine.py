@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from shdr.engines.dispatch import Dispatch, Repeat, unrolled
 from shdr.engines.gpu import textures
 from shdr.engines.gpu.device import Device, submit, wait_for
-from shdr.engines.gpu.jobs import Arguments, Job, groups_of
+from shdr.engines.gpu.jobs import DispatchReader, GpuJob, groups_of
 from shdr.engines.gpu.programs import DeviceProgram
 from shdr.engines.gpu.residence import Residence
 from shdr.engines.stopping import Stop
 from shdr.front.glsl import Translation
-from shdr.front.glsl.export import Launch, export_for_launch
+from shdr.front.glsl.export import LaunchFacts, export_for_launch
 from shdr.ir.analysis.usage import Usage
 from shdr.ir.frame import FrameLayout
 from shdr.ir.module import Module
@@ -35,14 +35,14 @@ class GpuEngine:
             start = Span(SourceFile(self._program.name, ""), 1, 1)
             raise NotForThisGpu(start, "the GPU engine has no vertex stage", "use a CPU engine")
         self._layout = FrameLayout(self._program)
-        self._compiled: dict[Launch, DeviceProgram] = {}
+        self._compiled: dict[LaunchFacts, DeviceProgram] = {}
 
-    def job(self, dispatch: Dispatch) -> Job:
-        arguments = Arguments(dispatch, self._layout)
+    def job(self, dispatch: Dispatch) -> GpuJob:
+        arguments = DispatchReader(dispatch, self._layout)
         compiled = submit(lambda device: self._compile(device, arguments)).result()
-        return Job(self._program, self._usage, compiled, arguments)
+        return GpuJob(self._program, self._usage, compiled, arguments)
 
-    def _compile(self, device: Device, arguments: Arguments) -> DeviceProgram:
+    def _compile(self, device: Device, arguments: DispatchReader) -> DeviceProgram:
         grid, fragment = arguments.dispatch.grid, self._program.kind == "fragment"
         formats = tuple(
             (port, textures.format_of(port, word).qualifier)
@@ -56,14 +56,14 @@ class GpuEngine:
         if fragment and any(grid.offset):
             raise BindingError("with engine='gpu', a fragment shader takes no offset")
         local_size = (1, 1, 1) if fragment else grid.local_size
-        launch = Launch(device.context.version_code, local_size, in_parts and not fragment, formats)
+        launch = LaunchFacts(device.context.version_code, local_size, in_parts and not fragment, formats)
         if launch not in self._compiled:
             exported = export_for_launch(self._translation, launch)
             self._compiled[launch] = DeviceProgram(device, exported, self._layout, fragment)
         return self._compiled[launch]
 
     @staticmethod
-    def chain(jobs: Sequence[Job | Repeat[Job]]) -> Callable[[Stop], None]:
+    def chain(jobs: Sequence[GpuJob | Repeat[GpuJob]]) -> Callable[[Stop], None]:
         def run(stop: Stop) -> None:
             access = _HostAccess()
             try:
@@ -99,7 +99,7 @@ class _HostAccess:
         self._lock.release()
 
 
-def _run(device: Device, jobs: Sequence[Job | Repeat[Job]], access: _HostAccess) -> None:
+def _run(device: Device, jobs: Sequence[GpuJob | Repeat[GpuJob]], access: _HostAccess) -> None:
     residence = Residence(device, access)
     try:
         for count, job in enumerate(unrolled(jobs), 1):

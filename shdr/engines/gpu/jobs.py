@@ -14,7 +14,7 @@ from shdr.engines.dispatch import Dispatch, Grid
 from shdr.engines.gpu import textures
 from shdr.engines.gpu.device import Device
 from shdr.engines.gpu.programs import DeviceProgram
-from shdr.engines.gpu.residence import Buffer, Residence, Use
+from shdr.engines.gpu.residence import GlBuffer, Residence, Use
 from shdr.front.glsl.export import pixels
 from shdr.front.glsl.export.shader import PART
 from shdr.ir import images
@@ -32,7 +32,7 @@ _FIRST_TEXTURE, _READ_WRITE, _TRIANGLES, _ALL_BARRIERS = 0x84C0, 0x88BA, 4, -1
 _NOTHING = np.empty(0, np.uint8)
 
 
-class Arguments(NamedTuple):
+class DispatchReader(NamedTuple):
     """Reads what a dispatch holds."""
 
     dispatch: Dispatch
@@ -55,8 +55,10 @@ class _Binding(NamedTuple):
     bind: Callable[[Device, Any, ExitStack], object]  # takes the object's handle, and a stack that cleans up
 
 
-class Job:
-    def __init__(self, program: Program, usage: Usage, compiled: DeviceProgram, arguments: Arguments) -> None:
+class GpuJob:
+    """A launch's arguments as OpenGL bindings. Each run applies them, and then dispatches or draws."""
+
+    def __init__(self, program: Program, usage: Usage, compiled: DeviceProgram, arguments: DispatchReader) -> None:
         self._program, self._usage, self._compiled, self._arguments = program, usage, compiled, arguments
         self._exported = compiled.exported
         self._fragment = program.kind == "fragment"
@@ -112,7 +114,7 @@ class Job:
     def _check_coverage(self, width: int, height: int) -> None:
         """A driver shades only the pixels that every output has."""
         for target, _ in self._colours.values():
-            assert isinstance(target, textures.Texture)
+            assert isinstance(target, textures.GlTexture)
             is_smaller = target.levels[0][0] < width or target.levels[0][1] < height
             if is_smaller and any(use.written and use.mirror.key != target.key for use, _ in self._bindings):
                 raise BindingError(f"on a GPU, the output '{target.name}' must cover the viewport, {width}x{height}")
@@ -124,7 +126,7 @@ class Job:
                 yield from ((port, row, binding) for binding, row in enumerate(port.memories, first))
 
     def _buffer(self, name: str, memories: Sequence[Memory], offsets: Sequence[int], least_size: int = 0) -> Use:
-        buffer = Buffer(name, [self._arguments.array(memory) for memory in memories], offsets, least_size)
+        buffer = GlBuffer(name, [self._arguments.array(memory) for memory in memories], offsets, least_size)
         return Use(buffer, frozenset(index for index, memory in enumerate(memories) if memory in self._usage.written))
 
     def _blocks(self) -> Iterator[_Binding]:
@@ -133,7 +135,7 @@ class Job:
             assert isinstance(port.shape, Struct)
             if port.kind == "uniform_block":
                 size = -(-port.shape.size // 16) * 16
-                use = Use(Buffer(port.name, [self._arguments.uniform(row[0])], [0], size))
+                use = Use(GlBuffer(port.name, [self._arguments.uniform(row[0])], [0], size))
                 yield _bind_buffer(use, _UNIFORM_BUFFER, binding)
             elif any(map(self._usage.touches, row)):
                 offsets = [field.offset for field in port.shape.fields]
@@ -155,8 +157,8 @@ class Job:
         assert port.image
         format, written = textures.format_of(port, word), frozenset([0] if row[0] in self._usage.written else [])
         if port.image.dimension == "Buffer":
-            return Use(textures.BufferTexture(Buffer(port.name, [texels], [0]), format), written)
-        return Use(textures.Texture(port, texels, self._arguments.uniform(row[1]).tobytes(), format), written)
+            return Use(textures.BufferTexture(GlBuffer(port.name, [texels], [0]), format), written)
+        return Use(textures.GlTexture(port, texels, self._arguments.uniform(row[1]).tobytes(), format), written)
 
     def _pictures(self) -> Iterator[_Binding]:
         for port, row, unit in self._rows("image", "texture"):
@@ -176,14 +178,14 @@ class Job:
             assert port.shape
             for row in port.memories:
                 source, _ = self._arguments.words(row)
-                stride = port.shape.size // 4 * (source == images.Source.PER_PIXEL)
-                self._input_places.append((-1 if source == images.Source.PIXEL_CENTRE else end // 4, stride))
+                stride = port.shape.size // 4 * (source == images.InputSource.PER_PIXEL)
+                self._input_places.append((-1 if source == images.InputSource.PIXEL_CENTRE else end // 4, stride))
                 memories.append(row[0])
                 offsets.append(end)
                 end += self._arguments.array(row[0]).nbytes
         if memories:
             arrays = [self._arguments.array(memory) for memory in memories]
-            words = textures.BufferTexture(Buffer("the inputs", arrays, offsets, 4), textures.WORDS)
+            words = textures.BufferTexture(GlBuffer("the inputs", arrays, offsets, 4), textures.WORDS)
             yield _bind_texture(Use(words), self._exported.inputs_binding, state=0)
 
     def _outputs(self) -> Iterator[_Binding]:
@@ -221,11 +223,11 @@ def _merged(uses: Sequence[Use]) -> Use:
     offsets: list[int] = []
     written: set[int] = set()
     for buffer, indices in uses:
-        assert isinstance(buffer, Buffer)
+        assert isinstance(buffer, GlBuffer)
         written.update(len(arrays) + index for index in indices)
         arrays += buffer.arrays
         offsets += buffer.offsets
-    return Use(Buffer(uses[0].mirror.name, arrays, offsets), frozenset(written))
+    return Use(GlBuffer(uses[0].mirror.name, arrays, offsets), frozenset(written))
 
 
 def _temporary(device: Device, kind: str, cleanup: ExitStack) -> int:
@@ -246,19 +248,19 @@ def _bind_colour(use: Use, location: int) -> _Binding:
 
 
 def _bind_image(use: Use, unit: int) -> _Binding:
-    assert isinstance(use.mirror, textures.Texture | textures.BufferTexture)
+    assert isinstance(use.mirror, textures.GlTexture | textures.BufferTexture)
     access = _READ_WRITE, use.mirror.format.internal
     return _Binding(use, lambda device, handle, _: device.call("BindImageTexture", unit, handle, 0, True, 0, *access))
 
 
 def _bind_texture(use: Use, unit: int, state: int) -> _Binding:
     texture = use.mirror
-    assert isinstance(texture, textures.Texture | textures.BufferTexture)
+    assert isinstance(texture, textures.GlTexture | textures.BufferTexture)
 
     def bind(device: Device, handle: Any, cleanup: ExitStack) -> None:
         device.call("ActiveTexture", _FIRST_TEXTURE + unit)
         device.call("BindTexture", texture.target, handle)
-        if isinstance(texture, textures.Texture):
+        if isinstance(texture, textures.GlTexture):
             sampler = _temporary(device, "Sampler", cleanup)
             texture.configure(device, sampler, state)
             device.call("BindSampler", unit, sampler)

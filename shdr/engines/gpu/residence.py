@@ -42,7 +42,7 @@ class Mirror(ABC):
     def release(self, device: Device, handle: Any) -> None: ...
 
 
-class Buffer(Mirror):
+class GlBuffer(Mirror):
     """Arrays at byte offsets of one buffer."""
 
     def __init__(self, name: str, arrays: Sequence[np.ndarray], offsets: Sequence[int], least_size: int = 0) -> None:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shdr.engines.gpu.device import Device
-from shdr.engines.gpu.residence import Buffer, Mirror, address
+from shdr.engines.gpu.residence import GlBuffer, Mirror, address
 from shdr.ir import images
-from shdr.ir.images import Storage, Wrap
+from shdr.ir.images import ChannelType, Wrap
 from shdr.ir.program import Port
 from shdr.ir.types import F32
 from shdr.support.errors import BindingError
@@ -40,58 +40,60 @@ class _Family(NamedTuple):
 
 # By storage, and by whether the shader sees integers.
 _FAMILIES = {
-    (Storage.UINT8, False): _Family("8", 0x1401, (0x8229, 0x822B, 0x8058)),
-    (Storage.INT8, False): _Family("8_snorm", 0x1400, (0x8F94, 0x8F95, 0x8F97)),
-    (Storage.UINT16, False): _Family("16", 0x1403, (0x822A, 0x822C, 0x805B)),
-    (Storage.INT16, False): _Family("16_snorm", 0x1402, (0x8F98, 0x8F99, 0x8F9B)),
-    (Storage.FLOAT16, False): _Family("16f", 0x140B, (0x822D, 0x822F, 0x881A)),
-    (Storage.FLOAT32, False): _Family("32f", 0x1406, (0x822E, 0x8230, 0x8814)),
-    (Storage.RGB10_A2, False): _Family("", 0x8368, (0, 0, 0x8059)),
-    (Storage.R11F_G11F_B10F, False): _Family("", 0x8C3B, (0, 0, 0x8C3A)),
-    (Storage.SRGB8, False): _Family("", 0x1401, (0, 0, 0x8C43)),
-    (Storage.UINT8, True): _Family("8ui", 0x1401, (0x8232, 0x8238, 0x8D7C)),
-    (Storage.INT8, True): _Family("8i", 0x1400, (0x8231, 0x8237, 0x8D8E)),
-    (Storage.UINT16, True): _Family("16ui", 0x1403, (0x8234, 0x823A, 0x8D76)),
-    (Storage.INT16, True): _Family("16i", 0x1402, (0x8233, 0x8239, 0x8D88)),
-    (Storage.UINT32, True): _Family("32ui", 0x1405, (0x8236, 0x823C, 0x8D70)),
-    (Storage.INT32, True): _Family("32i", 0x1404, (0x8235, 0x823B, 0x8D82)),
-    (Storage.RGB10_A2, True): _Family("", 0x8368, (0, 0, 0x906F)),
+    (ChannelType.UINT8, False): _Family("8", 0x1401, (0x8229, 0x822B, 0x8058)),
+    (ChannelType.INT8, False): _Family("8_snorm", 0x1400, (0x8F94, 0x8F95, 0x8F97)),
+    (ChannelType.UINT16, False): _Family("16", 0x1403, (0x822A, 0x822C, 0x805B)),
+    (ChannelType.INT16, False): _Family("16_snorm", 0x1402, (0x8F98, 0x8F99, 0x8F9B)),
+    (ChannelType.FLOAT16, False): _Family("16f", 0x140B, (0x822D, 0x822F, 0x881A)),
+    (ChannelType.FLOAT32, False): _Family("32f", 0x1406, (0x822E, 0x8230, 0x8814)),
+    (ChannelType.RGB10_A2, False): _Family("", 0x8368, (0, 0, 0x8059)),
+    (ChannelType.R11F_G11F_B10F, False): _Family("", 0x8C3B, (0, 0, 0x8C3A)),
+    (ChannelType.SRGB8, False): _Family("", 0x1401, (0, 0, 0x8C43)),
+    (ChannelType.UINT8, True): _Family("8ui", 0x1401, (0x8232, 0x8238, 0x8D7C)),
+    (ChannelType.INT8, True): _Family("8i", 0x1400, (0x8231, 0x8237, 0x8D8E)),
+    (ChannelType.UINT16, True): _Family("16ui", 0x1403, (0x8234, 0x823A, 0x8D76)),
+    (ChannelType.INT16, True): _Family("16i", 0x1402, (0x8233, 0x8239, 0x8D88)),
+    (ChannelType.UINT32, True): _Family("32ui", 0x1405, (0x8236, 0x823C, 0x8D70)),
+    (ChannelType.INT32, True): _Family("32i", 0x1404, (0x8235, 0x823B, 0x8D82)),
+    (ChannelType.RGB10_A2, True): _Family("", 0x8368, (0, 0, 0x906F)),
 }
 
 
-class Format(NamedTuple):
+class GlFormat(NamedTuple):
     qualifier: str
     internal: int
     channels: int
     type: int
 
 
-WORDS = Format("r32ui", 0x8236, 0x8D94, 0x1405)
+WORDS = GlFormat("r32ui", 0x8236, 0x8D94, 0x1405)
 
 
-def format_of(port: Port, word: int) -> Format:
+def format_of(port: Port, word: int) -> GlFormat:
     """Three channels are kept as four, since images and render targets cannot have three."""
     assert port.image
-    storage, count = Storage(word & images.STORAGE_MASK), word >> images.CHANNELS_SHIFT & images.CHANNELS_MASK
+    storage, count = ChannelType(word & images.STORAGE_MASK), word >> images.CHANNELS_SHIFT & images.CHANNELS_MASK
     integer = port.image.scalar is not F32
     family = _FAMILIES.get((storage, integer))
     if family is None or (count == 3 and port.image.dimension == "Buffer") or (port.image.shadow and count > 1):
         raise BindingError(f"OpenGL has no format of {count} {storage.name.lower()} channels for '{port.name}'")
-    if storage is Storage.SRGB8 and (count < 3 or port.kind == "image" or port.image.dimension == "Buffer"):
+    if storage is ChannelType.SRGB8 and (count < 3 or port.kind == "image" or port.image.dimension == "Buffer"):
         raise BindingError(
             f"on a GPU, only a texture or an output of three or four channels is sRGB, not '{port.name}'"
         )
     if port.image.shadow:
-        return Format("", _DEPTH_16 if storage in (Storage.UINT8, Storage.UINT16) else _DEPTH_32F, _DEPTH, family.type)
+        return GlFormat(
+            "", _DEPTH_16 if storage in (ChannelType.UINT8, ChannelType.UINT16) else _DEPTH_32F, _DEPTH, family.type
+        )
     kept = min(count - 1, 2)
     qualifier = port.image.format or ("r", "rg", "rgba")[kept] + family.suffix
-    return Format(qualifier, family.internal[kept], _CHANNELS[integer][count - 1], family.type)
+    return GlFormat(qualifier, family.internal[kept], _CHANNELS[integer][count - 1], family.type)
 
 
-class Texture(Mirror):
+class GlTexture(Mirror):
     """An array of texels, its levels end to end."""
 
-    def __init__(self, port: Port, texels: np.ndarray, sizes: bytes, format: Format) -> None:
+    def __init__(self, port: Port, texels: np.ndarray, sizes: bytes, format: GlFormat) -> None:
         assert port.image
         self.name, self.arrays, self.format = port.name, [texels], format
         self.target, self._axes = _TARGETS[port.image.dimension, port.image.arrayed]
@@ -171,7 +173,7 @@ class _Backed(NamedTuple):
 class BufferTexture(Mirror):
     target = _BUFFER
 
-    def __init__(self, buffer: Buffer, format: Format) -> None:
+    def __init__(self, buffer: GlBuffer, format: GlFormat) -> None:
         self.name, self.arrays, self.format, self._buffer = buffer.name, buffer.arrays, format, buffer
         self.key = self._buffer.key, format.internal
 

@@ -1,5 +1,5 @@
 """The plain Python engine. It defines what a program means, and shares no mask logic with the SIMD engine."""
 
-from shdr.engines.python.launch import Prepared, prepare
+from shdr.engines.python.launch import PythonCode, prepare
 
-__all__ = ["Prepared", "prepare"]
+__all__ = ["PythonCode", "prepare"]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from shdr.engines.dispatch import Dispatch, Repeat, unrolled
-from shdr.engines.python import Prepared, prepare
+from shdr.engines.python import PythonCode, prepare
 from shdr.engines.stopping import Stop
 from shdr.engines.variants import Variants
 from shdr.ir import frame as frames
@@ -17,8 +17,8 @@ from shdr.support import limits
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
-    prepared: Prepared
+class PythonJob:
+    prepared: PythonCode
     dispatch: Dispatch
 
     def run(self, stop: Stop) -> None:
@@ -33,17 +33,17 @@ class PythonEngine:
 
     def __init__(self, variants: Variants) -> None:
         self._variants = variants
-        self._prepared: dict[Variant, Prepared] = {}
+        self._prepared: dict[Variant, PythonCode] = {}
 
-    def job(self, dispatch: Dispatch) -> Job:
+    def job(self, dispatch: Dispatch) -> PythonJob:
         variant = replace(self._variants.variant(dispatch), extent=Variant().extent)
         if variant not in self._prepared:
             with limits.deep_recursion():
                 self._prepared[variant] = prepare(self._variants.program, variant)
-        return Job(self._prepared[variant], dispatch)
+        return PythonJob(self._prepared[variant], dispatch)
 
     @staticmethod
-    def chain(jobs: Sequence[Job | Repeat[Job]]) -> Callable[[Stop], None]:
+    def chain(jobs: Sequence[PythonJob | Repeat[PythonJob]]) -> Callable[[Stop], None]:
         def run(stop: Stop) -> None:
             for job in unrolled(jobs):
                 if stop.requested:

@@ -12,7 +12,7 @@ from typing import Any
 from shdr.engines.python.emit import module as m
 from shdr.engines.python.emit import translate
 from shdr.engines.python.exchanges import exchange
-from shdr.engines.python.memory import Regions, Storage, bytes_at, within
+from shdr.engines.python.memory import Bytes, Regions, bytes_at, within
 from shdr.engines.python.workgroup import Cancelled, Finished, Invocation, Namespace, Scheduler
 from shdr.ir import nodes as n
 from shdr.ir import semantics
@@ -26,8 +26,8 @@ _LAST_LINE = 1_000_000  # `#line` may give any number, and each line before it t
 _SUPPORT = {"within": within, "range": range, "Finished": Finished, "Cancelled": Cancelled, "barrier": None}
 
 
-def prepare(program: Program, variant: Variant) -> Prepared:
-    return Prepared(program, variant)
+def prepare(program: Program, variant: Variant) -> PythonCode:
+    return PythonCode(program, variant)
 
 
 def _compile(file: SourceFile | None, function: ast.FunctionDef) -> CodeType:
@@ -41,7 +41,7 @@ def _cached_lines(file: SourceFile) -> tuple[int, None, list[str], str]:
     return len(file.text), None, ["\n"] * skipped + [f"{line}\n" for line in file.text.split("\n")], file.name
 
 
-class Prepared:
+class PythonCode:
     def __init__(self, program: Program, variant: Variant) -> None:
         self.variant, self.layout = variant, FrameLayout(program)
         self.module = translate(program)
@@ -70,7 +70,7 @@ def _points(size: Size) -> Iterator[Size]:
 class _Launch:
     """One run of a prepared program: reads the frame, gives the generated code its globals, runs the workgroups."""
 
-    def __init__(self, prepared: Prepared, frame: int) -> None:
+    def __init__(self, prepared: PythonCode, frame: int) -> None:
         self.module, self.variant, self.layout, self.frame = prepared.module, prepared.variant, prepared.layout, frame
         stop, x, y, z, *self.offset, self.dimensions, rows = HEADER.unpack(bytes_at(frame, HEADER.size))
         self.stop = bytes_at(stop, 4).cast("i") if stop else [0]
@@ -79,13 +79,11 @@ class _Launch:
         self.groups: Size = (-(-x // width), -(-y // height), -(-z // depth))
 
         table = ROW.iter_unpack(bytes_at(frame + self.layout.table, rows * ROW.size))
-        self.buffers = [
-            Storage(bytes_at(address, size), writable=bool(open_size)) for address, size, open_size in table
-        ]
+        self.buffers = [Bytes(bytes_at(address, size), writable=bool(open_size)) for address, size, open_size in table]
         used = filter(None, map(_memory_of, self.module.meanings.values()))
         self.storages = {memory: self.storage(memory) for memory in [*used, *self.module.regions]}
         self.private = [memory for memory in self.storages if memory.space is n.Space.PRIVATE]
-        self.ids = {each: name for name, each in self.module.meanings.items() if isinstance(each, m.Launch)}
+        self.ids = {each: name for name, each in self.module.meanings.items() if isinstance(each, m.LaunchValue)}
         self.variables = {
             name: semantics.normalise(each.type, 0)
             for name, each in self.module.meanings.items()
@@ -97,18 +95,18 @@ class _Launch:
         for code in prepared.code:
             exec(code, self.namespace)
 
-    def storage(self, memory: n.Memory) -> Storage:
+    def storage(self, memory: n.Memory) -> Bytes:
         if memory.space is n.Space.BUFFER:
             return self.buffers[self.layout.regions[memory]]
         if memory.space is n.Space.UNIFORM:
-            return Storage(bytes_at(self.frame + self.layout.uniforms[memory], memory.size or 0), writable=False)
+            return Bytes(bytes_at(self.frame + self.layout.uniforms[memory], memory.size or 0), writable=False)
         if memory.space is n.Space.CONSTANT:
-            return Storage(memoryview(memory.data), writable=False)
+            return Bytes(memoryview(memory.data), writable=False)
         if memory.size is None:
-            return Storage(memoryview(bytearray(self.variant.shared_sizes[self.layout.launch_sized.index(memory)])))
-        return Storage(memoryview(bytearray(memory.size)))
+            return Bytes(memoryview(bytearray(self.variant.shared_sizes[self.layout.launch_sized.index(memory)])))
+        return Bytes(memoryview(bytearray(memory.size)))
 
-    def value(self, meaning: m.Meaning, storages: dict[n.Memory, Storage]) -> Any:
+    def value(self, meaning: m.Meaning, storages: dict[n.Memory, Bytes]) -> Any:
         """What a global name holds at the launch's start."""
         match meaning:
             case m.Operation(op, type, operand):
@@ -123,7 +121,7 @@ class _Launch:
                 return storages[meaning]
             case m.Exchange():
                 return exchange(meaning, self.variant.subgroup_size)
-            case m.Launch(id, axis):
+            case m.LaunchValue(id, axis):
                 return self.launch_ids().get(id, (0, 0, 0))[axis]
             case m.Support("regions"):
                 numbered = {region: storages[memory] for memory, region in self.module.regions.items()}
@@ -145,9 +143,11 @@ class _Launch:
 
     def named(self, id: Id, values: tuple[int, ...]) -> Namespace:
         """Those of an id's components that the program uses."""
-        return {self.ids[key]: value for axis, value in enumerate(values) if (key := m.Launch(id, axis)) in self.ids}
+        return {
+            self.ids[key]: value for axis, value in enumerate(values) if (key := m.LaunchValue(id, axis)) in self.ids
+        }
 
-    def first_state(self, index: int, local_id: Size) -> tuple[Namespace, list[Storage]]:
+    def first_state(self, index: int, local_id: Size) -> tuple[Namespace, list[Bytes]]:
         """The names that an invocation starts with in every workgroup, and its private memories."""
         subgroup, lane = divmod(index, self.variant.subgroup_size)
         state = self.variables | self.named(Id.LOCAL_ID, local_id) | self.named(Id.LOCAL_INDEX, (index,))
@@ -181,7 +181,7 @@ class _Launch:
                     pass
 
     def start(
-        self, group: Size, slots: list[tuple[int, Size, Namespace, list[Storage]]]
+        self, group: Size, slots: list[tuple[int, Size, Namespace, list[Bytes]]]
     ) -> Iterator[tuple[int, Namespace]]:
         """Readies each invocation of a workgroup in turn, and gives its index and state."""
         corner = [index * size for index, size in zip(group, self.variant.local_size, strict=True)]

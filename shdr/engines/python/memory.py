@@ -26,7 +26,7 @@ def bytes_at(address: int, size: int) -> memoryview:
     return memoryview((ctypes.c_char * size).from_address(address) if size else bytearray()).cast("B")
 
 
-class Storage:
+class Bytes:
     """A run of bytes. Its attribute `f32`, and likewise for each type, is a view that is indexed by the byte."""
 
     def __init__(self, data: memoryview, *, writable: bool = True) -> None:
@@ -52,7 +52,7 @@ class Storage:
 class View:
     """Scalars of one type, at multiples of `unit` bytes. It is right for every access; subclasses add speed."""
 
-    def __init__(self, storage: Storage, type: Scalar, unit: int) -> None:
+    def __init__(self, storage: Bytes, type: Scalar, unit: int) -> None:
         self._storage, self._type, self._unit = storage, type, unit
         self._step = type.size // unit
         self._zero = semantics.normalise(type, 0)
@@ -103,7 +103,7 @@ class View:
 
 
 class _Elements(View):
-    def __init__(self, storage: Storage, type: Scalar, unit: int) -> None:
+    def __init__(self, storage: Bytes, type: Scalar, unit: int) -> None:
         super().__init__(storage, type, unit)
         self._length = storage.size // unit
         self._writable_length = self._length if storage.writable else 0
@@ -128,11 +128,11 @@ class _Singles(_Elements):
         return View.__getitem__(self, index)
 
 
-class Regions(dict[int, Storage]):
+class Regions(dict[int, Bytes]):
     """Memories by their numbers. One that stands for none is empty."""
 
-    def __missing__(self, region: int) -> Storage:
+    def __missing__(self, region: int) -> Bytes:
         return _NOTHING
 
 
-_NOTHING = Storage(memoryview(b""), writable=False)
+_NOTHING = Bytes(memoryview(b""), writable=False)

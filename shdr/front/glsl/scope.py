@@ -14,7 +14,7 @@ from shdr.support.span import Span
 
 
 @dataclass(eq=False)
-class Routine(functions.Routine):
+class Routine(functions.SourceFunction):
     """One overload of a shader's function."""
 
     is_defined: bool = False

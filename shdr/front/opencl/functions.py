@@ -62,7 +62,7 @@ def _check_labels(cx: Context) -> None:
             raise CompileError(mark.span, f"there is no label '{name}'", did_you_mean(name, placed))
 
 
-def translated(unit: Unit, routine: Routine) -> functions.Routine:
+def translated(unit: Unit, routine: Routine) -> functions.SourceFunction:
     """The routine as a function that others call. Its body is empty while it is being translated."""
     if routine.lowered:
         return routine.lowered
@@ -76,7 +76,7 @@ def translated(unit: Unit, routine: Routine) -> functions.Routine:
         functions.Parameter(access(declared.const, name=name), declared.type, span or routine.span)
         for name, declared, span in parameters
     ]
-    routine.lowered = lowered = functions.Routine(routine.name, result, passed, routine.span)
+    routine.lowered = lowered = functions.SourceFunction(routine.name, result, passed, routine.span)
     places: list[Operand] = []
 
     def bind(cx: Context, position: int, parameter: Parameter) -> Operand:

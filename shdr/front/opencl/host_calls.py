@@ -31,13 +31,13 @@ def _carried(type: Type) -> Type:
     return type if _is_plain(type) else _NOT_FOR_PYTHON
 
 
-def _declared(routine: Routine) -> lower.Routine:
+def _declared(routine: Routine) -> lower.SourceFunction:
     parameters = []
     for name, declared, _ in routine.signature.parameters:
         comes_back = isinstance(declared.type, Pointer) and not declared.type.target.const
         parameters.append(lower.Parameter(Access(name), _carried(declared.type), routine.span, True, comes_back))
     result = routine.signature.result
-    return lower.Routine(routine.name, result if _is_plain(result) else VOID, parameters, routine.span)
+    return lower.SourceFunction(routine.name, result if _is_plain(result) else VOID, parameters, routine.span)
 
 
 def signature(routine: Routine) -> Signature:
@@ -45,7 +45,7 @@ def signature(routine: Routine) -> Signature:
     return host_calls.signature(_declared(routine), text)
 
 
-def wrapper(cx: Context, routine: Routine) -> lower.Routine:
+def wrapper(cx: Context, routine: Routine) -> lower.SourceFunction:
     wrapping = _declared(routine)
     with cx.into(wrapping.function.body):
         args, homes = [], []

@@ -25,7 +25,7 @@ class Routine:
     attributes: dict[str, list[Node]] = field(default_factory=dict)
     definition: Node = None
     # The rest is set when it is translated.
-    lowered: functions.Routine | None = None
+    lowered: functions.SourceFunction | None = None
     finished: bool = False
     deferred: CompileError | None = None
 

@@ -15,11 +15,11 @@ from shdr.front.spirv.reading.sections import Entry, Sections
 from shdr.front.spirv.types import Types, as_numbers, component
 from shdr.ir.nodes import Const, Expr, Space, Var
 from shdr.ir.program import Stage
-from shdr.ir.stages import Builtin
+from shdr.ir.stages import StageValue
 from shdr.ir.types import BOOL, SIGNED, UNSIGNED, Scalar
 from shdr.lower import operators, storage
 from shdr.lower.conversions import convert_component
-from shdr.lower.functions import Routine
+from shdr.lower.functions import SourceFunction
 from shdr.lower.lowering import Lowering
 from shdr.lower.types import VOID, BFloat, Numeric, Type, numeric, part_names
 from shdr.lower.values import Access, Operand, Value, Variables
@@ -54,10 +54,10 @@ class Translator(Lowering):
         self.declared: dict[int, Operand] = {}  # constants and global variables
         self.deferred: dict[int, Callable[[], Operand]] = {}  # global variables that are made at their first use
         self.locals: dict[int, Operand] = {}  # of the current function
-        self.routines: dict[int, Routine | None] = {}  # None while it is being translated
+        self.routines: dict[int, SourceFunction | None] = {}  # None while it is being translated
         self.home: Span | None = None  # the current function's span; None if its lines are to count as its caller's
         self.clock: Var | None = None
-        self.exchanged: dict[Builtin, tuple[Var, ...]] = {}
+        self.exchanged: dict[StageValue, tuple[Var, ...]] = {}
         self.call_depth = 0
         self._handlers = handlers
         self._scalars = 0
@@ -231,7 +231,7 @@ class Translator(Lowering):
             self.count_whole(place.type)
             place.write(self.builder, self.fitted(source.read(self.builder), place.type).parts)
 
-    def exchanged_with_stage(self, built_in: Builtin, type: Numeric) -> tuple[Var, ...]:
+    def exchanged_with_stage(self, built_in: StageValue, type: Numeric) -> tuple[Var, ...]:
         """The globals that hold a built-in of the vertex or fragment stage."""
         if built_in not in self.exchanged:
             self.exchanged[built_in] = tuple(map(Var, type.scalars))

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from shdr.conventions.stored import Slot, is_storable
+from shdr.conventions.stored import CacheEntry, is_storable
 from shdr.front import modules, opencl
 from shdr.front.opencl.errors import Unsupported
 from shdr.front.opencl.predefined import MACROS
@@ -19,7 +19,7 @@ from shdr.front.text.preprocessor import preprocess
 from shdr.front.text.reading import source_from_text
 from shdr.front.text.settings import Settings
 from shdr.front.text.tokens import NUMBER, Token
-from shdr.hosts.capture import Source
+from shdr.hosts.capture import CapturedSource
 from shdr.hosts.kernels import HostKernel
 from shdr.hosts.opencl.declarations import Declaration, as_text, declarations, linked, with_pragmas
 from shdr.ir.analysis.usage import Usage
@@ -153,8 +153,8 @@ class Build:
             self._module = self._module or self.unit.module(self.unit.settings())
             return self._add_new(self._module.program(name))
 
-    def _slot(self, name: str) -> Slot[tuple[Program, Usage]]:
-        return Slot(self.unit.settings(), "opencl kernel", self.unit.text, name)
+    def _slot(self, name: str) -> CacheEntry[tuple[Program, Usage]]:
+        return CacheEntry(self.unit.settings(), "opencl kernel", self.unit.text, name)
 
     def _add_new(self, program: Program) -> HostKernel:
         kernel = self._add(program)
@@ -181,17 +181,17 @@ def variables_of(program: Program) -> list[Memory]:
     return [memory for memory in program.internal if memory.space is Space.BUFFER and memory.size]
 
 
-def _source(unit: Unit, name: str) -> Source:
+def _source(unit: Unit, name: str) -> CapturedSource:
     if unit.includes:
-        return Source(".cl", as_text(unit.tokens()).encode(errors="replace"), {"entry": name})
-    return Source(".cl", unit.text.encode(errors="replace"), {"entry": name, "defines": dict(unit.defines)})
+        return CapturedSource(".cl", as_text(unit.tokens()).encode(errors="replace"), {"entry": name})
+    return CapturedSource(".cl", unit.text.encode(errors="replace"), {"entry": name, "defines": dict(unit.defines)})
 
 
 @limits.without_collection()
 def build(unit: Unit) -> Build:
     """Raises `CompileError`."""
     settings = unit.settings()
-    slot = Slot[tuple[str, ...]](settings, "opencl unit", unit.text)
+    slot = CacheEntry[tuple[str, ...]](settings, "opencl unit", unit.text)
     with modules.translating():
         if (names := slot.read()) is not None:
             return _recent(unit.including(settings), names)

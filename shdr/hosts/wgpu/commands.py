@@ -135,6 +135,8 @@ def _linear(given: Any, region: Region, usage: str) -> tuple[Buffer, np.ndarray]
 
 
 class ComputePass(_DebugMarkers, wgpu.GPUComputePassEncoder):
+    """Holds the current pipeline and bind groups, and records each dispatch in its encoder."""
+
     def __init__(self, encoder: CommandEncoder, label: str, timestamp_writes: Any) -> None:
         super().__init__(label, None, encoder._device)
         self._encoder: CommandEncoder | None = encoder

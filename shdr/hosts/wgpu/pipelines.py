@@ -11,7 +11,7 @@ import wgpu
 
 from shdr.front import languages, modules
 from shdr.front.text.settings import Settings
-from shdr.hosts.capture import Source
+from shdr.hosts.capture import CapturedSource
 from shdr.hosts.kernels import HostKernel
 from shdr.hosts.wgpu.bindings import BindGroupLayout, Bound, Entry, PipelineLayout
 from shdr.hosts.wgpu.common import kept, struct_of, validate
@@ -65,10 +65,10 @@ class ShaderModule(wgpu.GPUShaderModule):
         file = languages.identify(name, self._code, settings, self.language, "compute").file
         return modules.read(file, settings, self.language, "compute" if self.language == "glsl" else None)
 
-    def source(self, entry: str, constants: Mapping[str | int, Any]) -> Source:
+    def source(self, entry: str, constants: Mapping[str | int, Any]) -> CapturedSource:
         content = self._code if isinstance(self._code, bytes) else self._code.encode(errors="replace")
         options: dict[str, Any] = {"constants": {str(key): value for key, value in constants.items()}}
-        return Source(
+        return CapturedSource(
             _SUFFIXES[self.language], content, options | ({} if self.language == "glsl" else {"entry": entry})
         )
 
@@ -77,6 +77,8 @@ class ShaderModule(wgpu.GPUShaderModule):
 
 
 class ComputePipeline(wgpu.GPUComputePipeline):
+    """An entry point with its overrides set, and the layout that its bind groups must have."""
+
     def __init__(self, device: Any, label: str, layout: PipelineLayout | str, compute: Any) -> None:
         super().__init__(label, None, device)
         with _as_validation_errors():

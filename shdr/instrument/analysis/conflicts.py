@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from shdr.instrument.analysis.intervals import barrier_intervals
-from shdr.instrument.analysis.kinds import Kind, access_kinds
-from shdr.instrument.memories import AccessStatement, Memories
+from shdr.instrument.analysis.kinds import AccessKind, access_kinds
+from shdr.instrument.memories import AccessStatement, MemoryNumbers
 from shdr.ir import nodes as n
 from shdr.ir import walk
 
@@ -19,14 +19,16 @@ class Conflicts:
     program's as possible rivals, and the launch narrows them down.
     """
 
-    def __init__(self, code: Mapping[n.Function, Sequence[n.Statement]], memories: Memories) -> None:
+    def __init__(self, code: Mapping[n.Function, Sequence[n.Statement]], memories: MemoryNumbers) -> None:
         statements = [each for body in code.values() for each in body]
         bodies = [each.body for each in code] + [body for each in statements for body in walk.bodies(each)]
         kinds = access_kinds(bodies)
         reached = {each: common for each in kinds if (common := _in_common(each, memories))}
         self.kinds = {each: kinds[each] for each in reached}
-        self.rivals: dict[tuple[n.Statement, Kind], set[Kind]] = {}
-        self.racing: dict[n.Memory, set[Kind]] = {memory: set() for common in reached.values() for memory in common}
+        self.rivals: dict[tuple[n.Statement, AccessKind], set[AccessKind]] = {}
+        self.racing: dict[n.Memory, set[AccessKind]] = {
+            memory: set() for common in reached.values() for memory in common
+        }
 
         intervals = barrier_intervals(code)
         intervals |= dict.fromkeys(_in_copies(statements), frozenset().union(*intervals.values()))  # they outlast any
@@ -38,7 +40,7 @@ class Conflicts:
             }
             for statement, common in reached.items()
         }
-        present: dict[object, set[Kind]] = defaultdict(set)
+        present: dict[object, set[AccessKind]] = defaultdict(set)
         for statement in reached:
             for place in places[statement]:
                 present[place].update(self.kinds[statement])
@@ -51,7 +53,7 @@ class Conflicts:
                         self.racing[memory].add(kind)
 
 
-def _in_common(statement: n.Statement, memories: Memories) -> list[n.Memory]:
+def _in_common(statement: n.Statement, memories: MemoryNumbers) -> list[n.Memory]:
     """The memories that an access may reach, and that other invocations may too."""
     assert isinstance(statement, AccessStatement)
     return [

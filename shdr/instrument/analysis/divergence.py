@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from shdr.instrument.memories import Memories
+from shdr.instrument.memories import MemoryNumbers
 from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Id
@@ -31,14 +31,14 @@ class _Call:
     may_stop: bool = False
 
 
-def divergent_statements(program: Program, memories: Memories) -> set[n.Statement]:
+def divergent_statements(program: Program, memories: MemoryNumbers) -> set[n.Statement]:
     return _Analysis(program, memories).divergent
 
 
 class _Analysis:
     """Grows the sets of varying variables until they hold. A variable that varies anywhere varies everywhere."""
 
-    def __init__(self, program: Program, memories: Memories) -> None:
+    def __init__(self, program: Program, memories: MemoryNumbers) -> None:
         assert program.entry
         self.divergent: set[n.Statement] = set()
         self._memories, self._globals = memories, set(program.globals)

@@ -9,38 +9,40 @@ from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Update
 
-READS, WRITES, ATOMIC = 1, 2, 4  # the bits of a `Kind`
+READS, WRITES, ATOMIC = 1, 2, 4  # the bits of a `AccessKind`
 
 
-class Kind(IntEnum):
+class AccessKind(IntEnum):
     READ = READS
     WRITE = WRITES
     UPDATE = READS | WRITES  # as in `x[i] += 1`
     ATOMIC_READ = ATOMIC | READS
     ATOMIC_WRITE = ATOMIC | WRITES
 
-    def conflicts_with(self, other: Kind) -> bool:
+    def conflicts_with(self, other: AccessKind) -> bool:
         return bool((self | other) & WRITES and not self & other & ATOMIC)
 
 
-def access_kinds(bodies: Iterable[n.Body]) -> dict[n.Statement, tuple[Kind, ...]]:
+def access_kinds(bodies: Iterable[n.Body]) -> dict[n.Statement, tuple[AccessKind, ...]]:
     """A load and a store of the same place on one line are one UPDATE, at the store. That load is left out.
 
     A compare-and-swap has two kinds, as it only reads if it fails.
     """
-    kinds: dict[n.Statement, tuple[Kind, ...]] = {}
+    kinds: dict[n.Statement, tuple[AccessKind, ...]] = {}
     for body in bodies:
         for position, statement in enumerate(body):
             match statement:
                 case n.Load():
-                    kinds[statement] = (Kind.ATOMIC_READ if statement.address.volatile else Kind.READ,)
+                    kinds[statement] = (AccessKind.ATOMIC_READ if statement.address.volatile else AccessKind.READ,)
                 case n.Atomic(update=Update.COMPARE_EXCHANGE):
-                    kinds[statement] = (Kind.ATOMIC_WRITE, Kind.ATOMIC_READ)
+                    kinds[statement] = (AccessKind.ATOMIC_WRITE, AccessKind.ATOMIC_READ)
                 case n.Atomic():
-                    kinds[statement] = (Kind.ATOMIC_READ if statement.update is Update.LOAD else Kind.ATOMIC_WRITE,)
+                    kinds[statement] = (
+                        AccessKind.ATOMIC_READ if statement.update is Update.LOAD else AccessKind.ATOMIC_WRITE,
+                    )
                 case n.Store():
                     loads = list(_loads_of_same_place(statement, (body[at] for at in reversed(range(position)))))
-                    kinds[statement] = (Kind.UPDATE if loads else Kind.WRITE,)
+                    kinds[statement] = (AccessKind.UPDATE if loads else AccessKind.WRITE,)
                     for load in loads:
                         kinds.pop(load, None)
     return kinds

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, Kind, Other
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.reports import Check, Reports
 from shdr.ir import nodes as n
 from shdr.ir.ops import Id, Op
@@ -63,7 +63,7 @@ class Agreement(Check):
         code = self.code
         (seen,) = code.load(U64, code.element(self._notes, self._next, 8))
 
-        def explain(launch: Launch, group: int, index: int, is_there: int) -> Account:
+        def explain(launch: ObservedLaunch, group: int, index: int, is_there: int) -> Account:
             other = launch.slot(group * math.prod(launch.local_size) + index)
             failing = "gives it other arguments" if is_there else "does not reach it"
             return Account(f"{action}, but invocation {other} {failing}", other=Other(other))

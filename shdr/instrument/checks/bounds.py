@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from shdr.instrument.access import Access
+from shdr.instrument.access import ObservedAccess
 from shdr.instrument.findings import Account, element
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.memories import REACHED, Subject
 from shdr.instrument.reports import Check
 from shdr.ir import nodes as n
@@ -35,7 +35,7 @@ class Bounds(Check):
                 with self.code.when(~(access.inside & is_aligned)):
                     self._report_access(access, may_be_misaligned=not is_aligned.is_always(True))
 
-    def _report_access(self, access: Access, *, may_be_misaligned: bool) -> None:
+    def _report_access(self, access: ObservedAccess, *, may_be_misaligned: bool) -> None:
         """Blames the first subscript that is outside its own array, or else the end of the memory, or the alignment."""
         verb, address = VERBS[type(access.statement)], access.address
         check = self.reports.check("bounds", partial(self._explain_overrun, verb, access.subject(), access.size))
@@ -50,19 +50,19 @@ class Bounds(Check):
         self.reports.report(check, [access.number(), where])
 
     def _explain_alignment(
-        self, verb: str, subject: Subject, alignment: int, launch: Launch, number: int, offset: int, *_: int
+        self, verb: str, subject: Subject, alignment: int, launch: ObservedLaunch, number: int, offset: int, *_: int
     ) -> Account:
         name, index = self.rewriter.memories.named(subject, number, offset)
         return Account(f"{verb} {name} at byte {offset:,}, but its type needs a multiple of {alignment}", name, index)
 
     def _explain_subscript(
-        self, verb: str, name: str, length: int, launch: Launch, number: int, index: int, *_: int
+        self, verb: str, name: str, length: int, launch: ObservedLaunch, number: int, index: int, *_: int
     ) -> Account:
         name, index = name or self.rewriter.memories.numbered(number).name, I64.wrap(index)
         return Account(f"{verb} {name} at index {index}, but the length is {length:,}", name, index)
 
     def _explain_overrun(
-        self, verb: str, subject: Subject, size: int, launch: Launch, number: int, offset: int, *_: int
+        self, verb: str, subject: Subject, size: int, launch: ObservedLaunch, number: int, offset: int, *_: int
     ) -> Account:
         memories, offset = self.rewriter.memories, I64.wrap(offset)
         region = number - memories.numbers[REACHED]
@@ -90,13 +90,13 @@ class Bounds(Check):
         details = [memories.number(code, resource, images), y << 32 | x, z]
         self.report_if(outside, "bounds", partial(self._explain_texel, len(statement.index)), details)
 
-    def _explain_texel(self, axes: int, launch: Launch, number: int, xy: int, z: int) -> Account:
+    def _explain_texel(self, axes: int, launch: ObservedLaunch, number: int, xy: int, z: int) -> Account:
         name = self.rewriter.memories.numbered(number).name
         coordinates = tuple(I32.wrap(each) for each in (xy, xy >> 32, z)[:axes])
         index = coordinates[0] if axes == 1 else coordinates
         return Account(f"accesses {name} at {index}, which is outside it", name, index)
 
 
-def _explain_component(name: str, launch: Launch, index: int, *_: int) -> Account:
+def _explain_component(name: str, launch: ObservedLaunch, index: int, *_: int) -> Account:
     index = I32.wrap(index)
     return Account(f"accesses {name or 'a vector'} at index {index}, which it does not have", name or None, index)

@@ -13,7 +13,7 @@ import numpy as np
 from shdr.instrument.checks.agreement import Agreement
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.reports import Check
 from shdr.instrument.shadow.clock import COPYING, Clock, Stamp
 from shdr.ir import nodes as n
@@ -36,7 +36,7 @@ class Copies(Check):
         self._pending, self._latest_event = self.rewriter.new_global(U64), self.rewriter.new_global(U32)
         self.time: Term | None = None  # for the stamps of the copy being rewritten
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         launch.contents[self._finished] = np.zeros(_EVENTS, np.uint32)
         launch.contents[self._sites] = np.zeros(_PENDING, np.uint32)
 

@@ -11,7 +11,7 @@ import numpy as np
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account
 from shdr.instrument.ignoring import Ignoring
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.reports import Check, Reports
 from shdr.ir import nodes as n
 from shdr.ir import semantics, walk
@@ -62,7 +62,7 @@ class Domains(Check):
             arguments = [self.code(each) for each in statement.args]
             spelling = _call_spelling(statement.function, len(arguments))
 
-            def explain(launch: Launch, *bits: int) -> Account:
+            def explain(launch: ObservedLaunch, *bits: int) -> Account:
                 return Account(f"calls {_spelled(spelling, bits)}, which is undefined for {what}, so GPUs differ")
 
             self.report_if(is_outside(*arguments), "nan", explain, [each.to(F64) for each in arguments[-_SHOWN:]])
@@ -88,7 +88,7 @@ class NonFinite(Check):
             np.uint32,
         )
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         launch.contents[self._found] = np.zeros(1, np.uint32)
         if self._ignored_sites:
             launch.contents[self._ignored_sites] = self._is_ignored
@@ -207,5 +207,5 @@ def _spelled(spelling: str, operands: Sequence[int]) -> str:
     return spelling.format(*(f"{semantics.from_bits(F64, bits):.7g}" for bits in operands))
 
 
-def _explain(spelling: str, outcome: str, launch: Launch, *operands: int) -> Account:
+def _explain(spelling: str, outcome: str, launch: ObservedLaunch, *operands: int) -> Account:
     return Account(f"gets {outcome} from {_spelled(spelling, operands)}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from shdr.instrument.checks.bounds import VERBS
 from shdr.instrument.findings import Account, element
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.memories import REACHED, Subject, writes
 from shdr.instrument.reports import Check, Reports
 from shdr.ir import nodes as n
@@ -58,7 +58,7 @@ class Permissions(Check):
         size = 4 * len(self.rewriter.memories.listed)
         self._table = self.rewriter.new_memory("permissions", n.Space.UNIFORM, size, static=True)
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         table = np.zeros(len(self.rewriter.memories.listed), np.uint32)
         for memory, number in self.rewriter.memories.numbers.items():
             if memory in launch.arrays and not launch.arrays[memory].flags.writeable:
@@ -82,7 +82,7 @@ class Permissions(Check):
         )
 
     def _explain(
-        self, verb: str, subject: Subject, launch: Launch, number: int, offset: int, permission: int
+        self, verb: str, subject: Subject, launch: ObservedLaunch, number: int, offset: int, permission: int
     ) -> Account:
         name, index = self.rewriter.memories.named(subject, number, offset)
         limit = "read-only" if permission == _READ_ONLY else "write-only"

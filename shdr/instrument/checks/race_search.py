@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from shdr.instrument.analysis.kinds import ATOMIC, WRITES, Kind
+from shdr.instrument.analysis.kinds import ATOMIC, WRITES, AccessKind
 from shdr.instrument.checks.copies import Copies
 from shdr.instrument.code import Term, out_of_line
 from shdr.instrument.reports import Reports
 from shdr.instrument.shadow.clock import COPYING, CROWDED, KIND_MASK, Clock, Stamp
 from shdr.instrument.shadow.fences import Fences
-from shdr.instrument.shadow.stamps import Plane, Stamps
+from shdr.instrument.shadow.stamps import StampPlane, Stamps
 from shdr.ir import nodes as n
 from shdr.ir.types import BOOL, U32, U64
 
@@ -65,7 +65,7 @@ class RaceSearch:
             (other,) = code.load(U64, stamps.at(at))
             concurrent = self._compare(Stamp.of(other), at)
             code.assign(occupant, (concurrent & at.equals(home)).choose(other, occupant))
-            code.assign(is_crowded, is_crowded | (concurrent & position.equals(Plane.SPARE)))
+            code.assign(is_crowded, is_crowded | (concurrent & position.equals(StampPlane.SPARE)))
 
         # The lanes of a gang store their stamps at once, so each looks whether another has won.
         with code.when(occupant.equals(0)):
@@ -80,8 +80,8 @@ class RaceSearch:
 
     def _home_plane(self) -> Term:
         code, when = self._code, self._own.when
-        of_writes = when.has(ATOMIC).choose(code.constant(U32, Plane.ATOMICS), Plane.WRITES)
-        return when.has(WRITES).choose(of_writes, Plane.READS)
+        of_writes = when.has(ATOMIC).choose(code.constant(U32, StampPlane.ATOMICS), StampPlane.WRITES)
+        return when.has(WRITES).choose(of_writes, StampPlane.READS)
 
     def _compare(self, other: Stamp, at: Term) -> Term:
         """Notes a race with one stamp, if there is one. Gives whether that stamp is concurrent."""
@@ -103,7 +103,7 @@ class RaceSearch:
     def _note_race(self, other: Stamp, concurrent: Term, values_differ: Term) -> None:
         mine, theirs = (stamp.when & KIND_MASK for stamp in (self._own, other))
         conflict = (mine | theirs).has(WRITES) & ~(mine & theirs).has(ATOMIC)
-        agree = (mine | theirs).equals(Kind.WRITE) & ~values_differ
+        agree = (mine | theirs).equals(AccessKind.WRITE) & ~values_differ
         races = (concurrent & conflict & ~agree).kept()
         self._code.assign(self._writer, (races & theirs.has(WRITES)).choose(other.word, self._writer))
         self._code.assign(self._reader, (races & ~theirs.has(WRITES)).choose(other.word, self._reader))

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from shdr.instrument.access import Access
+from shdr.instrument.access import ObservedAccess
 from shdr.instrument.analysis.conflicts import Conflicts
-from shdr.instrument.analysis.kinds import WRITES, Kind
+from shdr.instrument.analysis.kinds import WRITES, AccessKind
 from shdr.instrument.checks.agreement import Agreement
 from shdr.instrument.checks.barriers import Barriers
 from shdr.instrument.checks.copies import Copies
@@ -18,7 +18,7 @@ from shdr.instrument.checks.race_inline import InlineTest
 from shdr.instrument.checks.race_search import Query, RaceSearch
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, Other, element
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.memories import Subject
 from shdr.instrument.reports import Check, Reports
 from shdr.instrument.rewriter import Observer
@@ -30,11 +30,11 @@ from shdr.ir.types import BOOL, U32
 from shdr.support.lazy import cached_property
 
 _VERBS = {
-    Kind.READ: "reads",
-    Kind.WRITE: "writes",
-    Kind.UPDATE: "updates",
-    Kind.ATOMIC_READ: "reads",
-    Kind.ATOMIC_WRITE: "atomically updates",
+    AccessKind.READ: "reads",
+    AccessKind.WRITE: "writes",
+    AccessKind.UPDATE: "updates",
+    AccessKind.ATOMIC_READ: "reads",
+    AccessKind.ATOMIC_WRITE: "atomically updates",
 }
 
 
@@ -56,7 +56,7 @@ class Races(Check):
         self.companions: list[Observer] = [each for each in companions if each]
         self._changed = self.code.constant(BOOL, False)  # by the current store
 
-    def _watched(self, statement: n.Statement) -> Access | None:
+    def _watched(self, statement: n.Statement) -> ObservedAccess | None:
         kinds = self._conflicts.kinds.get(statement, ())
         may_race = any((statement, kind) in self._conflicts.rivals for kind in kinds)
         return self.rewriter.access(statement) if may_race else None
@@ -72,16 +72,16 @@ class Races(Check):
             return
         if isinstance(statement, n.Atomic) and statement.expected:
             has_stored = self.code(statement.target).bits().equals(self.code(statement.expected).bits()).kept()
-            for kind, applies in (Kind.ATOMIC_WRITE, has_stored), (Kind.ATOMIC_READ, ~has_stored):
+            for kind, applies in (AccessKind.ATOMIC_WRITE, has_stored), (AccessKind.ATOMIC_READ, ~has_stored):
                 with self.code.when(applies):
                     self._test(access, kind)
         else:
             self._test(access, *self._conflicts.kinds[statement])
 
-    def _differs_from_memory(self, access: Access) -> Term:
+    def _differs_from_memory(self, access: ObservedAccess) -> Term:
         """Plain writes race only if their values differ."""
         code, statement = self.code, access.statement
-        if not isinstance(statement, n.Store) or Kind.WRITE not in self._conflicts.kinds[statement]:
+        if not isinstance(statement, n.Store) or AccessKind.WRITE not in self._conflicts.kinds[statement]:
             return code.constant(BOOL, False)
         pairs = zip(code.load(access.type, access.address, access.count), statement.values, strict=True)
         return code.any(held.bits().differs(code(value).bits()) for held, value in pairs).kept()
@@ -90,7 +90,7 @@ class Races(Check):
     def _search(self) -> n.Function:
         return RaceSearch(self.reports, self._stamps, self._clock, self._fences, self._copies).function
 
-    def _test(self, access: Access, kind: Kind) -> None:
+    def _test(self, access: ObservedAccess, kind: AccessKind) -> None:
         if not (rivals := self._conflicts.rivals.get((access.statement, kind))):
             return
         code, number = self.code, access.number().kept()
@@ -114,13 +114,20 @@ class Races(Check):
                 search(code.constant(BOOL, False))
 
     def _explain(
-        self, kind: Kind, copies: bool, subject: Subject, launch: Launch, number: int, offset: int, stamp: int
+        self,
+        kind: AccessKind,
+        copies: bool,
+        subject: Subject,
+        launch: ObservedLaunch,
+        number: int,
+        offset: int,
+        stamp: int,
     ) -> Account:
         memories, (has_met, number) = self.rewriter.memories, divmod(number, 1 << 32)
         memory, (name, index) = memories.numbered(number), memories.named(subject, number, offset)
         what = f"texel {index} of {name}" if memory in memories.texels else element(name, index)
         action = f"starts a copy {'to' if kind & WRITES else 'from'}" if copies else _VERBS[kind]
-        (invocation, frames), verb = self._clock.decode(launch, stamp), _VERBS[Kind(stamp & KIND_MASK)]
+        (invocation, frames), verb = self._clock.decode(launch, stamp), _VERBS[AccessKind(stamp & KIND_MASK)]
         rival = "an asynchronous copy" if stamp & COPYING else f"invocation {invocation}"
         flag = self.rewriter.source.barrier_flags.get(memory.space)
         flaw = f"lacks {flag}" if flag else f"does not order {memory.space.value} memory"

@@ -11,11 +11,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 
-from shdr.instrument.access import Access
+from shdr.instrument.access import ObservedAccess
 from shdr.instrument.analysis.transfers import Holder, transfers
 from shdr.instrument.code import Term
 from shdr.instrument.findings import Account, Other
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.reports import Check, Reports
 from shdr.instrument.rewriter import Rewriter
 from shdr.instrument.shadow.mirrors import Mirrors
@@ -137,7 +137,7 @@ class Shuffles(Check):
             is_active = code.id(Id.UNEVEN).equals(0).choose(exists, is_active)
         return is_active & (lane < code.id(Id.SUBGROUP_SIZE))
 
-    def _accessed(self, access: Access) -> Sequence[Term]:
+    def _accessed(self, access: ObservedAccess) -> Sequence[Term]:
         """Reports what must not be tainted, and gives the taints of the scalars read."""
         code, statement, type = self.code, access.statement, UNSIGNED[access.type.bits]
         taints = [self._of(operand).kept() for operand in walk.operands(statement)]
@@ -163,7 +163,7 @@ class Shuffles(Check):
         taint = taint.kept()
         self.report_if(taint.differs(0), "uninitialised", partial(self._explain, use), [taint])
 
-    def _explain(self, use: str, launch: Launch, taint: int, *_: int) -> Account:
+    def _explain(self, use: str, launch: ObservedLaunch, taint: int, *_: int) -> Account:
         frames = self.rewriter.frames(taint - 1) if taint <= self.rewriter.site_count else []
         message = f"{use} a value that comes from an invocation which is not active"
         return Account(message, other=Other(None, frames, "the value is taken here"))

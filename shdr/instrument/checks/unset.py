@@ -11,11 +11,11 @@ from collections import defaultdict
 from functools import partial
 from typing import NamedTuple
 
-from shdr.instrument.access import Access
+from shdr.instrument.access import ObservedAccess
 from shdr.instrument.analysis.transfers import Holder, copied, may_not_return, outputs, suspects, transfers
 from shdr.instrument.code import Guards, Term
 from shdr.instrument.findings import Account, element
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.memories import REACHED, Subject
 from shdr.instrument.reports import Check, Reports
 from shdr.instrument.rewriter import Rewriter
@@ -87,7 +87,7 @@ class Unset(Check):
         }
         self._is_set = Flag(self.code.constant(BOOL, False), self.code.constant(U64, 0))
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         self._mirrors.supply(launch)
 
     def _unset(self, account: Account) -> Flag:
@@ -201,10 +201,10 @@ class Unset(Check):
         self._use(value, guards)
         return self._is_set
 
-    def _set_word(self, access: Access) -> Term:
+    def _set_word(self, access: ObservedAccess) -> Term:
         return self.code.constant(UNSIGNED[access.type.bits], _ALL_SET)
 
-    def _store(self, store: n.Store, access: Access) -> None:
+    def _store(self, store: n.Store, access: ObservedAccess) -> None:
         whole = access.count == 1 and not self.rewriter.is_library()
         flags = [self._copy(value, reads=not store.part, whole=whole) for value in store.values]
         self._mirrors.store(access, [(~flag.is_unset).choose(self._set_word(access), 0) for flag in flags])
@@ -213,7 +213,7 @@ class Unset(Check):
             if not wholly.is_always(False):
                 self._used[None].append(Flag(wholly, flags[0].origin))
 
-    def _load(self, access: Access) -> list[tuple[Holder, Flag]]:
+    def _load(self, access: ObservedAccess) -> list[tuple[Holder, Flag]]:
         statement, subscripts, targets = access.statement, access.address.subscripts, walk.targets(access.statement)
         origin, all_set = self._origin(access), self._set_word(access)
         # A union is copied in words, of which its members may have set only a part.
@@ -232,7 +232,7 @@ class Unset(Check):
             self._scalar_reads.add(targets[0])
         return list(zip(targets, flags, strict=True))
 
-    def _origin(self, access: Access) -> Term:
+    def _origin(self, access: ObservedAccess) -> Term:
         check = self.code.constant(U32, 0)
         for memory in access.candidates:
             if memory in self._mirrors.of:
@@ -240,7 +240,7 @@ class Unset(Check):
                 check = access.reaches(memory).choose(own, check)
         return (access.offset().bits() << 32 | check.to(U64)).kept()
 
-    def _explain(self, subject: Subject, memory: n.Memory, launch: Launch, offset: int, *_: int) -> Account:
+    def _explain(self, subject: Subject, memory: n.Memory, launch: ObservedLaunch, offset: int, *_: int) -> Account:
         memories = self.rewriter.memories
         name, index = memories.named(subject, memories.numbers[memory], offset)
         return Account(f"reads {element(name, index)}, which was never set", name, index)

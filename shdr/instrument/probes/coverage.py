@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir import walk
@@ -126,10 +126,10 @@ class _Counting(Observer):
                 self._neighbours[place] += 1
             self._count(span, (span.line, span.column, self._numbers[branch], taken != _is_loop_test(branch)))
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         launch.contents[self._memory] = np.zeros(len(self._counted), np.uint64)
 
-    def collect(self, launch: Launch) -> None:
+    def collect(self, launch: ObservedLaunch) -> None:
         """A line counts as often as the part of it that ran most."""
         lines: dict[tuple[SourceFile, int], int] = {}
         branches: Counter[tuple[SourceFile, _Branch]] = Counter()

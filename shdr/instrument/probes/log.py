@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shdr.instrument.code import Term
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.rewriter import Rewriter
 from shdr.ir import nodes as n
 from shdr.ir import semantics
@@ -37,13 +37,13 @@ class Log:
             index = code.atomic(Update.ADD, counter, code.constant(U64, 1))
         code.store(code.element(self._memory, index, 8 * self._width, 8), [value.word() for value in values])
 
-    def supply(self, launch: Launch, capacity: int) -> None:
+    def supply(self, launch: ObservedLaunch, capacity: int) -> None:
         launch.contents[self._memory] = np.zeros(1 + self._width * capacity, np.uint64)
 
-    def records(self, launch: Launch) -> list[list[int]]:
+    def records(self, launch: ObservedLaunch) -> list[list[int]]:
         words = launch.contents[self._memory]
         return words[1:].reshape(-1, self._width)[: int(words[0])].tolist()
 
-    def lost(self, launch: Launch) -> int:
+    def lost(self, launch: ObservedLaunch) -> int:
         words = launch.contents[self._memory]
         return max(int(words[0]) - (len(words) - 1) // self._width, 0)

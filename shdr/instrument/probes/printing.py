@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.probes.formats import Argument, formatted
 from shdr.instrument.probes.log import Log, decoded
 from shdr.instrument.rewriter import Observer, Rewriter
@@ -29,10 +29,10 @@ class Printing(Observer):
             number = self.code.constant(U32, self._prints.index(statement))
             self._log.append([self.code.invocation(), number, *map(self.code, walk.operands(statement))])
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         self._log.supply(launch, MOST_MESSAGES)
 
-    def collect(self, launch: Launch) -> None:
+    def collect(self, launch: ObservedLaunch) -> None:
         records = sorted(self._log.records(launch), key=lambda record: record[0])
         sys.stdout.write("".join(self._message(self._prints[number], iter(words)) for _, number, *words in records))
         if lost := self._log.lost(launch):

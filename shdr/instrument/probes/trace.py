@@ -11,7 +11,7 @@ import numpy as np
 
 from shdr.instrument.code import Term
 from shdr.instrument.findings import element
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.memories import REACHED, Subject
 from shdr.instrument.probes.log import Log, decoded
 from shdr.instrument.probes.parts import part_name
@@ -38,7 +38,7 @@ class _Event(NamedTuple):
 
 
 @dataclass(slots=True)
-class Step:
+class TracedLine:
     span: Span
     depth: int  # of calls
     assigned: list[tuple[str, str]] = field(default_factory=list)
@@ -72,7 +72,7 @@ class Trace:
 
     def __init__(self, at: Size) -> None:
         self.at = at
-        self.launches: list[list[Step]] = []
+        self.launches: list[list[TracedLine]] = []
         self.is_cut = False  # some launch had more than MOST_EVENTS
 
     def observer(self, rewriter: Rewriter) -> Observer:
@@ -93,6 +93,8 @@ class Trace:
 
 
 class _Following(Observer):
+    """Makes the chosen invocation log each line that it reaches, and each value that it assigns."""
+
     def __init__(self, rewriter: Rewriter, trace: Trace) -> None:
         super().__init__(rewriter)
         self._trace = trace
@@ -148,19 +150,19 @@ class _Following(Observer):
         if not isinstance(statement, n.Declare):
             self._record_variables(statement.span, walk.targets(statement))
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         launch.contents[self._at] = np.array(self._trace.at, np.uint32)
         self._log.supply(launch, MOST_EVENTS)
 
-    def collect(self, launch: Launch) -> None:
-        steps: list[Step] = []
+    def collect(self, launch: ObservedLaunch) -> None:
+        steps: list[TracedLine] = []
         for origin, *words in self._log.records(launch):
             site, number = divmod(origin, 1 << 32)
             event, depth = self._events[number], max(len(self.rewriter.frames(site)) - 1, 0)
             # A line that goes on is one step, but each round of a loop that fits on one line is a new one.
             goes_on = steps and steps[-1].span[:2] == event.span[:2] and steps[-1].depth == depth
             if not goes_on or (not event.types and steps[-1].assigned and event.span.column <= steps[-1].span.column):
-                steps.append(Step(event.span, depth))
+                steps.append(TracedLine(event.span, depth))
             steps[-1].assigned += self._assigned(event, words)
         self._trace.launches.append(steps)
         self._trace.is_cut |= self._log.lost(launch) > 0

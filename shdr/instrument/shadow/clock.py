@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shdr.instrument.code import Term
-from shdr.instrument.launch import Launch
-from shdr.instrument.rewriter import Frame, Observer, Rewriter
+from shdr.instrument.launch import ObservedLaunch
+from shdr.instrument.rewriter import CallSite, Observer, Rewriter
 from shdr.ir import nodes as n
 from shdr.ir.ops import Id, Op, Update
 from shdr.ir.program import Size
@@ -79,7 +79,7 @@ class Clock(Observer):
     def _new_times(self) -> Times:
         return {space: self.rewriter.new_global(U32) for space in SPACES}
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         if launch.slots >= U32.highest:
             raise BindingError(f"the checker takes fewer than {U32.highest:,} invocations, not {launch.slots:,}")
         launch.contents[self._earlier] = np.array([launch.earlier_invocations], np.uint32)
@@ -111,7 +111,7 @@ class Clock(Observer):
     def site_of(self, stamp: Stamp) -> Term:
         return (stamp.when >> _FLAG_BITS) % self.rewriter.site_total()
 
-    def decode(self, launch: Launch, stamp: int) -> tuple[Size, list[Frame]]:
+    def decode(self, launch: ObservedLaunch, stamp: int) -> tuple[Size, list[CallSite]]:
         who, when = divmod(stamp, 1 << 32)
         site = (when >> _FLAG_BITS) % self.rewriter.site_count
         return launch.slot(who - launch.earlier_invocations - 1), self.rewriter.frames(site)

@@ -13,9 +13,9 @@ import math
 
 import numpy as np
 
-from shdr.instrument.analysis.kinds import ATOMIC, Kind
+from shdr.instrument.analysis.kinds import ATOMIC, AccessKind
 from shdr.instrument.code import Term
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.instrument.shadow.clock import SPACES, Clock, Stamp
 from shdr.instrument.shadow.stamps import Stamps
@@ -30,7 +30,7 @@ _BITS = 61  # of a signature: a prime, so that the first elements of arrays of r
 _ROW, _TIMES = 16, 8
 
 
-def acquiring(rewriter: Rewriter, kinds: dict[n.Statement, tuple[Kind, ...]]) -> set[n.Statement]:
+def acquiring(rewriter: Rewriter, kinds: dict[n.Statement, tuple[AccessKind, ...]]) -> set[n.Statement]:
     """The atomics that can acquire anything: those whose result is used, if any fence releases."""
     releases = any(each.releases for each in rewriter.every(n.Fence))
     if not (releases or any(each.fences for each in rewriter.every(n.Barrier))):
@@ -54,7 +54,7 @@ class Fences(Observer):
         self._to_device = rewriter.new_memory("releases.to_device", n.Space.BUFFER)  # a time for each invocation
         self._bit: Term | None = None  # of the current atomic
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         launch.contents[self._carried] = np.zeros(_BITS, np.uint64)
         launch.contents[self._in_group] = np.zeros(math.prod(launch.local_size) * _ROW // 8, np.uint64)
         launch.contents[self._by_group] = np.zeros(math.prod(launch.groups) * _ROW // 8, np.uint64)

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from shdr.instrument.access import Access
+from shdr.instrument.access import ObservedAccess
 from shdr.instrument.code import Term
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.rewriter import Rewriter
 from shdr.ir import nodes as n
 from shdr.ir.types import UNSIGNED
@@ -31,7 +31,7 @@ class Mirrors:
     def covers(self, address: n.Address) -> bool:
         return any(each in self.of for each in self._memories.candidates(address.memory))
 
-    def load(self, access: Access, otherwise: int) -> list[Term]:
+    def load(self, access: ObservedAccess, otherwise: int) -> list[Term]:
         """The word of each scalar; `otherwise` where the access reaches no mirror."""
         code, type = self._code, UNSIGNED[access.type.bits]
         words = [code.variable(type, otherwise) for _ in range(access.count)]
@@ -42,7 +42,7 @@ class Mirrors:
                     code.assign(word, access.inside.choose(value, otherwise) if otherwise else value)
         return words
 
-    def store(self, access: Access, words: Sequence[Term]) -> None:
+    def store(self, access: ObservedAccess, words: Sequence[Term]) -> None:
         for mirror, applies in self._reached(access):
             with self._code.when(applies):
                 self._code.store(replace(access.address, memory=mirror), words)
@@ -52,7 +52,7 @@ class Mirrors:
         if isinstance(statement, n.Declare) and isinstance(statement.target, n.Memory) and statement.target in self.of:
             self._code.builder.emit(n.Declare(self.of[statement.target]))
 
-    def _reached(self, access: Access) -> Iterable[tuple[n.Memory, Term]]:
+    def _reached(self, access: ObservedAccess) -> Iterable[tuple[n.Memory, Term]]:
         for memory in access.candidates:
             if mirror := self.of.get(memory):
                 applies = access.reaches(memory)
@@ -60,7 +60,7 @@ class Mirrors:
                     applies &= self._code(n.SizeOf(mirror)).differs(0)
                 yield mirror, applies
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         for memory, mirror in self.of.items():
             if memory.space is n.Space.BUFFER:
                 launch.contents[mirror] = launch.defined.get(memory, np.empty(0, np.uint8))

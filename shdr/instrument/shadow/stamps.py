@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shdr.instrument.access import Access
-from shdr.instrument.analysis.kinds import Kind
+from shdr.instrument.access import ObservedAccess
+from shdr.instrument.analysis.kinds import AccessKind
 from shdr.instrument.code import Term
-from shdr.instrument.launch import Launch
+from shdr.instrument.launch import ObservedLaunch
 from shdr.instrument.memories import REACHED
 from shdr.instrument.rewriter import Observer, Rewriter
 from shdr.ir import images
@@ -29,7 +29,7 @@ from shdr.ir.ops import Op
 from shdr.ir.types import U32
 
 
-class Plane(IntEnum):
+class StampPlane(IntEnum):
     SPARE = 0
     WRITES = 1
     READS = 2
@@ -37,14 +37,15 @@ class Plane(IntEnum):
 
 
 HOMES = {
-    Kind.WRITE: Plane.WRITES,
-    Kind.UPDATE: Plane.WRITES,
-    Kind.READ: Plane.READS,
-    Kind.ATOMIC_READ: Plane.READS,
-    Kind.ATOMIC_WRITE: Plane.ATOMICS,
+    AccessKind.WRITE: StampPlane.WRITES,
+    AccessKind.UPDATE: StampPlane.WRITES,
+    AccessKind.READ: StampPlane.READS,
+    AccessKind.ATOMIC_READ: StampPlane.READS,
+    AccessKind.ATOMIC_WRITE: StampPlane.ATOMICS,
 }
 
-# A memory's *layout* word has a bit for each `Plane`, then these, and from bit 16 a bit for each `Kind` that may race.
+# A memory's *layout* word has a bit for each `StampPlane`, then these, and from bit 16
+# a bit for each `AccessKind` that may race.
 _PLANES_MASK = 0xF
 _SHARED = 0x10
 _INLINE = 0x20  # the launch is large, and the granule is the one that the code was written for
@@ -54,12 +55,12 @@ _KINDS_SHIFT = 16
 _STAMPS_EACH = 1024  # a launch with more for each invocation probably touches few of them
 
 
-class Layout(NamedTuple):
+class StampLayout(NamedTuple):
     """How a memory's stamps are arranged, as a running shader sees it."""
 
     word: Term
 
-    def has(self, kinds: Iterable[Kind]) -> Term:
+    def has(self, kinds: Iterable[AccessKind]) -> Term:
         return self.word.has(sum(1 << kind for kind in kinds) << _KINDS_SHIFT)
 
     @property
@@ -90,7 +91,7 @@ class _Extent:
     start: int
     stop: int
     granule: int
-    kinds: set[Kind]
+    kinds: set[AccessKind]
     members: list[tuple[int, int]]  # the number of each, and its start
     is_shared: bool = False
 
@@ -99,12 +100,12 @@ class _Extent:
         return -(-(self.stop - self.start) // self.granule)
 
     @property
-    def racing(self) -> set[Kind]:
+    def racing(self) -> set[AccessKind]:
         return {kind for kind in self.kinds if any(map(kind.conflicts_with, self.kinds))}
 
     @property
-    def planes(self) -> set[Plane]:
-        return {Plane.SPARE, *(HOMES[kind] for kind in self.racing)} if self.racing else set()
+    def planes(self) -> set[StampPlane]:
+        return {StampPlane.SPARE, *(HOMES[kind] for kind in self.racing)} if self.racing else set()
 
     def absorb(self, other: _Extent) -> None:
         self.stop = max(self.stop, other.stop)
@@ -119,7 +120,7 @@ class Stamps(Observer):
     Layouts are static uniforms. So no code at all is compiled for a buffer that turns out to be only read.
     """
 
-    def __init__(self, rewriter: Rewriter, kinds: Mapping[n.Memory, set[Kind]]) -> None:
+    def __init__(self, rewriter: Rewriter, kinds: Mapping[n.Memory, set[AccessKind]]) -> None:
         super().__init__(rewriter)
         self._memories, self._kinds = rewriter.memories, kinds
         self._kept: deque[tuple[np.ndarray, int]] = deque(maxlen=1)  # threads may take from it at once
@@ -132,9 +133,9 @@ class Stamps(Observer):
         else:
             self._places = rewriter.new_memory("stamps.places", n.Space.UNIFORM, 8 * count)
 
-    def layout(self, number: Term) -> Layout:
+    def layout(self, number: Term) -> StampLayout:
         number = number.apply(Op.MIN, self._memories.numbers[REACHED])
-        return Layout(self.code.load(U32, self.code.element(self._layouts, number, 4))[0])
+        return StampLayout(self.code.load(U32, self.code.element(self._layouts, number, 4))[0])
 
     def start_of(self, number: Term) -> Term:
         return self.code.load(U32, self.code.element(self._places, number, 8))[0]
@@ -145,12 +146,12 @@ class Stamps(Observer):
     def at(self, index: Term) -> n.Address:
         return self.code.element(self._stamps, index, 8)
 
-    def identity(self, access: Access) -> Term:
+    def identity(self, access: ObservedAccess) -> Term:
         """A number for the place of an access, which is the same under whichever name the place is reached."""
         number = access.number()
         return self.start_of(number) + (access.offset().to(U32) >> self.layout(number).granule_bits)
 
-    def supply(self, launch: Launch) -> None:
+    def supply(self, launch: ObservedLaunch) -> None:
         reached = self._memories.numbers[REACHED]
         layouts = [0] * (reached + 1)
         places = np.zeros((reached + 1 + max(launch.reached, default=0) * (REACHED in self._kinds), 2), np.uint32)
@@ -167,7 +168,7 @@ class Stamps(Observer):
         launch.contents[self._stamps] = self._allocate(launch, needed)
         launch.contents |= {self._layouts: np.array(layouts, np.uint32), self._places: places}
 
-    def _allocate(self, launch: Launch, count: int) -> np.ndarray:
+    def _allocate(self, launch: ObservedLaunch, count: int) -> np.ndarray:
         """Pages take no room until they are written, and most of a spare plane never is.
 
         A small launch on large arrays would spend its time on fresh pages. So it gets no huge ones, which NumPy asks
@@ -185,11 +186,11 @@ class Stamps(Observer):
         except OSError:
             raise MemoryError from None
 
-    def collect(self, launch: Launch) -> None:
+    def collect(self, launch: ObservedLaunch) -> None:
         if (stamps := launch.contents[self._stamps]).base is not None:
             self._kept.append((stamps, launch.earlier_invocations + launch.slots))
 
-    def _layout_word(self, launch: Launch, extent: _Extent, number: int) -> int:
+    def _layout_word(self, launch: ObservedLaunch, extent: _Extent, number: int) -> int:
         word = sum(1 << plane for plane in extent.planes) | sum(1 << kind for kind in extent.racing) << _KINDS_SHIFT
         word |= extent.granule.bit_length() - 1 << _GRANULE_SHIFT
         if extent.is_shared:
@@ -201,7 +202,7 @@ class Stamps(Observer):
     def _granule(self, memory: n.Memory) -> int:
         return 1 if memory in self._memories.texels else self._memories.granule(memory)
 
-    def _extents(self, launch: Launch) -> list[_Extent]:
+    def _extents(self, launch: ObservedLaunch) -> list[_Extent]:
         shared: list[_Extent] = []
         alike: dict[int | None, list[_Extent]] = defaultdict(list)  # images by their address, and all buffers
         for memory, kinds in self._kinds.items():

@@ -7,7 +7,7 @@ A point on a cube is a vec4: where it lies on its face, and the face's number.
 from __future__ import annotations
 
 from shdr.ir import images
-from shdr.ir.images import Storage, Wrap
+from shdr.ir.images import ChannelType, Wrap
 from shdr.library.images.access import AXES, MIPMAPPED
 from shdr.library.images.kinds import TEXTURE_SCALARS, texel_words
 from shdr.library.table import Builtin
@@ -44,7 +44,7 @@ _TAPS = [
         "bool _texIsUnsignedNormalised(uvec4 h)",
         body=f"""
         uint stored = h.z & {images.STORAGE_MASK}u;
-        return stored == {Storage.UINT8:d}u || stored == {Storage.UINT16:d}u;""",
+        return stored == {ChannelType.UINT8:d}u || stored == {ChannelType.UINT16:d}u;""",
     ),
     # Along one axis: the texel that holds x, the next one, and how far x is from the one to the other.
     # No coordinate is too wild: conversions saturate, and `max` disposes of NaN.

@@ -8,7 +8,7 @@ from functools import cache, reduce
 from typing import NamedTuple
 
 from shdr.ir.builder import Builder, const
-from shdr.ir.images import CHANNELS_MASK, CHANNELS_SHIFT, STORAGE_MASK, UNSCALED, Storage
+from shdr.ir.images import CHANNELS_MASK, CHANNELS_SHIFT, STORAGE_MASK, UNSCALED, ChannelType
 from shdr.ir.nodes import Address, Expr, Function, Return, Store, Subscript, Var
 from shdr.ir.ops import Op
 from shdr.ir.types import F16, F32, I32, I64, U8, U16, U32, U64, UNSIGNED, Scalar
@@ -17,26 +17,26 @@ from shdr.library.images import srgb
 # What each type of texel can be read from, commonest first.
 STORAGES = {
     F32: (
-        Storage.UINT8,
-        Storage.FLOAT32,
-        Storage.FLOAT16,
-        Storage.UINT16,
-        Storage.INT8,
-        Storage.INT16,
-        Storage.RGB10_A2,
-        Storage.R11F_G11F_B10F,
-        Storage.SRGB8,
+        ChannelType.UINT8,
+        ChannelType.FLOAT32,
+        ChannelType.FLOAT16,
+        ChannelType.UINT16,
+        ChannelType.INT8,
+        ChannelType.INT16,
+        ChannelType.RGB10_A2,
+        ChannelType.R11F_G11F_B10F,
+        ChannelType.SRGB8,
     ),
-    I32: (Storage.INT32, Storage.INT8, Storage.INT16),
-    U32: (Storage.UINT32, Storage.UINT8, Storage.UINT16, Storage.RGB10_A2),
-    I64: (Storage.INT64,),
-    U64: (Storage.UINT64,),
+    I32: (ChannelType.INT32, ChannelType.INT8, ChannelType.INT16),
+    U32: (ChannelType.UINT32, ChannelType.UINT8, ChannelType.UINT16, ChannelType.RGB10_A2),
+    I64: (ChannelType.INT64,),
+    U64: (ChannelType.UINT64,),
 }
 
-_PACKED_WIDTHS = {Storage.RGB10_A2: (10, 10, 10, 2), Storage.R11F_G11F_B10F: (11, 11, 10)}
-_SMALL_FLOATS = (Storage.FLOAT16, Storage.R11F_G11F_B10F)
-_SIGNED = (Storage.INT8, Storage.INT16)
-_UNSIGNED_NORMALISED = (Storage.UINT8, Storage.UINT16, Storage.RGB10_A2)
+_PACKED_WIDTHS = {ChannelType.RGB10_A2: (10, 10, 10, 2), ChannelType.R11F_G11F_B10F: (11, 11, 10)}
+_SMALL_FLOATS = (ChannelType.FLOAT16, ChannelType.R11F_G11F_B10F)
+_SIGNED = (ChannelType.INT8, ChannelType.INT16)
+_UNSIGNED_NORMALISED = (ChannelType.UINT8, ChannelType.UINT16, ChannelType.RGB10_A2)
 _LARGEST_HALF = 65504
 _ROUNDER = 1.5 * 2**23  # added to a small float, it leaves the nearest integer in the low bits
 
@@ -61,7 +61,7 @@ class _Field(NamedTuple):
 class _Layout(NamedTuple):
     """A texel as the fewest and widest words, since a gather costs the same whatever its width."""
 
-    storage: Storage
+    storage: ChannelType
     word: Scalar
     fields: tuple[_Field, ...]
 
@@ -77,7 +77,7 @@ class _Layout(NamedTuple):
 
     def is_srgb(self, field: _Field) -> bool:
         """Alpha is always linear."""
-        return self.storage is Storage.SRGB8 and field in self.fields[:3]
+        return self.storage is ChannelType.SRGB8 and field in self.fields[:3]
 
     def scale(self, field: _Field) -> float:
         """Takes a channel that is read as a float into its range. For every width, the highest value gives 1.0."""
@@ -86,11 +86,11 @@ class _Layout(NamedTuple):
         return 1 / (field.mask << field.shift if field.shift + field.bits < 32 else field.mask)
 
 
-def _layouts(storage: Storage) -> Iterator[_Layout]:
+def _layouts(storage: ChannelType) -> Iterator[_Layout]:
     if widths := _PACKED_WIDTHS.get(storage):
         yield _Layout(storage, U32, tuple(_Field(0, sum(widths[:n]), bits) for n, bits in enumerate(widths)))
         return
-    channel = U8 if storage is Storage.SRGB8 else Scalar(storage.name.lower())
+    channel = U8 if storage is ChannelType.SRGB8 else Scalar(storage.name.lower())
     for channels in (1,) if channel.bits == 64 else (4, 1, 3, 2):
         narrow = (UNSIGNED[bits] for bits in (32, 16, 8) if channels * channel.bits % bits == 0)
         word = channel if channel.bits >= 32 else next(narrow)
@@ -132,7 +132,7 @@ def _decode(builder: Builder, layout: _Layout, field: _Field, word: Expr, type: 
         return value
     if layout.is_srgb(field):
         return srgb.decoded(builder, value)
-    if layout.storage is Storage.SRGB8:
+    if layout.storage is ChannelType.SRGB8:
         return _with(builder, Op.MUL, builder.convert(builder.bitcast(value, I32), F32), 1 / field.mask)
     if layout.storage in _SMALL_FLOATS:
         half = builder.convert(_with(builder, Op.SHL, value, field.lost_bits), U16)

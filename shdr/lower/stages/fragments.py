@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Expr, Function, Var
 from shdr.ir.program import Program, Role
-from shdr.ir.stages import QUAD, Builtin, FragmentProgram, StageInterface, Varying
+from shdr.ir.stages import QUAD, FragmentProgram, StageInterface, StageValue, Varying
 from shdr.ir.types import BOOL, F32, I32
 from shdr.lower.stages import varyings
 from shdr.lower.stages.interpolation import Interpolator
@@ -22,7 +22,7 @@ def fragment(shader: Program, interface: StageInterface, interpolator: Interpola
     """The program that shades a viewport. Without an interpolator, the caller gives the inputs."""
     assert shader.entry
     builder, touched = Builder(), varyings.Touched(shader.entry)
-    (helper,) = interface.builtins.get(Builtin.HELPER) or (Var(BOOL),)
+    (helper,) = interface.builtins.get(StageValue.HELPER) or (Var(BOOL),)
     quads = Quads(shader.entry, helper)
     copies = quads.guarded()
 
@@ -31,7 +31,7 @@ def fragment(shader: Program, interface: StageInterface, interpolator: Interpola
     if interpolator:
         interpolator.start(builder, pixel, quads)
     for builtin, variables in interface.builtins.items():
-        if builtin is not Builtin.HELPER and touched.reads(variables):
+        if builtin is not StageValue.HELPER and touched.reads(variables):
             varyings.assign(builder, variables, _builtin(builtin, interface, pixel, interpolator))
     for each in interface.inputs:
         if touched.reads(each.place) and interpolator:
@@ -62,17 +62,17 @@ def fragment(shader: Program, interface: StageInterface, interpolator: Interpola
 
 
 def _builtin(
-    builtin: Builtin, interface: StageInterface, pixel: Pixel, interpolator: Interpolator | None
+    builtin: StageValue, interface: StageInterface, pixel: Pixel, interpolator: Interpolator | None
 ) -> Sequence[Expr]:
     match builtin:
-        case Builtin.FRAG_COORD:
+        case StageValue.FRAG_COORD:
             x, y = pixel.coordinate(0.0 if interface.integer_centres else 0.5, interface.counts_from_last_row)
             return x, y, *(interpolator.depth_and_inverse_w() if interpolator else (const(F32, 0.5), const(F32, 1)))
-        case Builtin.POINT_COORD:
+        case StageValue.POINT_COORD:
             return pixel.centre()[:2]
-        case Builtin.FRONT_FACING:
+        case StageValue.FRONT_FACING:
             return [interpolator.is_front_facing() if interpolator else const(BOOL, True)]
-    assert builtin is Builtin.PRIMITIVE_INDEX, f"a fragment shader has no {builtin}"
+    assert builtin is StageValue.PRIMITIVE_INDEX, f"a fragment shader has no {builtin}"
     return [interpolator.in_second if interpolator else const(I32, 0)]
 
 

@@ -8,7 +8,7 @@ from functools import reduce
 from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Address, Expr, Var
 from shdr.ir.ops import Op
-from shdr.ir.stages import Phase, Plane, Raster, Varying
+from shdr.ir.stages import Plane, Raster, StagePhase, Varying
 from shdr.ir.types import BOOL, F32, U32, Scalar
 from shdr.lower.stages import varyings
 from shdr.lower.stages.pixels import Pixel
@@ -30,7 +30,7 @@ class Interpolator:
         (phase,) = builder.load(U32, Address(self._raster.phase))
         builder.assign(self.in_second, const(BOOL, False))
         builder.assign(self._w, const(F32, 1))
-        with builder.when(builder.apply(Op.EQ, phase, const(U32, Phase.TRIANGLES))):
+        with builder.when(builder.apply(Op.EQ, phase, const(U32, StagePhase.TRIANGLES))):
             first, second = self._tests(0), self._tests(1)
             in_first, in_second = (builder.keep(self._all(tests)) for tests in (first, second))
             # A helper that neither covers belongs to the triangle on its side of the shared edge.

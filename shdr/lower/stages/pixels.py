@@ -59,7 +59,7 @@ class Pixel:
         for (values, sizes, words), elements in zip(port.memories, rows, strict=True):
             (format,) = builder.load(U32, Address(words))
             size = builder.load(I32, Address(sizes, images.SIZES_HEADER.size), 2)
-            is_bound = builder.apply(Op.NE, format, const(U32, images.Storage.ABSENT))
+            is_bound = builder.apply(Op.NE, format, const(U32, images.ChannelType.ABSENT))
             with builder.when(is_bound), builder.when(_inside(builder, self._window, size)):
                 channels: list[Expr] = [const(scalar, value) for value in (0, 0, 0, 1)]
                 for output, element in elements:
@@ -77,12 +77,12 @@ class Pixel:
             subscript = Subscript(_index(builder, at, self._viewport[0]), count * scalar.size)
             return builder.load(scalar, Address(values, 0, (subscript,)), count)
 
-        with builder.when(builder.apply(Op.EQ, source, const(U32, images.Source.CONSTANT))):
+        with builder.when(builder.apply(Op.EQ, source, const(U32, images.InputSource.CONSTANT))):
             varyings.write(builder, input, element, builder.load(scalar, Address(values), count))
         if scalar is F32 and count in (2, 4):
-            with builder.when(builder.apply(Op.EQ, source, const(U32, images.Source.PIXEL_CENTRE))):
+            with builder.when(builder.apply(Op.EQ, source, const(U32, images.InputSource.PIXEL_CENTRE))):
                 varyings.write(builder, input, element, self.centre()[:count])
-        with builder.when(builder.apply(Op.EQ, source, const(U32, images.Source.PER_PIXEL))):
+        with builder.when(builder.apply(Op.EQ, source, const(U32, images.InputSource.PER_PIXEL))):
             with builder.when(is_off_screen) as branch:
                 edge, inner = self._reflection()
                 varyings.write(builder, input, element, _extended(builder, scalar, given(edge), given(inner)))

@@ -17,12 +17,12 @@ from shdr.ir.ops import Id, Op
 from shdr.ir.program import Program, Role
 from shdr.ir.stages import (
     VERTICES,
-    Builtin,
     FragmentProgram,
     Interpolation,
-    Phase,
     Raster,
     StageInterface,
+    StagePhase,
+    StageValue,
     Varying,
     VertexProgram,
 )
@@ -53,7 +53,9 @@ def link(first: VertexProgram, second: FragmentProgram) -> FragmentProgram:
     for each in inputs:
         first_values[each] = len(interpolations)
         interpolations += [_interpolation(each)] * _scalar_count(each)
-    raster = _raster(first, interpolations, touched.reads(second.interface.builtins.get(Builtin.PRIMITIVE_INDEX, ())))
+    raster = _raster(
+        first, interpolations, touched.reads(second.interface.builtins.get(StageValue.PRIMITIVE_INDEX, ()))
+    )
     program = fragment(second.shader, second.interface, Interpolator(raster, first_values))
 
     passed = {each.port for each in (*second.interface.inputs, *first.interface.outputs)}
@@ -114,14 +116,14 @@ def _raster(shader: VertexProgram, interpolations: Sequence[Interpolation], numb
 def _wrapper(shader: VertexProgram, raster: Raster, sources: dict[Varying, Varying]) -> Function:
     assert shader.entry
     builder, interface, touched = Builder(), shader.interface, varyings.Touched(shader.entry)
-    for variable in interface.builtins.get(Builtin.VERTEX_INDEX, ()):
+    for variable in interface.builtins.get(StageValue.VERTEX_INDEX, ()):
         varyings.assign(builder, [variable], [_VERTEX])
     for each in interface.inputs:
         for element in range(len(each.port.memories)) if touched.reads(each.place) else ():
             varyings.write(builder, each, element, _attribute(builder, each, element))
     builder.call(shader.entry, ())
 
-    position = interface.builtins.get(Builtin.POSITION) or [const(F32, 0)] * 4
+    position = interface.builtins.get(StageValue.POSITION) or [const(F32, 0)] * 4
     distances = [value for each in _clip_distances(shader) for value in _values(builder, each, each)]
     record = [builder.convert(value, F64) for value in (*position, *distances)]
     for input, output in sources.items():
@@ -152,7 +154,7 @@ def _values(builder: Builder, output: Varying, input: Varying) -> Iterator[Expr]
 def _either(raster: Raster, vertices: Function, pixels: Function) -> Function:
     builder = Builder()
     (phase,) = builder.load(U32, Address(raster.phase))
-    with builder.when(builder.apply(Op.EQ, phase, const(U32, Phase.VERTICES))) as branch:
+    with builder.when(builder.apply(Op.EQ, phase, const(U32, StagePhase.VERTICES))) as branch:
         builder.call(vertices, ())
     with builder.into(branch.otherwise):
         builder.call(pixels, ())

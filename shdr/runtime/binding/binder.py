@@ -13,8 +13,8 @@ from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
 from shdr.ir.stages import FragmentProgram
-from shdr.runtime.binding.names import PICTURES, Names, Target
-from shdr.runtime.binding.needs import Needs
+from shdr.runtime.binding.names import PICTURES, Names, Selection
+from shdr.runtime.binding.needs import Requirements
 from shdr.runtime.binding.sharing import SharedBlocks
 from shdr.runtime.binding.slots import GroupSlot, PictureSlot, slot_for
 from shdr.runtime.binding.state import Binding, Slot
@@ -22,7 +22,7 @@ from shdr.runtime.device.frame import blank_frame
 from shdr.support.errors import BindingError
 
 if TYPE_CHECKING:
-    from shdr.runtime.images.fragment import Pass
+    from shdr.runtime.images.fragment import FragmentPass
 
 
 class Binder:
@@ -35,7 +35,7 @@ class Binder:
         self._slots: dict[tuple[Port, str, tuple[int, ...]], Slot] = {}
         self._positions: dict[int, list[Slot]] = {}
         self.fragment = _fragment_pass(program, layout, usage)
-        self._needs = Needs(
+        self._needs = Requirements(
             program, layout, names, usage, unset_is_zero, self.fragment.defaulted if self.fragment else 0
         )
         self._shared = SharedBlocks(self)
@@ -54,7 +54,7 @@ class Binder:
         target = self.names.resolve(keyword)
         return self._shared.any_view(target.port) if self.names.is_place(keyword) else self.slot_at(target)
 
-    def slot_at(self, target: Target) -> Slot:
+    def slot_at(self, target: Selection) -> Slot:
         key = (target.port, target.name, target.path)  # a slot for each spelling, so that messages use the caller's
         if key not in self._slots:
             self._slots[key] = slot_for(self, target)
@@ -136,9 +136,9 @@ class Binder:
                     slot.place(binding, value)
 
 
-def _fragment_pass(program: Program, layout: FrameLayout, usage: Usage) -> Pass | None:
+def _fragment_pass(program: Program, layout: FrameLayout, usage: Usage) -> FragmentPass | None:
     if program.stage != "fragment" or not isinstance(program, FragmentProgram):
         return None
-    from shdr.runtime.images.fragment import Pass
+    from shdr.runtime.images.fragment import FragmentPass
 
-    return Pass(program, layout, usage)
+    return FragmentPass(program, layout, usage)

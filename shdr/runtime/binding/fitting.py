@@ -9,12 +9,12 @@ import numpy as np
 from shdr.ir.shapes import Array, Matrix, Shape, Struct, Vector
 from shdr.runtime.arrays import describe
 from shdr.runtime.binding.dtypes import dtype_of, element_dtype, matches
-from shdr.runtime.binding.names import Target
+from shdr.runtime.binding.names import Selection
 from shdr.runtime.binding.numbers import lattice_of
 from shdr.support.errors import BindingError, Remedy
 
 
-def check_fit(array: np.ndarray, shape: Shape, target: Target) -> None:
+def check_fit(array: np.ndarray, shape: Shape, target: Selection) -> None:
     """Raises unless the array's bytes, made contiguous, are laid out as `shape`."""
     if isinstance(shape, Array):
         count = _elements(array, shape, target)
@@ -50,7 +50,7 @@ def holds_block(array: np.ndarray, block: Struct) -> bool:
     )
 
 
-def _elements(array: np.ndarray, shape: Array, target: Target) -> int:
+def _elements(array: np.ndarray, shape: Array, target: Selection) -> int:
     element = element_dtype(shape)
     lattice = lattice_of(shape.element)
     if lattice is not None and array.dtype.names is None:
@@ -67,7 +67,7 @@ def _elements(array: np.ndarray, shape: Array, target: Target) -> int:
     return array.nbytes // shape.stride
 
 
-def _check_axes(array: np.ndarray, element: tuple[int, ...], spaced: bool, target: Target) -> None:
+def _check_axes(array: np.ndarray, element: tuple[int, ...], spaced: bool, target: Selection) -> None:
     """`spaced` elements are lone scalars with gaps between them, which a flat array would skip over unnoticed."""
     size, axes = math.prod(element), array.shape
     if size == 1 or array.size == 0 or (array.size == max(axes, default=1) and not spaced):
@@ -81,11 +81,11 @@ def _check_axes(array: np.ndarray, element: tuple[int, ...], spaced: bool, targe
     raise _misfit(target, array, reason).advising(Remedy.ALLOCATE, target.name)
 
 
-def _check_dtype(array: np.ndarray, dtype: np.dtype, target: Target) -> None:
+def _check_dtype(array: np.ndarray, dtype: np.dtype, target: Selection) -> None:
     if array.dtype.hasobject or not matches(array.dtype, dtype):
         remedy = f"allocate it with kernel.zeros('{target.name}', N)" if dtype.names else f"use .astype(np.{dtype})"
         raise _misfit(target, array, f"it needs dtype {dtype}; {remedy}, or shdr.Raw(array) to reinterpret its bytes")
 
 
-def _misfit(target: Target, array: np.ndarray, reason: str) -> BindingError:
+def _misfit(target: Selection, array: np.ndarray, reason: str) -> BindingError:
     return BindingError(f"{target} was given {describe(array)}: {reason}")

@@ -25,7 +25,9 @@ _COMPONENTS = {letter: index for letters in ("xyzw", "rgba", "stpq") for index, 
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class Selection:
+    """What an argument's name selects: a resource, some of an array of them, or a member or element within one."""
+
     port: Port
     name: str  # a spelling that leads here
     shape: Shape | None
@@ -53,7 +55,7 @@ class Target:
         own = self.port.name.rpartition(".")[2]
         return len(fields) == 1 and fields[0].name == own and isinstance(fields[0].shape, Array)
 
-    def member(self, name: str) -> Target:
+    def member(self, name: str) -> Selection:
         shape = self.shape
         if self.several:
             raise BindingError(f"'{self.name}' is an array, so '{name}' needs an index: '{self.name}[0].{name}'")
@@ -67,7 +69,7 @@ class Target:
         hint = did_you_mean(name, names) or (f"it has {', '.join(names)}" if names else "it has no members")
         raise BindingError(f"'{self.name}' has no member '{name}'; {hint}")
 
-    def element(self, index: int) -> Target:
+    def element(self, index: int) -> Selection:
         if self._wraps_array:
             return self.member(self.port.name.rpartition(".")[2]).element(index)
         if self.several:
@@ -82,7 +84,7 @@ class Target:
             raise BindingError(f"'{self.name}' has {length} elements, so there is no '{found.name}'")
         return found
 
-    def follow(self, steps: str) -> Target:
+    def follow(self, steps: str) -> Selection:
         """The part that a path such as `[2].color` leads to."""
         target, at = self, 0
         while at < len(steps):
@@ -92,7 +94,7 @@ class Target:
             target, at = target.member(step[1]) if step[1] else target.element(int(step[2])), step.end()
         return target
 
-    def parts_within(self, mask: int) -> Iterator[Target]:
+    def parts_within(self, mask: int) -> Iterator[Selection]:
         """The members and elements that hold a byte of `mask`, whose bit 0 is this target's first byte."""
         shape = self.shape
         if isinstance(shape, Struct):
@@ -108,8 +110,8 @@ class Target:
         else:
             yield self
 
-    def _part(self, step: str, shape: Shape, index: int, offset: int) -> Target:
-        return Target(self.port, self.name + step, shape, self.indices, (*self.path, index), self.offset + offset)
+    def _part(self, step: str, shape: Shape, index: int, offset: int) -> Selection:
+        return Selection(self.port, self.name + step, shape, self.indices, (*self.path, index), self.offset + offset)
 
     def described(self, in_context: bool = False) -> str:
         """The name and what the shader declares, for a message."""
@@ -142,13 +144,13 @@ class Names:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._roots: dict[str, Target] = {}
-        self._members: dict[str, list[Target]] = {}  # of blocks that have an instance name
-        self.ports: dict[Port, Target] = {}
+        self._roots: dict[str, Selection] = {}
+        self._members: dict[str, list[Selection]] = {}  # of blocks that have an instance name
+        self.ports: dict[Port, Selection] = {}
         # What the shader's own code can say comes before block names, which have a scope of their own.
         for port in program.ports:
             if (name := port.instance if is_block(port) else port.name) is not None:
-                self.ports[port] = self._roots[name] = Target(port, name, port.shape)
+                self.ports[port] = self._roots[name] = Selection(port, name, port.shape)
         for port in filter(is_block, program.ports):
             self._add_block(port)
         for alias, port in program.aliases.items() if isinstance(program, FragmentProgram) else ():
@@ -163,7 +165,7 @@ class Names:
         name = port.name
         while name in self._roots and port.instance is None:
             name += "_"
-        block = self._roots.setdefault(name, Target(port, name, port.shape))
+        block = self._roots.setdefault(name, Selection(port, name, port.shape))
         if block.port is port:
             self.ports[port] = block
         if port.array:
@@ -175,7 +177,7 @@ class Names:
                 member = self._roots[port.instance].member(field.name)
                 self._members.setdefault(field.name, []).append(member)
 
-    def resolve(self, keyword: str) -> Target:
+    def resolve(self, keyword: str) -> Selection:
         if keyword in self._roots:
             return self._roots[keyword]
         if place := _PLACE.match(keyword):
@@ -192,7 +194,7 @@ class Names:
             raise BindingError(f"'{first}' is ambiguous: say {' or '.join(repr(each.name) for each in candidates)}")
         raise self._unknown(keyword, first)
 
-    def _at(self, place: re.Match[str]) -> Target:
+    def _at(self, place: re.Match[str]) -> Selection:
         """The resource that "@SET.BINDING" or "@push" stands for. Of blocks that are views of one memory, the first."""
         wanted = f"@{int(place[1])}.{int(place[2])}" if place[1] else place[0]
         places = {port: self._place_of(port) for port in self._program.ports}
@@ -216,12 +218,12 @@ class Names:
         """Whether a keyword names a whole binding, and so any of the blocks that share it."""
         return _PLACE.fullmatch(keyword) is not None
 
-    def group(self, keyword: str) -> Target | None:
+    def group(self, keyword: str) -> Selection | None:
         """A name that stands for no data itself, but begins the names of resources: `layer`, for `layer.map`."""
         first = next((name for name in self._dotted if name.startswith((f"{keyword}.", f"{keyword}["))), None)
-        return None if first is None or keyword in self._roots else Target(self._roots[first].port, keyword, None)
+        return None if first is None or keyword in self._roots else Selection(self._roots[first].port, keyword, None)
 
-    def row(self, port: Port, number: int) -> Target:
+    def row(self, port: Port, number: int) -> Selection:
         """One element of an array of resources, counting through all its axes; or the port, if it is no array."""
         target = self.ports[port]
         for axis, length in enumerate(port.array):

@@ -10,7 +10,7 @@ from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory, Space
 from shdr.ir.program import Port, Program
 from shdr.ir.shapes import Struct
-from shdr.runtime.binding.names import PICTURES, Names, Target, is_block
+from shdr.runtime.binding.names import PICTURES, Names, Selection, is_block
 from shdr.runtime.binding.state import Binding, mask_of, span_mask
 from shdr.support.errors import BindingError, Remedy
 
@@ -24,7 +24,9 @@ _REMEDIES = {
 }
 
 
-class Needs:
+class Requirements:
+    """The resources and uniform bytes that reachable code uses, which a call must therefore give."""
+
     def __init__(
         self, program: Program, layout: FrameLayout, names: Names, usage: Usage, unset_is_zero: bool, defaulted: int
     ) -> None:
@@ -62,7 +64,7 @@ class Needs:
             if missing:
                 raise self._error(missing)
 
-    def _missing(self, binding: Binding, absent: int) -> Iterator[Target]:
+    def _missing(self, binding: Binding, absent: int) -> Iterator[Selection]:
         for port in self._locals:
             if port.memories[0][0] not in binding.shared_sizes:
                 yield self._names.ports[port]
@@ -70,7 +72,7 @@ class Needs:
             if port.kind != "local":
                 yield from self._missing_of(port, binding, absent)
 
-    def _missing_of(self, port: Port, binding: Binding, absent: int) -> Iterable[Target]:
+    def _missing_of(self, port: Port, binding: Binding, absent: int) -> Iterable[Selection]:
         """The whole port if none of it was given. A block with one member, or of uniforms, is named by its members."""
         masks = [mask_of(self._layout, memory) for row in port.memories for memory in row]
         untouched = not any(mask & binding.given for mask in masks)
@@ -84,8 +86,8 @@ class Needs:
         )
 
     def _missing_parts(
-        self, row: Target, index: int, memory: Memory, binding: Binding, absent: int
-    ) -> Iterable[Target]:
+        self, row: Selection, index: int, memory: Memory, binding: Binding, absent: int
+    ) -> Iterable[Selection]:
         if memory.space is Space.UNIFORM:
             lacking = (absent >> self._layout.uniforms[memory]) & span_mask(0, memory.size or 0)
             return row.parts_within(lacking) if lacking else ()
@@ -95,7 +97,7 @@ class Needs:
             return target.parts_within(lacking) if lacking else ()
         return [target] if mask_of(self._layout, memory) & absent else ()
 
-    def _error(self, targets: list[Target]) -> BindingError:
+    def _error(self, targets: list[Selection]) -> BindingError:
         listed = ", ".join(target.described() for target in targets[:_MOST_NAMED])
         more = " and more" if len(targets) > _MOST_NAMED else ""
         verb = "was" if len(targets) == 1 else "were"

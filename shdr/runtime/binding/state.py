@@ -13,7 +13,7 @@ from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Program
 from shdr.runtime.arrays import Copy, describe
-from shdr.runtime.binding.names import Names, Target
+from shdr.runtime.binding.names import Names, Selection
 from shdr.runtime.device.frame import Frame
 from shdr.runtime.tensors import lender_of
 from shdr.support.errors import BindingError
@@ -30,7 +30,7 @@ class SlotTable(Protocol):
 
     def slot(self, keyword: str) -> Slot: ...
 
-    def slot_at(self, target: Target) -> Slot: ...
+    def slot_at(self, target: Selection) -> Slot: ...
 
     def writes(self, port: Port, memory: Memory | None = None) -> bool: ...
 
@@ -38,7 +38,7 @@ class SlotTable(Protocol):
 class Slot:
     """Where an argument goes. It is made once for a name, and then checks and places each value given for that name."""
 
-    def __init__(self, binder: SlotTable, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Selection) -> None:
         self.binder, self.target, self.name = binder, target, target.name
         self._parts: dict[str | int, Slot] = {}
 

@@ -16,7 +16,7 @@ from shdr.ir.frame import FrameLayout
 from shdr.ir.nodes import Memory
 from shdr.ir.program import Port, Role, Size
 from shdr.ir.shapes import Array, Matrix, Shape, Vector
-from shdr.ir.stages import QUAD, VERTICES, FragmentProgram, Phase, Raster, Sizes
+from shdr.ir.stages import QUAD, VERTICES, FragmentProgram, Raster, Sizes, StagePhase
 from shdr.runtime.arrays import Copy
 from shdr.runtime.binding.state import Binding, span_mask
 from shdr.runtime.images.ports import Row, extent
@@ -26,7 +26,7 @@ _WIDEST = (1 << 31) - 2
 _WORD, _VIEWPORT = struct.Struct("=I"), struct.Struct("=2i")
 
 
-class Pass:
+class FragmentPass:
     """Prepares the launches of one fragment program."""
 
     def __init__(self, program: FragmentProgram, layout: FrameLayout, usage: Usage) -> None:
@@ -52,7 +52,7 @@ class Pass:
             np.frombuffer(binding.frame, np.uint8)[places] = values
         binding.supply(program.viewport, _VIEWPORT.pack(width, height))
         if self.raster:
-            binding.supply(self.raster.phase, _WORD.pack(Phase.WHOLE_VIEWPORT))
+            binding.supply(self.raster.phase, _WORD.pack(StagePhase.WHOLE_VIEWPORT))
             binding.supply(self.raster.vertices, np.zeros(VERTICES * self.raster.slots * Raster.SLOT, np.uint8))
             binding.volatile = True  # the host has work to do between the two launches
         if program.quads is None:
@@ -66,7 +66,7 @@ class Pass:
         from shdr.runtime.images.raster import first_triangle_suffices, set_up
 
         assert self.raster
-        binding.supply(self.raster.phase, _WORD.pack(Phase.VERTICES))
+        binding.supply(self.raster.phase, _WORD.pack(StagePhase.VERTICES))
         viewport = _VIEWPORT.unpack_from(binding.frame, self._layout.uniforms[self._program.viewport])
         records = binding.arrays[self.raster.vertices]
         try:
@@ -128,7 +128,7 @@ def _laid_out(shape: Shape, value: Any) -> bytes:
 def _check_inputs(rows: list[_Bound], width: int, height: int) -> None:
     for port, _, row in rows:
         if port.kind == "input" and port.role is not Role.VERTEX_INPUT:
-            is_per_pixel = images.WORDS.unpack(row.words)[0] == images.Source.PER_PIXEL
+            is_per_pixel = images.WORDS.unpack(row.words)[0] == images.InputSource.PER_PIXEL
             if is_per_pixel and row.array.shape[:2] != (height, width):
                 raise BindingError(
                     f"the input '{port.name}' needs a value for each pixel, in {height} rows of {width}, "

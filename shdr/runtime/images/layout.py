@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shdr.ir.images import FORMATS, Format, Storage
+from shdr.ir.images import FORMATS, ChannelType, Format
 from shdr.ir.program import ImageType, Port, Size
 from shdr.ir.types import BOOL
 from shdr.library.images.kinds import TEXTURE_SCALARS
@@ -25,11 +25,11 @@ _AXES = {
     "3D": ("depth", "height", "width"),
     "Cube": ("height", "width"),
 }
-_PACKED = (Storage.RGB10_A2, Storage.R11F_G11F_B10F)
-_ASKED_FOR = (*_PACKED, Storage.SRGB8)  # no dtype implies these
+_PACKED = (ChannelType.RGB10_A2, ChannelType.R11F_G11F_B10F)
+_ASKED_FOR = (*_PACKED, ChannelType.SRGB8)  # no dtype implies these
 
 
-class Layout(NamedTuple):
+class TexelLayout(NamedTuple):
     format: Format
     size: Size
     axes: range  # those of the array that are neither layers, faces nor channels
@@ -40,8 +40,8 @@ def mismatch(port: Port, wanted: str, given: str) -> BindingError:
     return BindingError(f"'{port.name}'{declared} takes {wanted}, but was given {given}")
 
 
-def storage_dtype(storage: Storage) -> np.dtype:
-    if storage is Storage.SRGB8:
+def storage_dtype(storage: ChannelType) -> np.dtype:
+    if storage is ChannelType.SRGB8:
         return np.dtype("uint8")
     return np.dtype("uint32" if storage in _PACKED else storage.name.lower())
 
@@ -52,7 +52,7 @@ def stored_channels(format: Format) -> int:
 
 
 @functools.lru_cache(512)
-def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> Layout:
+def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> TexelLayout:
     image = port.image
     assert image
     given = f"a {dtype} array of shape {shape}"
@@ -75,7 +75,7 @@ def layout(port: Port, dtype: np.dtype, shape: tuple[int, ...]) -> Layout:
 
     width, height, *deeper = (*lengths[::-1], 1, 1)
     spatial = range(len(axes) - len(_AXES[image.dimension]), len(axes))
-    return Layout(declared or Format(by_dtype[dtype], channels), (width, height, math.prod(deeper)), spatial)
+    return TexelLayout(declared or Format(by_dtype[dtype], channels), (width, height, math.prod(deeper)), spatial)
 
 
 def _axis_names(image: ImageType, shape: tuple[int, ...]) -> tuple[str, ...]:

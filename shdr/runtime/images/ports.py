@@ -17,7 +17,7 @@ from shdr.ir.stages import VERTICES
 from shdr.ir.types import BOOL, F32, Scalar
 from shdr.runtime.arrays import Copy, as_array, contiguous, describe, is_array
 from shdr.runtime.binding.dtypes import dtype_of
-from shdr.runtime.images.layout import MOST_TEXELS, Layout, layout, mismatch, storage_dtype, stored_channels
+from shdr.runtime.images.layout import MOST_TEXELS, TexelLayout, layout, mismatch, storage_dtype, stored_channels
 from shdr.runtime.images.texture import MipChain, Texture
 from shdr.support.errors import BindingError
 
@@ -101,7 +101,7 @@ def _could_be_coordinate(port: Port) -> bool:
 
 
 def _absent(port: Port, like: Row | None = None) -> Row:
-    words = images.WORDS.pack(images.Source.PIXEL_CENTRE if port.kind == "input" else 0, images.UNSET)
+    words = images.WORDS.pack(images.InputSource.PIXEL_CENTRE if port.kind == "input" else 0, images.UNSET)
     return Row(_NO_TEXELS, _sizes(port, ()), like.words if like else words)
 
 
@@ -158,14 +158,18 @@ def _texels(port: Port, value: Any, written: bool) -> np.ndarray:
     return contiguous(as_array(value, port.name), port.name, written)
 
 
-def _layout(port: Port, texture: Texture, array: np.ndarray) -> Layout:
+def _layout(port: Port, texture: Texture, array: np.ndarray) -> TexelLayout:
     found = layout(port, array.dtype, array.shape)
     if not texture.srgb:
         return found
     assert port.image
-    if found.format.storage is not images.Storage.UINT8 or port.image.scalar not in (F32, BOOL) or port.image.shadow:
+    if (
+        found.format.storage is not images.ChannelType.UINT8
+        or port.image.scalar not in (F32, BOOL)
+        or port.image.shadow
+    ):
         raise BindingError(f"srgb is for uint8 colours that the shader sees as floats, which '{port.name}' is not")
-    return found._replace(format=found.format._replace(storage=images.Storage.SRGB8))
+    return found._replace(format=found.format._replace(storage=images.ChannelType.SRGB8))
 
 
 def _bind_image(port: Port, value: Any, written: bool) -> Row:
@@ -211,7 +215,7 @@ def _border(texture: Texture, scalar: Scalar) -> bytes:
         return np.array(texture.border).astype(scalar.value).tobytes()
 
 
-def _chain(port: Port, texture: Texture, array: np.ndarray, base: Layout) -> MipChain:
+def _chain(port: Port, texture: Texture, array: np.ndarray, base: TexelLayout) -> MipChain:
     given = [array]
     listed = texture.mipmaps if isinstance(texture.mipmaps, Sequence) else ()
     if len(listed) >= images.MOST_LEVELS or array.size // stored_channels(base.format) > MOST_TEXELS // 2:
@@ -234,11 +238,11 @@ def _bind_input(port: Port, value: Any, written: bool) -> Row:
     array = as_array(value, port.name) if is_array(value) else _numbers(value)
     if array.ndim < len(one.shape) + 2 or not is_array(value):
         if (constant := _constant(array, one)) is not None:
-            words = images.WORDS.pack(images.Source.CONSTANT, 0)
+            words = images.WORDS.pack(images.InputSource.CONSTANT, 0)
             return Row(constant.view(Copy) if is_array(value) else constant, _sizes(port, ()), words)
     elif array.dtype == one.base and array.shape[2:] in (one.shape, one.shape or (1,)):
         sizes = _sizes(port, ((array.shape[1], array.shape[0], 1),))
-        return Row(contiguous(array, port.name, written), sizes, images.WORDS.pack(images.Source.PER_PIXEL, 0))
+        return Row(contiguous(array, port.name, written), sizes, images.WORDS.pack(images.InputSource.PER_PIXEL, 0))
     per_pixel = ", ".join(map(str, ("height", "width", *one.shape)))
     raise mismatch(port, f"one value that fits it, or an array ({per_pixel}) of {one.base}", describe(value))
 

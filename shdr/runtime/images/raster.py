@@ -11,7 +11,7 @@ import functools
 
 import numpy as np
 
-from shdr.ir.stages import VERTICES, Api, Phase, Plane, Raster
+from shdr.ir.stages import VERTICES, Api, Plane, Raster, StagePhase
 
 _TRIANGLES = ([0, 1, 2], [3, 2, 1])  # both turn the same way, and start with the vertex that they do not share
 _PROVOKING = {Api.OPENGL: (2, 3), Api.VULKAN: (0, 1), Api.WEBGPU: (0, 1)}  # whose flat values each triangle has
@@ -21,13 +21,13 @@ _ROUNDING = 2 * np.finfo(np.float32).eps  # what a vertex shader's own arithmeti
 
 
 @functools.lru_cache(64)
-def set_up(raster: Raster, records: bytes, width: int, height: int) -> tuple[Phase, bytes]:
+def set_up(raster: Raster, records: bytes, width: int, height: int) -> tuple[StagePhase, bytes]:
     """The phase of the launch that shades the pixels, and its planes."""
     with np.errstate(all="ignore"):
         strip = _Strip(raster, records, width, height)
         is_whole = strip.is_one_triangle() or (strip.fills_viewport() and strip.is_one_plane())
         planes = np.stack([strip.rows(triangle, perspective=not is_whole) for triangle in range(2)])
-    return Phase.WHOLE_VIEWPORT if is_whole else Phase.TRIANGLES, planes.tobytes()
+    return StagePhase.WHOLE_VIEWPORT if is_whole else StagePhase.TRIANGLES, planes.tobytes()
 
 
 def first_triangle_suffices(raster: Raster, records: bytes) -> bool:

@@ -19,10 +19,10 @@ from shdr.tools.jobs.animation import FRAMES_A_SECOND, TIME_NAMES
 from shdr.tools.jobs.description import constant_key
 from shdr.tools.jobs.job import (
     DTYPES,
+    ArraySource,
     Extent,
     Job,
-    Launch,
-    Source,
+    ShaderRun,
     extent,
     merged_options,
     names_a_file,
@@ -169,7 +169,7 @@ def is_test(shader: Path) -> bool:
     return has_test_suffix(split_case(shader)[0])
 
 
-def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
+def launch_from(arguments: Namespace, shader: Path, **options: Any) -> ShaderRun:
     """`options` are further ones for `shdr.load`."""
     given = {
         name: getattr(arguments, name, None)
@@ -177,7 +177,7 @@ def launch_from(arguments: Namespace, shader: Path, **options: Any) -> Launch:
     }
     given["defines"] = dict(arguments.defines or ())
     given["constants"] = {constant_key(name): _literal(name, text) for name, text in arguments.constants or ()}
-    return Launch(shader, {name: value for name, value in given.items() if value} | options)
+    return ShaderRun(shader, {name: value for name, value in given.items() if value} | options)
 
 
 def job_from(arguments: Namespace, shader: Path, **options: Any) -> Job:
@@ -210,11 +210,11 @@ def _job_of_case(shader: Path) -> Job:
     return cases[0].job
 
 
-def _starts(described: Mapping[str, Source], outs: Iterable[Out]) -> dict[str, Source]:
+def _starts(described: Mapping[str, ArraySource], outs: Iterable[Out]) -> dict[str, ArraySource]:
     """What each output starts as. One that is saved several times has the size and the dtype that any asks for."""
     starts = dict(described)
     for out in outs:
-        start = starts.get(out.name, Source())
+        start = starts.get(out.name, ArraySource())
         start = replace(start, extent=start.extent or out.extent)
         if is_picture(out.file):
             starts[out.name] = replace(start, picture=True, picture_dtype=start.picture_dtype or out.dtype)
@@ -237,6 +237,6 @@ def _literal(name: str, text: str) -> Any:
         return literal(text)
 
 
-def _source(name: str, text: str) -> Source:
+def _source(name: str, text: str) -> ArraySource:
     with about(name):
         return source_from_text(name, text)

@@ -16,12 +16,12 @@ _UNIT = re.compile(r"\s*(\(.*\)|\[\D.*\]|\s/.*|\sin\s.*|,.*)$")
 _COMPONENTS = ("0123", "xyzw", "rgba")
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     cells: list[str]
 
 
-def split_header(rows: list[Row], notify: Notify) -> tuple[list[list[str]], list[Row]]:
+def split_header(rows: list[TextRow], notify: Notify) -> tuple[list[list[str]], list[TextRow]]:
     """The rows of titles, names and units, and the rows of numbers. A column that only numbers the rows is dropped."""
     if not rows:
         raise DataError("it is empty")
@@ -43,7 +43,7 @@ def split_header(rows: list[Row], notify: Notify) -> tuple[list[list[str]], list
     elif not (len(rows) > 1 and 1 < len(names) == len(rows[0].cells) - 1 and _counts(labels, 1)):  # R's write.table
         return headers, _whole_columns(names, rows)
     notify("skipped the first column, which has no name and numbers the rows")
-    return headers, [Row(line, cells[1:]) for line, cells in rows]
+    return headers, [TextRow(line, cells[1:]) for line, cells in rows]
 
 
 def _is_word(cell: str) -> bool:
@@ -55,7 +55,7 @@ def _counts(cells: list[str], first: int) -> bool:
     return cells == [str(each) for each in range(first, first + len(cells))]
 
 
-def _numbers_the_columns(rows: list[Row], notify: Notify) -> bool:
+def _numbers_the_columns(rows: list[TextRow], notify: Notify) -> bool:
     """Whether the first row is the `,0,1,2` that pandas writes for an array. Without its index, that may be data."""
     (line, cells), others = rows[0], rows[1:]
     if others and len(cells) > 1 and _counts(cells, 0) and all("." in cell for cell in others[0].cells):
@@ -63,7 +63,7 @@ def _numbers_the_columns(rows: list[Row], notify: Notify) -> bool:
     return len(cells) > 1 and not cells[0] and _counts(cells[1:], 0) and any(row.cells[0] for row in others)
 
 
-def _is_damaged_data(above: list[Row], first: Row) -> bool:
+def _is_damaged_data(above: list[TextRow], first: TextRow) -> bool:
     """Whether the last row with words in it is mistyped data, which must not pass for a header."""
     *earlier, cells = (list(filter(None, row.cells)) for row in above)
     width = len(list(filter(None, first.cells)))
@@ -73,7 +73,7 @@ def _is_damaged_data(above: list[Row], first: Row) -> bool:
     return len(cells) == width and 2 * sum(map(_is_word, cells)) <= width
 
 
-def _whole_columns(names: list[str], rows: list[Row]) -> list[Row]:
+def _whole_columns(names: list[str], rows: list[TextRow]) -> list[TextRow]:
     if all(names) and all(len(row.cells) == len(names) for row in rows):
         for at, name in enumerate(names):
             if not any(row.cells[at] for row in rows):

@@ -11,7 +11,7 @@ import numpy as np
 
 from shdr.tools.data import DataError, Notify
 from shdr.tools.data.conversion import as_columns, convert, from_values
-from shdr.tools.data.headers import Row, columns_of_members, split_header
+from shdr.tools.data.headers import TextRow, columns_of_members, split_header
 from shdr.tools.data.literals import Number, number
 
 _GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")  # 1 234 and 1'234
@@ -68,7 +68,7 @@ def _values(
 ) -> list[Number] | list[list[Number]]:
     lines = [Line(at, line.translate(_BRACKETS)) for at, line in enumerate(texts, 1) if not _is_blank(line)]
     delimiter = _delimiter(lines, _takes_floats(dtype), notify)
-    headers, rows = split_header([Row(at, _cells(line, delimiter)) for at, line in lines], notify)
+    headers, rows = split_header([TextRow(at, _cells(line, delimiter)) for at, line in lines], notify)
     rows = _trimmed(rows)
     mark = _decimal_mark(rows, delimiter, notify)
     table = [[_number(cell, mark, row.line, column) for column, cell in enumerate(row.cells, 1)] for row in rows]
@@ -143,14 +143,14 @@ def _cells(line: str, delimiter: str) -> list[str]:
         raise DataError(f"it is not a table of numbers: {error}") from None
 
 
-def _trimmed(rows: list[Row]) -> list[Row]:
+def _trimmed(rows: list[TextRow]) -> list[TextRow]:
     """Drops the empty columns that spreadsheets leave at either side."""
     filled = [[at for at, cell in enumerate(cells) if cell] or [0] for _, cells in rows]
     first, last = min(columns[0] for columns in filled), max(columns[-1] for columns in filled)
-    return [Row(line, cells[first : last + 1]) for line, cells in rows]
+    return [TextRow(line, cells[first : last + 1]) for line, cells in rows]
 
 
-def _decimal_mark(rows: list[Row], delimiter: str, notify: Notify) -> str:
+def _decimal_mark(rows: list[TextRow], delimiter: str, notify: Notify) -> str:
     """A point or a comma: whichever some cell uses in a way that cannot group thousands."""
     with_commas = [(line, cell) for line, cells in rows for cell in cells if "," in cell]
     if not with_commas:

@@ -23,7 +23,7 @@ from shdr.tools.golden.recording import Outputs
 from shdr.tools.jobs import description
 from shdr.tools.jobs.animation import FRAMES_A_SECOND
 from shdr.tools.jobs.description import AMOUNT, COUNT, TABLE, Rule, Table, check_keys, one_of, source_from, sources_from
-from shdr.tools.jobs.job import Job, Source
+from shdr.tools.jobs.job import ArraySource, Job
 from shdr.tools.jobs.preparing import Prepared, prepare
 from shdr.tools.jobs.stages import Adapter, unchanged
 
@@ -64,7 +64,7 @@ class Case:
     job: Job
     tolerance: Tolerance
     tolerances: Mapping[str, Tolerance]  # of the outputs that the description names
-    expected: Mapping[str, Source]  # outputs that the description states, and that are not recorded
+    expected: Mapping[str, ArraySource]  # outputs that the description states, and that are not recorded
     pictures: Mapping[str | None, bool]  # whether an output is recorded as one; under None, whether any other image is
 
     def __str__(self) -> str:
@@ -113,7 +113,7 @@ class Case:
         kept = {
             name: old
             for name, old in self._recorded().items()
-            if name in wanted and isinstance(old, Source) == (name in pictures) and not self._judge(run, name, old)
+            if name in wanted and isinstance(old, ArraySource) == (name in pictures) and not self._judge(run, name, old)
         }
         for name in (name for name in wanted if name not in kept):
             if name in pictures:
@@ -141,17 +141,17 @@ class Case:
         recording.write_archive(self.file, {case: arrays if case == self.name else old.get(case, {}) for case in cases})
         return True
 
-    def _recorded(self) -> dict[str, np.ndarray | Source]:
+    def _recorded(self) -> dict[str, np.ndarray | ArraySource]:
         pictures = recording.recorded_pictures(self.file).get(self.name, {})
         for path in pictures.values():
             recording.require_readable_picture(path)
         arrays = recording.read_archive(self.file).get(self.name, {})
-        return {**arrays, **{name: Source(file=path) for name, path in pictures.items()}}
+        return {**arrays, **{name: ArraySource(file=path) for name, path in pictures.items()}}
 
     def _is_picture(self, name: str, run: Run) -> bool:
         return self.pictures.get(name, self.pictures[None] and run.prepared.slots[name].is_pixels)
 
-    def _judge(self, run: Run, name: str, expected: np.ndarray | Source) -> Mismatch | None:
+    def _judge(self, run: Run, name: str, expected: np.ndarray | ArraySource) -> Mismatch | None:
         with about(f"{name}: expect"):
             return judge(run.prepared, name, expected, self.tolerances.get(name, self.tolerance))
 

@@ -12,7 +12,7 @@ from shdr.tools.data.pictures import read_picture
 from shdr.tools.data.pictures.pixels import white
 from shdr.tools.golden.comparison import Tolerance, difference, difference_panels
 from shdr.tools.jobs.arrays import given_array
-from shdr.tools.jobs.job import Source
+from shdr.tools.jobs.job import ArraySource
 from shdr.tools.jobs.preparing import Prepared
 
 
@@ -28,10 +28,10 @@ class Mismatch:
     panels: tuple[np.ndarray, ...] = ()
 
 
-def judge(prepared: Prepared, name: str, expected: np.ndarray | Source, tolerance: Tolerance) -> Mismatch | None:
+def judge(prepared: Prepared, name: str, expected: np.ndarray | ArraySource, tolerance: Tolerance) -> Mismatch | None:
     got, slot = prepared.arrays[name], prepared.slots[name]
     axes = slot.image_axes if slot.is_pixels else 0
-    if isinstance(expected, Source):
+    if isinstance(expected, ArraySource):
         source = replace(expected, dtype=None if got.dtype.names else got.dtype.name)
         expected = given_array(name, source, slot, prepared.upside_down, ignore)
         expected = expected.reshape(got.shape) if expected.size == got.size else expected

@@ -1,4 +1,4 @@
-"""Making the array that a `Source` describes, to fit a `Slot`."""
+"""Making the array that a `ArraySource` describes, to fit a `Destination`."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from shdr.tools.data.files import about, format_of, is_picture, read_array
 from shdr.tools.data.pictures import read_picture
 from shdr.tools.data.pictures.pixels import require_size, rescaled, with_channels
 from shdr.tools.data.seeded import seeded
-from shdr.tools.jobs.job import Extent, Source
-from shdr.tools.jobs.slots import Slot
+from shdr.tools.jobs.job import ArraySource, Extent
+from shdr.tools.jobs.slots import Destination
 
 
-def is_reinterpreted(source: Source, slot: Slot) -> bool:
+def is_reinterpreted(source: ArraySource, slot: Destination) -> bool:
     """Whether the shader gets mere bytes: a raw file for a block, or a buffer of another dtype than it declares."""
     if slot.is_pixels or slot.is_pointer:
         return False
@@ -30,7 +30,7 @@ def is_reinterpreted(source: Source, slot: Slot) -> bool:
     return isinstance(slot.shape, Struct) and source.file is not None and format_of(source.file) == "raw"
 
 
-def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
+def given_array(name: str, source: ArraySource, slot: Destination, upside_down: bool, notify: Notify) -> np.ndarray:
     """From a file or from literal values."""
     if source.file is None:
         array = _padded(from_values(source.values, _dtype_of_numbers(source, slot)), slot)
@@ -48,19 +48,19 @@ def given_array(name: str, source: Source, slot: Slot, upside_down: bool, notify
     raise DataError(f"{array.size} values do not make the shape {list(source.shape)}")
 
 
-def _dtype(source: Source, slot: Slot) -> np.dtype:
+def _dtype(source: ArraySource, slot: Destination) -> np.dtype:
     if not source.dtype and slot.is_pointer:
         raise DataError("a buffer reference needs a .npy file or a dtype, as in zeros:64:float32")
     return np.dtype(source.dtype) if source.dtype else slot.element.base
 
 
-def _dtype_of_numbers(source: Source, slot: Slot) -> np.dtype:
+def _dtype_of_numbers(source: ArraySource, slot: Destination) -> np.dtype:
     if not source.dtype and slot.is_open_block:
         raise DataError("this block has several members and no one type; give each member by its own name")
     return _dtype(source, slot)
 
 
-def _padded(array: np.ndarray, slot: Slot) -> np.ndarray:
+def _padded(array: np.ndarray, slot: Destination) -> np.ndarray:
     """Written numbers have no layout of their own, so rows of three may serve vectors that are stored as four."""
     element = slot.shape.element if isinstance(slot.shape, Array) else None
     if isinstance(element, Vector) and element.count == 3 and (array.shape[1:], slot.element.shape) == ((3,), (4,)):
@@ -68,7 +68,9 @@ def _padded(array: np.ndarray, slot: Slot) -> np.ndarray:
     return array
 
 
-def _from_file(name: str, source: Source, file: Path, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
+def _from_file(
+    name: str, source: ArraySource, file: Path, slot: Destination, upside_down: bool, notify: Notify
+) -> np.ndarray:
     def about_file(notice: str) -> None:
         notify(f"{file}: {notice}")
 
@@ -79,7 +81,7 @@ def _from_file(name: str, source: Source, file: Path, slot: Slot, upside_down: b
         return _from_numbers(name, source, file, slot, about_file)
 
 
-def _from_numbers(name: str, source: Source, file: Path, slot: Slot, notify: Notify) -> np.ndarray:
+def _from_numbers(name: str, source: ArraySource, file: Path, slot: Destination, notify: Notify) -> np.ndarray:
     format = format_of(file)
     if format == "table":
         return _padded(read_array(file, _dtype_of_numbers(source, slot), notify), slot)
@@ -94,7 +96,7 @@ def _from_numbers(name: str, source: Source, file: Path, slot: Slot, notify: Not
     return array
 
 
-def _from_picture(source: Source, file: Path, slot: Slot, upside_down: bool, notify: Notify) -> np.ndarray:
+def _from_picture(source: ArraySource, file: Path, slot: Destination, upside_down: bool, notify: Notify) -> np.ndarray:
     """A shader that reads floats sees brightness from 0 to 1, and one that reads integers the file's own numbers."""
     element, image = slot.element, slot.port.image
     if image and image.format and not element.shape and FORMATS[image.format].channels > 1:
@@ -115,7 +117,7 @@ def _from_picture(source: Source, file: Path, slot: Slot, upside_down: bool, not
     return np.array(pixels, order="C")
 
 
-def _is_usable(dtype: np.dtype, slot: Slot) -> bool:
+def _is_usable(dtype: np.dtype, slot: Destination) -> bool:
     """Whether an image that declares no format can take such texels as they are."""
     if slot.port.image and slot.port.image.scalar is BOOL:  # OpenCL's have no type of their own
         return dtype.itemsize <= 4
@@ -124,7 +126,7 @@ def _is_usable(dtype: np.dtype, slot: Slot) -> bool:
     return dtype.kind == slot.element.base.kind
 
 
-def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.ndarray:
+def made_array(source: ArraySource, slot: Destination, invocations: Extent | None) -> np.ndarray:
     """From a seed, or of one value. With no shape, it has the declared length or an element for each invocation."""
     dtype = _dtype(source, slot)
     if source.shape:
@@ -148,7 +150,7 @@ def made_array(source: Source, slot: Slot, invocations: Extent | None) -> np.nda
     return array
 
 
-def _usual_extent(source: Source, slot: Slot, invocations: Extent | None) -> Extent:
+def _usual_extent(source: ArraySource, slot: Destination, invocations: Extent | None) -> Extent:
     if slot.length is not None:
         return (slot.length,)
     if invocations is None:
@@ -158,14 +160,14 @@ def _usual_extent(source: Source, slot: Slot, invocations: Extent | None) -> Ext
     return *sides[: axes - 1], math.prod(sides[axes - 1 :])
 
 
-def _full_shape(shape: tuple[int, ...], slot: Slot) -> tuple[int, ...]:
+def _full_shape(shape: tuple[int, ...], slot: Destination) -> tuple[int, ...]:
     """`shape` with the axes of one element, unless it has them already."""
     own = slot.element.shape
     has_them = len(shape) > slot.image_axes if slot.is_pixels else len(shape) > len(own) and shape[-len(own) :] == own
     return shape if has_them else shape + own
 
 
-def extent_of(array: np.ndarray, slot: Slot) -> Extent:
+def extent_of(array: np.ndarray, slot: Destination) -> Extent:
     """The launch that has an invocation for each pixel or element."""
     if slot.is_pixels:
         return array.shape[: slot.image_axes][::-1]

@@ -16,7 +16,16 @@ from shdr.tools.data import DataError
 from shdr.tools.data.files import about, read_text
 from shdr.tools.data.literals import literal
 from shdr.tools.jobs.formats import BUFFER_FORMATS
-from shdr.tools.jobs.job import DTYPES, Extent, Launch, Repeat, Source, extent, source_from_files, source_from_text
+from shdr.tools.jobs.job import (
+    DTYPES,
+    ArraySource,
+    Extent,
+    RepeatedRuns,
+    ShaderRun,
+    extent,
+    source_from_files,
+    source_from_text,
+)
 
 VERSION = 1
 
@@ -148,7 +157,7 @@ def _extent(value: int | str | list[int] | None) -> Extent | None:
 
 
 def launch_fields(table: Table, folder: Path) -> Table:
-    """The fields of a `Launch`, from a table whose keys have been checked."""
+    """The fields of a `ShaderRun`, from a table whose keys have been checked."""
     if "shader" not in table:
         raise DataError("the key 'shader' is missing")
     if "groups" in table and "size" in table:
@@ -179,21 +188,21 @@ def constant_key(text: str) -> str | int:
     return int(text) if text.isascii() and text.isdigit() else text
 
 
-def source_from(name: str, value: Any, folder: Path) -> Source:
+def source_from(name: str, value: Any, folder: Path) -> ArraySource:
     with about(name):
         if isinstance(value, str):
             return source_from_text(name, value, folder)
         if _TEXTS.accepts(value):
             return source_from_files(value, folder)
         if not isinstance(value, dict):
-            return Source(values=value)
+            return ArraySource(values=value)
         check_keys(value, SOURCE_KEYS)
         if len(origins := [key for key in ("file", "values", "seed", "fill", "local") if key in value]) > 1:
             raise DataError(f"give '{origins[0]}' or '{origins[1]}', not both")
         if "range" in value and "seed" not in value:
             raise DataError("'range' needs a 'seed'")
         files = [value["file"]] if isinstance(value.get("file"), str) else value.get("file")
-        source = source_from_files(files, folder) if files else Source()
+        source = source_from_files(files, folder) if files else ArraySource()
         return replace(
             source,
             shape=_extent(value.get("shape")),
@@ -202,11 +211,11 @@ def source_from(name: str, value: Any, folder: Path) -> Source:
         )
 
 
-def sources_from(table: Table, folder: Path) -> dict[str, Source]:
+def sources_from(table: Table, folder: Path) -> dict[str, ArraySource]:
     return {name: source_from(name, value, folder) for name, value in table.items()}
 
 
-def read_pipeline(path: Path) -> tuple[Repeat, dict[str, Source]]:
+def read_pipeline(path: Path) -> tuple[RepeatedRuns, dict[str, ArraySource]]:
     """A pipeline's steps and its named buffers."""
     with about(path):
         table = read_description(path)
@@ -217,24 +226,26 @@ def read_pipeline(path: Path) -> tuple[Repeat, dict[str, Source]]:
         return _repeat(table, path.parent), sources_from(buffers["buffers"], path.parent)
 
 
-def _repeat(table: Table, folder: Path) -> Repeat:
+def _repeat(table: Table, folder: Path) -> RepeatedRuns:
     check_keys(table, {"repeat": COUNT, "steps": _STEPS})
-    return Repeat(table.get("repeat", 1), tuple(_step(at, step, folder) for at, step in enumerate(table["steps"], 1)))
+    return RepeatedRuns(
+        table.get("repeat", 1), tuple(_step(at, step, folder) for at, step in enumerate(table["steps"], 1))
+    )
 
 
-def _step(number: int, table: Table, folder: Path) -> Launch | Repeat:
+def _step(number: int, table: Table, folder: Path) -> ShaderRun | RepeatedRuns:
     with about(f"step {number}"):
         if "steps" in table:
             return _repeat(table, folder)
         check_keys(table, LAUNCH_KEYS | {"bind": TABLE, "repeat": COUNT})
         bind = {name: _binding(name, value) for name, value in table.get("bind", {}).items()}
-        launch = Launch(
+        launch = ShaderRun(
             **launch_fields(table, folder),
             bind={name: keys["buffer"] for name, keys in bind.items()},
             samplers={name: {key: keys[key] for key in _SAMPLER_KEYS if key in keys} for name, keys in bind.items()},
             formats={name: keys["format"] for name, keys in bind.items() if "format" in keys},
         )
-        return Repeat(table["repeat"], (launch,)) if "repeat" in table else launch
+        return RepeatedRuns(table["repeat"], (launch,)) if "repeat" in table else launch
 
 
 def _binding(name: str, value: Any) -> Table:

@@ -36,7 +36,7 @@ _SAMPLER_HINT = "a filter, a wrap, or one of min-FILTER, mag-FILTER, WRAP,WRAP, 
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ArraySource:
     """Where an array comes from: a file, literal values, a seed, or else one value repeated."""
 
     file: Path | None = None
@@ -67,7 +67,7 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class ShaderRun:
     """One shader with its load options, its size and its uniforms. With no size, it is a plain call."""
 
     shader: Path
@@ -83,21 +83,21 @@ class Launch:
 
 
 @dataclass(frozen=True, slots=True)
-class Repeat:
+class RepeatedRuns:
     times: int
-    steps: tuple[Launch | Repeat, ...]
+    steps: tuple[ShaderRun | RepeatedRuns, ...]
 
-    def launches(self) -> Iterator[Launch]:
+    def launches(self) -> Iterator[ShaderRun]:
         for step in self.steps:
-            yield from step.launches() if isinstance(step, Repeat) else [step]
+            yield from step.launches() if isinstance(step, RepeatedRuns) else [step]
 
 
 @dataclass(frozen=True, slots=True)
-class Job(Launch):
+class Job(ShaderRun):
     """A launch with its arrays. Its shader may be the description of a pipeline."""
 
-    inputs: Mapping[str, Source] = field(default_factory=dict)
-    outputs: Mapping[str, Source] = field(default_factory=dict)  # what each starts as, unless it is also an input
+    inputs: Mapping[str, ArraySource] = field(default_factory=dict)
+    outputs: Mapping[str, ArraySource] = field(default_factory=dict)  # what each starts as, unless it is also an input
     frames: int | None = None  # if it is an animation
     rate: float = FRAMES_A_SECOND
     origin: Origin | None = None  # which row of a picture file is y = 0; by default the bottom for fragment shaders
@@ -136,7 +136,7 @@ def names_a_file(text: str) -> bool:
     )
 
 
-def source_from_text(name: str, text: str, folder: Path = Path()) -> Source:
+def source_from_text(name: str, text: str, folder: Path = Path()) -> ArraySource:
     """A file, a literal, `zeros:SIZE`, `random:SIZE` or `local:BYTES`; then words, as in `in.png:repeat:float16`."""
     rest, colon, word = text.rpartition(":")
     if colon and word in DTYPES:
@@ -145,22 +145,22 @@ def source_from_text(name: str, text: str, folder: Path = Path()) -> Source:
         source = source_from_text(name, rest, folder)
         return replace(source, sampler={**source.sampler, **_SAMPLER_WORDS[word]})
     if rest == "local":
-        return Source(local=extent(word)[0])
+        return ArraySource(local=extent(word)[0])
     if rest in ("zeros", "random"):
-        return Source(seed=zlib.crc32(ascii(name).encode()) if rest == "random" else None, extent=extent(word))
+        return ArraySource(seed=zlib.crc32(ascii(name).encode()) if rest == "random" else None, extent=extent(word))
     if colon and re.fullmatch(r"[a-zA-Z,-]+", word) and names_a_file(rest) and not split_member(text)[1]:
         hint = did_you_mean(word, [*DTYPES, *_SAMPLER_WORDS]) or f"give {_SAMPLER_HINT}"
         raise DataError(f"'{word}' is no dtype and no way to sample; {hint}")
     if not names_a_file(text):
-        return Source(values=literal(text))
+        return ArraySource(values=literal(text))
     several = all(is_picture(Path(each)) for each in text.split(",")) and not (folder / text).exists()
     return source_from_files([os.path.expanduser(each) for each in (text.split(",") if several else [text])], folder)
 
 
-def source_from_files(names: Sequence[str], folder: Path) -> Source:
+def source_from_files(names: Sequence[str], folder: Path) -> ArraySource:
     """One file, a list of them, or a pattern for numbered ones."""
     name, member = split_member(names[0])
     files = tuple(folder / each for each in (name, *names[1:]))
     if len(files) == 1 and is_numbered(files[0]):
         files = numbered_files(files[0])
-    return Source(file=files[0], files=files if len(files) > 1 else (), member=member)
+    return ArraySource(file=files[0], files=files if len(files) > 1 else (), member=member)

@@ -24,9 +24,9 @@ from shdr.tools.jobs.animation import clock
 from shdr.tools.jobs.arrays import extent_of, given_array, is_reinterpreted, made_array
 from shdr.tools.jobs.description import read_pipeline
 from shdr.tools.jobs.formats import formatted
-from shdr.tools.jobs.job import Extent, Job, Repeat, Source, is_pipeline, is_preset
+from shdr.tools.jobs.job import ArraySource, Extent, Job, RepeatedRuns, is_pipeline, is_preset
 from shdr.tools.jobs.presets import preset_stages
-from shdr.tools.jobs.slots import Slot, numbers_taken
+from shdr.tools.jobs.slots import Destination, numbers_taken
 from shdr.tools.jobs.stages import Adapter, Stage, load_kernel, only_stage, pipeline_stages, unchanged
 
 _LOCAL_MEMORY = "a __local pointer takes a size in bytes, as in local:1024"
@@ -40,9 +40,9 @@ class Prepared:
     run: Callable[[], None]
     stages: list[Stage]
     steps: list[Step]  # one for each stage
-    sources: Mapping[str, Source]
+    sources: Mapping[str, ArraySource]
     arrays: dict[str, np.ndarray]  # by the job's own names
-    slots: dict[str, Slot]  # for each array, the first place that takes it
+    slots: dict[str, Destination]  # for each array, the first place that takes it
     written: list[str]
     upside_down: bool  # the arrays' first row is a picture's last
 
@@ -91,14 +91,14 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
     aliases: dict[str, str] = {}
     if is_preset(job.shader):
         stages, buffers = preset_stages(job, adapt)
-        plan = Repeat(1, tuple(stage.launch for stage in stages))
+        plan = RepeatedRuns(1, tuple(stage.launch for stage in stages))
         sampled = {buffer for stage in stages for buffer in stage.bind.values()}  # a source may give only its size
         job = replace(job, inputs={name: source for name, source in job.inputs.items() if name in sampled})
     elif is_pipeline(job.shader):
         plan, buffers = read_pipeline(job.shader)
         stages = pipeline_stages(job, plan, buffers, adapt)
     else:
-        plan, buffers = Repeat(1, (job,)), {}
+        plan, buffers = RepeatedRuns(1, (job,)), {}
         stage, aliases = only_stage(job, adapt(load_kernel(job)))
         stages = [stage]
     slots = {stage.bind[name]: slot for stage in reversed(stages) for name, slot in stage.slots.items()}
@@ -129,14 +129,14 @@ def prepare(job: Job, notify: Notify = ignore, adapt: Adapter = unchanged) -> Pr
     return Prepared(job, run, stages, steps, sources, arrays, slots, list(written), upside_down)
 
 
-def _start(output: Source, slot: Slot) -> Source:
+def _start(output: ArraySource, slot: Destination) -> ArraySource:
     """A picture's dtype says how to read a buffer's bytes. Colours keep all their bits until they are saved."""
     return (
         output if slot.is_pixels and slot.sees_floats else replace(output, dtype=output.dtype or output.picture_dtype)
     )
 
 
-def _sampled_as_stored(name: str, source: Source, file: Path, slot: Slot, upside_down: bool) -> Source:
+def _sampled_as_stored(name: str, source: ArraySource, file: Path, slot: Destination, upside_down: bool) -> ArraySource:
     """A texture file may say that it is sRGB, and may hold its own mipmaps."""
     with about(file):
         storage = storage_of(file)
@@ -148,7 +148,7 @@ def _sampled_as_stored(name: str, source: Source, file: Path, slot: Slot, upside
 
 
 def _make_arrays(
-    stages: list[Stage], sources: Mapping[str, Source], flip: bool, notify: Notify
+    stages: list[Stage], sources: Mapping[str, ArraySource], flip: bool, notify: Notify
 ) -> dict[str, np.ndarray]:
     """Arrays that bring their own size come first, so that the others can take it when the launch has none."""
     uses: dict[str, list[tuple[Stage, str]]] = {}
@@ -158,7 +158,7 @@ def _make_arrays(
 
     arrays: dict[str, np.ndarray] = {}
     for buffer in sorted(uses, key=lambda buffer: not (buffer in sources and sources[buffer].has_size)):
-        source, (stage, name) = sources.get(buffer, Source()), uses[buffer][0]
+        source, (stage, name) = sources.get(buffer, ArraySource()), uses[buffer][0]
         slot = next((user.slots[key] for user, key in uses[buffer] if user.slots[key].is_typed), stage.slots[name])
         with about(buffer):
             if slot.is_local != (source.local is not None):
@@ -178,7 +178,7 @@ def _make_arrays(
     return arrays
 
 
-def _common_extent(stage: Stage, slot: Slot, arrays: Mapping[str, np.ndarray]) -> Extent | None:
+def _common_extent(stage: Stage, slot: Destination, arrays: Mapping[str, np.ndarray]) -> Extent | None:
     """The size of the stage's other images, or of its other open buffers, if they all have the same."""
     extents = {
         extent_of(arrays[stage.bind[name]], other)
@@ -190,14 +190,16 @@ def _common_extent(stage: Stage, slot: Slot, arrays: Mapping[str, np.ndarray]) -
 
 
 def _bind(
-    stage: Stage, sources: Mapping[str, Source], arrays: Mapping[str, np.ndarray], defaults: Mapping[str, float]
+    stage: Stage, sources: Mapping[str, ArraySource], arrays: Mapping[str, np.ndarray], defaults: Mapping[str, float]
 ) -> Step:
     launch = stage.launch
     arguments: dict[str, Any] = {**numbers_taken(stage.kernel, defaults), **launch.uniforms}
     rows: dict[str, dict[int, Any]] = {}
     for name, buffer in stage.bind.items():
         slot = stage.slots[name]
-        argument = _argument(sources.get(buffer, Source()), arrays.get(buffer), slot, launch.samplers.get(name, {}))
+        argument = _argument(
+            sources.get(buffer, ArraySource()), arrays.get(buffer), slot, launch.samplers.get(name, {})
+        )
         if slot.port.array and slot.is_pixels and re.fullmatch(r".+\[\d+\]", name):
             rows.setdefault(slot.port.name, {})[slot.row] = argument
         else:
@@ -210,7 +212,7 @@ def _bind(
     return (stage.kernel if launch.groups is None else stage.kernel[launch.groups]).bind(**arguments)
 
 
-def _argument(source: Source, array: np.ndarray | None, slot: Slot, own_sampler: Mapping[str, Any]) -> Any:
+def _argument(source: ArraySource, array: np.ndarray | None, slot: Destination, own_sampler: Mapping[str, Any]) -> Any:
     if array is None:
         return Local(source.local or 0)
     sampler = {**source.sampler, **own_sampler}
@@ -225,6 +227,6 @@ def _argument(source: Source, array: np.ndarray | None, slot: Slot, own_sampler:
     return Raw(array) if is_reinterpreted(source, slot) else array
 
 
-def _chain(plan: Repeat, steps: Iterator[Step]) -> Pipeline:
-    pipeline = Pipeline([_chain(step, steps) if isinstance(step, Repeat) else next(steps) for step in plan.steps])
+def _chain(plan: RepeatedRuns, steps: Iterator[Step]) -> Pipeline:
+    pipeline = Pipeline([_chain(step, steps) if isinstance(step, RepeatedRuns) else next(steps) for step in plan.steps])
     return pipeline if plan.times == 1 else pipeline.repeat(plan.times)

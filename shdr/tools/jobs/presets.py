@@ -18,7 +18,7 @@ from shdr.tools.data import DataError, ignore
 from shdr.tools.data.files import about
 from shdr.tools.jobs.arrays import given_array
 from shdr.tools.jobs.formats import BUFFER_FORMATS
-from shdr.tools.jobs.job import Job, Launch, Source
+from shdr.tools.jobs.job import ArraySource, Job, ShaderRun
 from shdr.tools.jobs.slots import slot_of
 from shdr.tools.jobs.stages import Adapter, Stage, load_kernel
 
@@ -29,7 +29,7 @@ _OUTPUT_NAMES = ("FragColor", "gl_FragColor")
 _NEAREST = {"filter": "nearest"}
 
 
-def preset_stages(job: Job, adapt: Adapter) -> tuple[list[Stage], dict[str, Source]]:
+def preset_stages(job: Job, adapt: Adapter) -> tuple[list[Stage], dict[str, ArraySource]]:
     """The steps of one frame, and the buffers that they start from."""
     with about(job.shader):
         if job.groups or job.offset or not {"entry", "kind", "local_size", "vertex"}.isdisjoint(job.options):
@@ -49,14 +49,14 @@ class _Chain:
         pairs = zip(preset.passes, self._pragmas, strict=True)
         self._aliases = [list(filter(None, (each.alias, pragmas.name))) for each, pragmas in pairs]
         self._parameters = self._parameter_values()
-        self._copier = load_kernel(Launch(COPYING_SHADER, {"engine": job.options.get("engine")}))
+        self._copier = load_kernel(ShaderRun(COPYING_SHADER, {"engine": job.options.get("engine")}))
 
         self._input = next((name for name in _INPUT_NAMES if name in job.inputs), _INPUT_NAMES[0])
         self._output = next((name for name in _OUTPUT_NAMES if name in job.outputs), _OUTPUT_NAMES[0])
         if self._input not in job.inputs:
             raise DataError(f"a preset needs the picture to filter, as the texture '{self._input}'")
         self._original = self._size_of(self._input, job.inputs[self._input])
-        asked = job.size or job.outputs.get(self._output, Source()).extent
+        asked = job.size or job.outputs.get(self._output, ArraySource()).extent
         if asked and len(asked) != 2:
             raise DataError("the size of a preset's viewport is a width and a height")
         self._viewport: Size = (asked[0], asked[1]) if asked else self._original
@@ -65,7 +65,7 @@ class _Chain:
         self._is_direct = preset.passes[-1].scales is None  # the last pass draws straight into the viewport
         self._kept: set[Picture] = set()  # those from earlier frames that some pass samples
         self._look_up_sizes: dict[str, Size] = {}
-        self.buffers: dict[str, Source] = {}
+        self.buffers: dict[str, ArraySource] = {}
 
     def stages(self) -> list[Stage]:
         last = len(self._preset.passes) - 1
@@ -94,7 +94,7 @@ class _Chain:
         chosen = {name: settings[name].number for name in initial if name in settings and settings[name].text}
         return {**initial, **chosen, **self._job.uniforms}
 
-    def _size_of(self, name: str, source: Source) -> Size:
+    def _size_of(self, name: str, source: ArraySource) -> Size:
         if source.has_content:
             with about(name):
                 shape = given_array(name, source, slot_of(self._copier, "Source"), False, ignore).shape
@@ -106,7 +106,7 @@ class _Chain:
 
     def _pass(self, number: int) -> Stage:
         each = self._preset.passes[number]
-        kernel = load_kernel(Launch(each.shader, self._options))
+        kernel = load_kernel(ShaderRun(each.shader, self._options))
         if not isinstance(kernel.program, FragmentProgram) or "FragColor" not in kernel.program.aliases:
             raise DataError(f"{each.shader} is not one of RetroArch's shaders, with two stages and one output")
         names = self._preset.pictures(number, self._aliases)
@@ -118,7 +118,7 @@ class _Chain:
         self._kept.update(textures.values())
         bind = {name: self._buffer(picture) for name, picture in textures.items()}
         bind["FragColor"] = self._buffer(Picture("output", number))
-        launch = Launch(
+        launch = ShaderRun(
             each.shader,
             size=self._sizes[number],
             uniforms=dict(self._uniforms(kernel, names)),
@@ -133,7 +133,7 @@ class _Chain:
         if format.endswith("i"):
             raise DataError(f"a pass that writes {format} can be neither fed back nor shown")
         bind = {"Source": self._buffer(picture), "FragColor": target}
-        launch = Launch(
+        launch = ShaderRun(
             COPYING_SHADER, size=size, bind=bind, samplers={"Source": _NEAREST}, formats={"FragColor": format}
         )
         return Stage(launch, self._copier, bind)
@@ -160,7 +160,7 @@ class _Chain:
     def _buffer(self, picture: Picture) -> str:
         kind, number, name = picture
         if kind == "look-up":
-            self.buffers[name] = Source(file=self._preset.look_ups[name].file)
+            self.buffers[name] = ArraySource(file=self._preset.look_ups[name].file)
             return name
         if kind == "original" and not number:
             return self._input
@@ -169,7 +169,7 @@ class _Chain:
                 return self._output
             return next((alias for alias in self._aliases[number] if alias in self._job.outputs), f"PassOutput{number}")
         name = f"PassFeedback{number}" if kind == "feedback" else f"OriginalHistory{number}"
-        self.buffers[name] = Source(extent=self._size(picture))
+        self.buffers[name] = ArraySource(extent=self._size(picture))
         return name
 
     def _size(self, picture: Picture) -> Size:
@@ -177,7 +177,7 @@ class _Chain:
         if kind != "look-up":
             return self._original if kind == "original" else self._sizes[number]
         if name not in self._look_up_sizes:
-            source = self._job.inputs.get(name) or Source(file=self._preset.look_ups[name].file)
+            source = self._job.inputs.get(name) or ArraySource(file=self._preset.look_ups[name].file)
             self._look_up_sizes[name] = self._size_of(name, source)
         return self._look_up_sizes[name]
 

@@ -20,7 +20,7 @@ from shdr.support.errors import BindingError
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class Destination:
     """A resource, or a part of one. The different names of one part give equal slots."""
 
     port: Port
@@ -99,19 +99,19 @@ class Slot:
             return row[0] in memories
         return row[self.path[0]] in memories if self.path and len(row) > 1 else not memories.isdisjoint(row)
 
-    def overlaps(self, other: Slot) -> bool:
+    def overlaps(self, other: Destination) -> bool:
         same_row = (self.port, self.row) == (other.port, other.row)
         return same_row and all(map(operator.eq, self.path, other.path))
 
 
-def slot_of(kernel: Kernel, name: str) -> Slot:
+def slot_of(kernel: Kernel, name: str) -> Destination:
     target = kernel.names.resolve(name)
     if target.whole and is_block(target.port) and target.shape and (array := sole_array(target.shape)):
-        return Slot(target.port, target.row, (0,), array)
-    return Slot(target.port, target.row, target.path, target.shape)
+        return Destination(target.port, target.row, (0,), array)
+    return Destination(target.port, target.row, target.path, target.shape)
 
 
-def find_slot(kernel: Kernel, name: str) -> Slot | None:
+def find_slot(kernel: Kernel, name: str) -> Destination | None:
     try:
         return slot_of(kernel, name)
     except BindingError:
@@ -133,7 +133,7 @@ def written_names(kernel: Kernel) -> Iterator[str]:
 def numbers_taken(kernel: Kernel, numbers: Mapping[str, float]) -> dict[str, float]:
     """Those of `numbers` for which the shader has a scalar uniform that can hold them."""
 
-    def takes(slot: Slot | None, number: float) -> bool:
+    def takes(slot: Destination | None, number: float) -> bool:
         if slot is None or not slot.is_uniform or not isinstance(slot.shape, Vector):
             return False
         return slot.shape.count == 1 and (slot.shape.scalar.is_float or isinstance(number, int))

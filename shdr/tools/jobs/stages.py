@@ -12,8 +12,8 @@ from shdr.support.errors import BindingError, SeveralEntries, did_you_mean
 from shdr.tools.data import DataError
 from shdr.tools.data.files import about
 from shdr.tools.jobs.description import read_pipeline
-from shdr.tools.jobs.job import Extent, Job, Launch, Repeat, is_pipeline, is_preset, merged_options
-from shdr.tools.jobs.slots import Slot, find_slot, slot_of, written_names
+from shdr.tools.jobs.job import Extent, Job, RepeatedRuns, ShaderRun, is_pipeline, is_preset, merged_options
+from shdr.tools.jobs.slots import Destination, find_slot, slot_of, written_names
 
 Adapter = Callable[[Kernel], Kernel]
 
@@ -24,10 +24,10 @@ _ONE_SHADER_OPTIONS = ("entry", "kind", "local_size")
 class Stage:
     """A loaded shader, and for each name that it is given an array under, the name of that array."""
 
-    launch: Launch
+    launch: ShaderRun
     kernel: Kernel
     bind: dict[str, str]
-    slots: dict[str, Slot] = field(init=False)
+    slots: dict[str, Destination] = field(init=False)
 
     def __post_init__(self) -> None:
         self.slots = {name: slot_of(self.kernel, name) for name in self.bind}
@@ -64,7 +64,7 @@ def unchanged(kernel: Kernel) -> Kernel:
     return kernel
 
 
-def load_kernel(launch: Launch) -> Kernel:
+def load_kernel(launch: ShaderRun) -> Kernel:
     with about(launch.shader):
         try:
             return load(launch.shader, **launch.options)
@@ -74,7 +74,7 @@ def load_kernel(launch: Launch) -> Kernel:
             raise DataError(f"{error.filename}: {error.strerror}") from None  # a prelude or a vertex shader
 
 
-def load_kernels(launch: Launch) -> list[Kernel]:
+def load_kernels(launch: ShaderRun) -> list[Kernel]:
     """The shader, each of a pipeline's, or each of the entries of a file that has several."""
     if is_preset(launch.shader):
         with about(launch.shader):
@@ -111,7 +111,7 @@ def only_stage(job: Job, kernel: Kernel) -> tuple[Stage, dict[str, str]]:
     return Stage(job, kernel, {name: name for name in names}), aliases
 
 
-def _left_to_start_as_zeros(kernel: Kernel, given: list[Slot]) -> Iterable[str]:
+def _left_to_start_as_zeros(kernel: Kernel, given: list[Destination]) -> Iterable[str]:
     """What the shader writes and never reads, unless it has been given."""
     for name in written_names(kernel):
         slot = slot_of(kernel, name)
@@ -119,7 +119,7 @@ def _left_to_start_as_zeros(kernel: Kernel, given: list[Slot]) -> Iterable[str]:
             yield name
 
 
-def pipeline_stages(job: Job, plan: Repeat, buffers: Iterable[str], adapt: Adapter) -> list[Stage]:
+def pipeline_stages(job: Job, plan: RepeatedRuns, buffers: Iterable[str], adapt: Adapter) -> list[Stage]:
     """The job's options go to every step, and its uniforms and constants to the steps that have them."""
     with about(job.shader):
         if job.groups or job.size or job.offset or any(key in job.options for key in _ONE_SHADER_OPTIONS):
@@ -145,7 +145,7 @@ def _require_used(kind: str, given: Iterable[str | int], used: Collection[str | 
             raise DataError(f"no step uses a {kind} '{name}'" + (f"; {hint}" if hint else ""))
 
 
-def _pipeline_stage(job: Job, launch: Launch, adapt: Adapter) -> Stage:
+def _pipeline_stage(job: Job, launch: ShaderRun, adapt: Adapter) -> Stage:
     options = merged_options(launch.options, job.options)
     options["constants"] = launch.options.get("constants")
     kernel = load_kernel(replace(launch, options=options))

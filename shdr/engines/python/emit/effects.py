@@ -6,7 +6,7 @@ from shdr.ir import nodes as n
 from shdr.ir import walk
 
 
-class Effects:
+class BodyEffects:
     """Knows that of whole functions too. Those that wait become generators."""
 
     def __init__(self, functions: list[n.Function], global_variables: set[n.Var]) -> None:

@@ -6,7 +6,15 @@ import ast
 import math
 
 from shdr.engines.python.emit import syntax as py
-from shdr.engines.python.emit.module import Elements, Launch, Module, Names, Operation, Special, UniformValue
+from shdr.engines.python.emit.module import (
+    Elements,
+    GlobalNames,
+    LaunchValue,
+    Operation,
+    PythonModule,
+    Special,
+    UniformValue,
+)
 from shdr.engines.python.emit.scope import Scope
 from shdr.engines.python.emit.variables import is_uniform_value
 from shdr.ir import nodes as n
@@ -41,10 +49,10 @@ def _path(shape: shapes.Shape | None, offset: int) -> str:
     return "" if shape else f"[{offset}]"
 
 
-class Memories:
+class MemoryPlan:
     """What all functions of a program agree on about its memories."""
 
-    def __init__(self, program: Program, module: Module, names: Names) -> None:
+    def __init__(self, program: Program, module: PythonModule, names: GlobalNames) -> None:
         self._buffers = FrameLayout(program).regions
         self._module, self._names = module, names
         self._ports = {memory: port for port in program.ports for row in port.memories for memory in row}
@@ -81,7 +89,7 @@ def _stays_inside(address: n.Address, size: int) -> bool:
 class Expressions:
     """Writes the expressions of one function. A number is wrapped or rounded only where it may not fit its type."""
 
-    def __init__(self, scope: Scope, names: Names, memories: Memories) -> None:
+    def __init__(self, scope: Scope, names: GlobalNames, memories: MemoryPlan) -> None:
         self._scope, self._names, self._memories = scope, names, memories
 
     def value(self, node: n.Expr) -> ast.expr:
@@ -135,7 +143,7 @@ class Expressions:
                 return py.name(self._names.of(special, repr(node.value).replace("-", "minus_")))
             case n.LaunchId():
                 axis = f"_{'xyz'[node.axis]}" if node.id.value < Id.DIMENSIONS.value else ""
-                return py.name(self._names.of(Launch(node.id, node.axis), f"{node.id!r}{axis}"))
+                return py.name(self._names.of(LaunchValue(node.id, node.axis), f"{node.id!r}{axis}"))
             case n.Region():
                 return ast.Constant(self._memories.region(node.memory))
             case n.SizeOf():

@@ -33,7 +33,7 @@ class Special:
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class LaunchValue:
     id: Id
     axis: int
 
@@ -71,11 +71,13 @@ class Support:
 
 
 # What a global name stands for. A variable is one of the program's globals, and a memory is addressed by the byte.
-Meaning = Operation | Special | Launch | Elements | UniformValue | Exchange | Support | n.Var | n.Memory | n.Function
+Meaning = (
+    Operation | Special | LaunchValue | Elements | UniformValue | Exchange | Support | n.Var | n.Memory | n.Function
+)
 
 
 @dataclass(slots=True)
-class Module:
+class PythonModule:
     """A function that waits is a generator. It takes the caller's position first, and yields `(position, exchange,
     *arguments)`, with no exchange at a barrier. Positions are tuples that sort in the order of a lockstep run.
     """
@@ -96,10 +98,10 @@ def identifier(spelling: str) -> str:
     return f"{text}_" if keyword.iskeyword(text) else text
 
 
-class Names:
+class GlobalNames:
     """Hands out the module's global names. They keep clear of those that the shader gives its local variables."""
 
-    def __init__(self, module: Module, local_names: Iterable[str]) -> None:
+    def __init__(self, module: PythonModule, local_names: Iterable[str]) -> None:
         self._module = module
         self._taken = set(local_names)
         self._suffixes: Counter[str] = Counter()

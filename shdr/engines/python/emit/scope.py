@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 
-from shdr.engines.python.emit.effects import Effects
-from shdr.engines.python.emit.module import Names, identifier
+from shdr.engines.python.emit.effects import BodyEffects
+from shdr.engines.python.emit.module import GlobalNames, identifier
 from shdr.engines.python.emit.variables import Lives, Temporaries
 from shdr.ir import nodes as n
 
@@ -13,7 +13,7 @@ from shdr.ir import nodes as n
 class Scope:
     """Names variables as the shader spells them, as far as Python's one scope for a function allows."""
 
-    def __init__(self, function: n.Function, lives: Lives, names: Names, effects: Effects) -> None:
+    def __init__(self, function: n.Function, lives: Lives, names: GlobalNames, effects: BodyEffects) -> None:
         self.lives = lives
         self.temporaries = Temporaries(function, lives, effects)
         self._names, self._globals = names, effects.globals

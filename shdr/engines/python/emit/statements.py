@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 
 from shdr.engines.python.emit import loops
 from shdr.engines.python.emit import syntax as py
-from shdr.engines.python.emit.effects import Effects
-from shdr.engines.python.emit.expressions import Expressions, Memories
-from shdr.engines.python.emit.module import Exchange, Module, Names, identifier
+from shdr.engines.python.emit.effects import BodyEffects
+from shdr.engines.python.emit.expressions import Expressions, MemoryPlan
+from shdr.engines.python.emit.module import Exchange, GlobalNames, PythonModule, identifier
 from shdr.engines.python.emit.scope import Scope
 from shdr.engines.python.emit.variables import Lives
 from shdr.ir import nodes as n
@@ -30,17 +30,17 @@ Code = list[ast.stmt]
 Jumps = set[str]  # the targets that `goto` may name
 
 
-def translate(program: Program) -> Module:
-    module = Module()
+def translate(program: Program) -> PythonModule:
+    module = PythonModule()
     if program.entry is None:
         return module
     with limits.deep_recursion():
         functions = walk.functions(program.entry)
-        effects = Effects(functions, set(program.globals))
+        effects = BodyEffects(functions, set(program.globals))
         lives = {function: Lives(function) for function in functions}
         variables = {variable for each in lives.values() for variable in each.of} - effects.globals
-        names = Names(module, {identifier(variable.name) for variable in variables if variable.name})
-        memories = Memories(program, module, names)
+        names = GlobalNames(module, {identifier(variable.name) for variable in variables if variable.name})
+        memories = MemoryPlan(program, module, names)
         module.entry, module.waits = names.of(program.entry, program.entry.name), program.entry in effects.waiting
         for function in functions:
             scope = Scope(function, lives[function], names, effects)
@@ -65,7 +65,7 @@ class _Writer:
     """Writes one function, with the shader's line numbers on its statements so that a debugger shows the source."""
 
     def __init__(
-        self, function: n.Function, scope: Scope, names: Names, effects: Effects, expressions: Expressions
+        self, function: n.Function, scope: Scope, names: GlobalNames, effects: BodyEffects, expressions: Expressions
     ) -> None:
         self.function, self.scope, self.names, self.effects, self.values = function, scope, names, effects, expressions
         spans = (statement.span for statement in walk.statements(function.body) if statement.span)

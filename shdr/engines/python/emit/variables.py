@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from shdr.engines.python.emit.effects import Effects
+from shdr.engines.python.emit.effects import BodyEffects
 from shdr.ir import nodes as n
 from shdr.ir import walk
 
@@ -111,7 +111,7 @@ def _line(statement: n.Statement) -> int:
 class Temporaries:
     """Decides which unnamed variables give way to their defining expression, or to the one they are copied to."""
 
-    def __init__(self, function: n.Function, lives: Lives, effects: Effects) -> None:
+    def __init__(self, function: n.Function, lives: Lives, effects: BodyEffects) -> None:
         self.inlined: dict[n.Var, n.Statement] = {}
         self.renamed: dict[n.Var, n.Var] = {}
         self.dropped: set[n.Statement] = set()

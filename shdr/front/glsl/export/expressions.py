@@ -10,7 +10,7 @@ from shdr import library
 from shdr.front.glsl.evaluating import conversions
 from shdr.front.glsl.export import targets
 from shdr.front.glsl.export.survey import Survey, modern_name, nodes, parameters_of, words_of
-from shdr.front.glsl.export.targets import Target, extension
+from shdr.front.glsl.export.targets import Profile, extension
 from shdr.front.glsl.parsing import syntax as s
 from shdr.front.glsl.parsing.words import PRECEDENCE
 from shdr.ir.types import F32, F64, I32, U32, Scalar
@@ -37,7 +37,7 @@ _CONSTANT_VARIABLES = ("gl_Max", "gl_Min", "gl_WorkGroupSize")
 class Expressions:
     """Prints checked expressions for a target, and notes the extensions that they need."""
 
-    def __init__(self, target: Target, survey: Survey) -> None:
+    def __init__(self, target: Profile, survey: Survey) -> None:
         self.target, self.survey = target, survey
         self.extensions: dict[str, Span] = {}  # each with its first use
         self.replacements: dict[str, str] = {}  # for built-in variables and functions

@@ -53,6 +53,8 @@ _KEPT_BUILT_INS = ("gl_FragDepth", "gl_ClipDistance", "gl_CullDistance")
 
 
 class Pixels:
+    """Gives each input and output a location and components, and writes its declaration for the profile."""
+
     def __init__(
         self, out: Statements, tree: Sequence[s.Node], ports: Sequence[Port], usage: Usage, for_launch: bool
     ) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shdr.front.glsl import qualifiers
 from shdr.front.glsl.export import bindings, blocks, targets
 from shdr.front.glsl.export.statements import Statements
-from shdr.front.glsl.export.targets import Launch, extension
+from shdr.front.glsl.export.targets import LaunchFacts, extension
 from shdr.front.glsl.parsing import syntax as s
 from shdr.ir.analysis.usage import Usage
 from shdr.ir.program import Port
@@ -33,7 +33,7 @@ def layout(*items: str | None) -> list[str]:
 class Resources:
     """Prints the declaration of each port, and records the binding that it gets."""
 
-    def __init__(self, out: Statements, ports: Sequence[Port], usage: Usage, launch: Launch | None) -> None:
+    def __init__(self, out: Statements, ports: Sequence[Port], usage: Usage, launch: LaunchFacts | None) -> None:
         self._out, self._usage, self._launch = out, usage, launch
         self._vulkan = out.target.api == "vulkan"
         self.bindings = (

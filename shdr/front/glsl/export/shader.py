@@ -12,7 +12,7 @@ from shdr.front.glsl.export.pixels import Pixels
 from shdr.front.glsl.export.resources import LooseUniform, Resources, is_reference, layout
 from shdr.front.glsl.export.statements import Line, Statements
 from shdr.front.glsl.export.survey import Survey, is_interface, nodes, words_of
-from shdr.front.glsl.export.targets import TARGETS, Launch, Target
+from shdr.front.glsl.export.targets import TARGETS, LaunchFacts, Profile
 from shdr.front.glsl.parsing import syntax as s
 from shdr.ir.analysis.usage import usage_of
 from shdr.ir.program import Constant, Port
@@ -60,15 +60,15 @@ def export(translation: Translation, target: str) -> str:
         return _Exporter(translation, TARGETS[target], None).run().text
 
 
-def export_for_launch(translation: Translation, launch: Launch) -> Exported:
+def export_for_launch(translation: Translation, launch: LaunchFacts) -> Exported:
     with limits.deep_recursion():
-        return _Exporter(translation, Target("OpenGL", "gl", launch.version), launch).run()
+        return _Exporter(translation, Profile("OpenGL", "gl", launch.version), launch).run()
 
 
 class _Exporter:
     """One export: prints each global and function that the target needs, in the source's order."""
 
-    def __init__(self, translation: Translation, target: Target, launch: Launch | None) -> None:
+    def __init__(self, translation: Translation, target: Profile, launch: LaunchFacts | None) -> None:
         self.translation, self.program, self.launch = translation, translation.program(), launch
         if translation.vulkan_only:
             raise NotForThisGpu(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shdr.front.glsl import qualifiers
 from shdr.front.glsl.export.expressions import SEQUENCE, Expressions
 from shdr.front.glsl.export.survey import Survey, declared_type, parameters_of
-from shdr.front.glsl.export.targets import Target
+from shdr.front.glsl.export.targets import Profile
 from shdr.front.glsl.parsing import syntax as s
 from shdr.lower import types
 from shdr.lower.types import Opaque, Type
@@ -26,7 +26,7 @@ class Line(NamedTuple):
 class Statements(Expressions):
     """Adds statements and declarations to the printer of expressions."""
 
-    def __init__(self, target: Target, survey: Survey, keeps_precision: bool) -> None:
+    def __init__(self, target: Profile, survey: Survey, keeps_precision: bool) -> None:
         super().__init__(target, survey)
         self.lines: list[Line] = []
         self.dropped_calls: tuple[str, ...] = ()  # built-ins that only report

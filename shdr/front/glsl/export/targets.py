@@ -10,7 +10,7 @@ from shdr.ir.types import F16, F64, I8, I16, I64, U8, U16, U64, Scalar
 from shdr.library import Needs
 
 
-class Target(NamedTuple):
+class Profile(NamedTuple):
     title: str
     api: Literal["gl", "es", "vulkan"]
     version: int
@@ -29,13 +29,13 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "glsl-430": Target("GLSL 4.30", "gl", 430),
-    "glsl-es-310": Target("GLSL ES 3.10", "es", 310),
-    "glsl-vulkan": Target("Vulkan GLSL", "vulkan", 450),
+    "glsl-430": Profile("GLSL 4.30", "gl", 430),
+    "glsl-es-310": Profile("GLSL ES 3.10", "es", 310),
+    "glsl-vulkan": Profile("Vulkan GLSL", "vulkan", 450),
 }
 
 
-class Launch(NamedTuple):
+class LaunchFacts(NamedTuple):
     """What the GPU engine knows beyond the source."""
 
     version: int  # the newest that the driver takes

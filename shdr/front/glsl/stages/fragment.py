@@ -7,7 +7,7 @@ from shdr.front.glsl.stages.stage import Declared
 from shdr.ir.builder import Builder
 from shdr.ir.nodes import Body, Function, Stop
 from shdr.ir.program import Program, Role
-from shdr.ir.stages import Builtin, StageInterface
+from shdr.ir.stages import StageInterface, StageValue
 from shdr.ir.types import F32
 from shdr.lower import stages
 from shdr.lower.types import BOOLEAN, FLOAT, INT, ArrayType, Qualifiers, Type, numeric
@@ -27,11 +27,11 @@ _PREDECLARED = {
     "gl_FogFragCoord": Predeclared("in", FLOAT),
     "gl_ClipDistance": Predeclared("in", ArrayType(FLOAT, None), role=Role.CLIP_DISTANCES),
     "gl_CullDistance": Predeclared("in", ArrayType(FLOAT, None), role=Role.CULL_DISTANCES),
-    "gl_FragCoord": Predeclared("in", _VEC4, Builtin.FRAG_COORD),
-    "gl_PointCoord": Predeclared("in", _VEC2, Builtin.POINT_COORD),
-    "gl_FrontFacing": Predeclared("in", BOOLEAN, Builtin.FRONT_FACING, redeclarable=False),
-    "gl_PrimitiveID": Predeclared("in", INT, Builtin.PRIMITIVE_INDEX, redeclarable=False),
-    "gl_HelperInvocation": Predeclared("in", BOOLEAN, Builtin.HELPER, redeclarable=False),
+    "gl_FragCoord": Predeclared("in", _VEC4, StageValue.FRAG_COORD),
+    "gl_PointCoord": Predeclared("in", _VEC2, StageValue.POINT_COORD),
+    "gl_FrontFacing": Predeclared("in", BOOLEAN, StageValue.FRONT_FACING, redeclarable=False),
+    "gl_PrimitiveID": Predeclared("in", INT, StageValue.PRIMITIVE_INDEX, redeclarable=False),
+    "gl_HelperInvocation": Predeclared("in", BOOLEAN, StageValue.HELPER, redeclarable=False),
     "gl_SampleMask": Predeclared("out", ArrayType(INT, 1), ignored=True),  # a pixel has one sample
 }
 _FIXED: dict[str, tuple[Type, tuple[float, ...]]] = {

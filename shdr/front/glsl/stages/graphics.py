@@ -15,7 +15,7 @@ from shdr.ir.builder import const
 from shdr.ir.nodes import Body, Function, Memory, Var
 from shdr.ir.program import Role
 from shdr.ir.shapes import Matrix, Vector
-from shdr.ir.stages import Builtin, Interpolation, Varying
+from shdr.ir.stages import Interpolation, StageValue, Varying
 from shdr.ir.types import I32
 from shdr.lower import layouts, stages
 from shdr.lower.storage import Stored
@@ -43,7 +43,7 @@ class Predeclared(NamedTuple):
 
     storage: Literal["in", "out"]
     type: Type
-    builtin: Builtin | None = None
+    builtin: StageValue | None = None
     role: Role | None = None
     alias: str = ""  # what the other stage calls it
     ignored: bool = False
@@ -59,7 +59,7 @@ class GraphicsStage(Stage):
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.varyings: list[Varying] = []
-        self.builtins: dict[Builtin, tuple[Var, ...]] = {}
+        self.builtins: dict[StageValue, tuple[Var, ...]] = {}
         self.layouts: dict[str, set[str]] = {}  # of the `gl_` variables that were redeclared
         self.made: dict[str, Operand] = {}  # the `gl_` variables so far
 

@@ -7,7 +7,7 @@ from shdr.ir.builder import Builder, const
 from shdr.ir.nodes import Body, Function
 from shdr.ir.ops import Op
 from shdr.ir.program import Program, Role
-from shdr.ir.stages import Api, Builtin, StageInterface
+from shdr.ir.stages import Api, StageInterface, StageValue
 from shdr.ir.types import F32
 from shdr.lower import stages
 from shdr.lower.types import FLOAT, INT, ArrayType, Qualifiers, numeric
@@ -20,12 +20,12 @@ _VEC4 = numeric(F32, 4)
 _COLOURS = {"gl_FrontColor": "gl_Color", "gl_FrontSecondaryColor": "gl_SecondaryColor"}
 _OLD_ATTRIBUTES = ("gl_Vertex", "gl_Color", "gl_SecondaryColor", *(f"gl_MultiTexCoord{unit}" for unit in range(8)))
 _PREDECLARED = {
-    "gl_Position": Predeclared("out", _VEC4, Builtin.POSITION),
+    "gl_Position": Predeclared("out", _VEC4, StageValue.POSITION),
     "gl_PointSize": Predeclared("out", FLOAT, ignored=True),
     "gl_ClipDistance": Predeclared("out", ArrayType(FLOAT, None), role=Role.CLIP_DISTANCES),
     "gl_TexCoord": Predeclared("out", ArrayType(_VEC4, None), role=Role.TEXTURE_COORDINATES),
     "gl_FogFragCoord": Predeclared("out", FLOAT),
-    "gl_VertexID": Predeclared("in", INT, Builtin.VERTEX_INDEX, redeclarable=False),
+    "gl_VertexID": Predeclared("in", INT, StageValue.VERTEX_INDEX, redeclarable=False),
     "gl_Normal": Predeclared("in", numeric(F32, 3), redeclarable=False),
     **{name: Predeclared("out", _VEC4, alias=alias) for name, alias in _COLOURS.items()},
     **dict.fromkeys(_OLD_ATTRIBUTES, Predeclared("in", _VEC4, redeclarable=False)),

@@ -14,7 +14,7 @@ from shdr.front.opencl.predefined import CHANNEL_CODES
 from shdr.front.opencl.types import SAMPLER, Handle, Numeric, numeric
 from shdr.ir import images
 from shdr.ir.builder import const
-from shdr.ir.images import Storage
+from shdr.ir.images import ChannelType
 from shdr.ir.nodes import Const, Expr
 from shdr.ir.ops import Op
 from shdr.ir.types import F16, F32, I32, U32, U64, Scalar
@@ -26,14 +26,14 @@ _ORDERS = {1: "R", 2: "RG", 3: "RGB", 4: "RGBA"}
 
 # An array's dtype does not say whether it is normalised: unsigned bytes and shorts usually are, and signed ones not.
 _DATA_TYPES = {
-    Storage.UINT8: "UNORM_INT8",
-    Storage.UINT16: "UNORM_INT16",
-    Storage.UINT32: "UNSIGNED_INT32",
-    Storage.INT8: "SIGNED_INT8",
-    Storage.INT16: "SIGNED_INT16",
-    Storage.INT32: "SIGNED_INT32",
-    Storage.FLOAT16: "HALF_FLOAT",
-    Storage.FLOAT32: "FLOAT",
+    ChannelType.UINT8: "UNORM_INT8",
+    ChannelType.UINT16: "UNORM_INT16",
+    ChannelType.UINT32: "UNSIGNED_INT32",
+    ChannelType.INT8: "SIGNED_INT8",
+    ChannelType.INT16: "SIGNED_INT16",
+    ChannelType.INT32: "SIGNED_INT32",
+    ChannelType.FLOAT16: "HALF_FLOAT",
+    ChannelType.FLOAT32: "FLOAT",
 }
 
 

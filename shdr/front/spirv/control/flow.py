@@ -24,7 +24,7 @@ from shdr.ir.builder import const
 from shdr.ir.nodes import Block, Break, Const, Continue, Expr, Label, Loop, Stop
 from shdr.ir.ops import Op
 from shdr.lower import operators, storage
-from shdr.lower.functions import Routine
+from shdr.lower.functions import SourceFunction
 from shdr.lower.types import Numeric
 from shdr.lower.values import Operand
 from shdr.support import limits
@@ -33,7 +33,7 @@ from shdr.support import limits
 class Flow:
     """Translates the blocks of one function. Several methods give the label that is to be translated next, or 0."""
 
-    def __init__(self, translator: Translator, function: Definition, routine: Routine) -> None:
+    def __init__(self, translator: Translator, function: Definition, routine: SourceFunction) -> None:
         self._t, self._builder, self._routine, self._blocks = translator, translator.builder, routine, function.blocks
         self._targets = {label: self._targets_of(block) for label, block in function.blocks.items()}
         self._joins = graph.joins(function.blocks, self._targets)

@@ -11,7 +11,7 @@ from shdr.front.spirv.reading.sections import Definition
 from shdr.front.spirv.translator import Result, Translator
 from shdr.front.spirv.types import LogicalPointer, PointerType
 from shdr.lower import storage
-from shdr.lower.functions import Parameter, Routine
+from shdr.lower.functions import Parameter, SourceFunction
 from shdr.lower.types import VOID, Opaque, Type, contains
 from shdr.lower.values import Access, Operand, Value, Variables
 from shdr.support import limits
@@ -37,7 +37,7 @@ def _copied_type(t: Translator, parameter: Instruction) -> Type | None:
     return pointee if has_no_address or parameter.result not in t.survey.addressed else None
 
 
-def routine(t: Translator, id: int) -> Routine:
+def routine(t: Translator, id: int) -> SourceFunction:
     """A function is translated when it is first called."""
     if id not in t.routines:
         if id not in t.sections.functions:
@@ -56,7 +56,7 @@ def routine(t: Translator, id: int) -> Routine:
     return found
 
 
-def _translated(t: Translator, function: Definition) -> Routine:
+def _translated(t: Translator, function: Definition) -> SourceFunction:
     id, span = function.header.result, t.sections.span(function.header)
     t.locals, t.home = {}, _home(t, function)
     t.builder.span = t.home
@@ -64,7 +64,7 @@ def _translated(t: Translator, function: Definition) -> Routine:
     name = naming.function(t.sections.debug.names.get(id, "")) or unnamed
     parameters = [_parameter(t, each, t.home or span) for each in function.parameters]
     t.count(result := t.types[function.header.type], span)
-    routine = Routine(name, result, parameters, t.home or span)
+    routine = SourceFunction(name, result, parameters, t.home or span)
     routine.function.span = t.home
     with t.builder.into(routine.function.body):
         for parameter, place in zip(function.parameters, routine.enter(t), strict=True):

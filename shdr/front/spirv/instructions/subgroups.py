@@ -9,7 +9,7 @@ from shdr.front.spirv.reading.binary import Instruction, Invalid, Unsupported, n
 from shdr.front.spirv.translator import Handler, Result, Sort, Translator
 from shdr.ir.nodes import Assign, Break, Const, Expr, Label, LaunchId, Loop, Stop, Var
 from shdr.ir.ops import Id, Op, SubgroupOp
-from shdr.ir.stages import Builtin
+from shdr.ir.stages import StageValue
 from shdr.ir.types import BOOL, U32
 from shdr.lower import operators
 from shdr.lower.synchronisation import SUBGROUP
@@ -168,7 +168,7 @@ def _demote(t: Translator, instruction: Instruction) -> Result:
 
 def _is_helper(t: Translator, instruction: Instruction) -> Result:
     t.require_stage("fragment")
-    return [t.builder.keep(*t.exchanged_with_stage(Builtin.HELPER, BOOLEAN))]
+    return [t.builder.keep(*t.exchanged_with_stage(StageValue.HELPER, BOOLEAN))]
 
 
 HANDLERS: dict[str, Handler] = {

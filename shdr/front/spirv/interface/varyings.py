@@ -15,7 +15,7 @@ from shdr.ir.builder import const
 from shdr.ir.nodes import Memory, Var
 from shdr.ir.program import Program, Role
 from shdr.ir.shapes import Matrix, Vector
-from shdr.ir.stages import Api, Builtin, Interpolation, StageInterface, Varying
+from shdr.ir.stages import Api, Interpolation, StageInterface, StageValue, Varying
 from shdr.ir.types import BOOL, F32, I32
 from shdr.lower import layouts, stages
 from shdr.lower.storage import Stored
@@ -28,15 +28,15 @@ Direction = Literal["input", "output"]
 _MOST_SCALARS = 4096  # in one variable; far more than any GPU takes
 
 # By stage, direction and name: what the stage reads or writes for itself.
-_EXCHANGED: dict[tuple[str, Direction, str], tuple[Builtin, Numeric]] = {
-    ("fragment", "input", "FragCoord"): (Builtin.FRAG_COORD, numeric(F32, 4)),
-    ("fragment", "input", "PointCoord"): (Builtin.POINT_COORD, numeric(F32, 2)),
-    ("fragment", "input", "FrontFacing"): (Builtin.FRONT_FACING, numeric(BOOL)),
-    ("fragment", "input", "PrimitiveId"): (Builtin.PRIMITIVE_INDEX, numeric(I32)),
-    ("fragment", "input", "HelperInvocation"): (Builtin.HELPER, numeric(BOOL)),
-    ("vertex", "input", "VertexIndex"): (Builtin.VERTEX_INDEX, numeric(I32)),
-    ("vertex", "input", "VertexId"): (Builtin.VERTEX_INDEX, numeric(I32)),
-    ("vertex", "output", "Position"): (Builtin.POSITION, numeric(F32, 4)),
+_EXCHANGED: dict[tuple[str, Direction, str], tuple[StageValue, Numeric]] = {
+    ("fragment", "input", "FragCoord"): (StageValue.FRAG_COORD, numeric(F32, 4)),
+    ("fragment", "input", "PointCoord"): (StageValue.POINT_COORD, numeric(F32, 2)),
+    ("fragment", "input", "FrontFacing"): (StageValue.FRONT_FACING, numeric(BOOL)),
+    ("fragment", "input", "PrimitiveId"): (StageValue.PRIMITIVE_INDEX, numeric(I32)),
+    ("fragment", "input", "HelperInvocation"): (StageValue.HELPER, numeric(BOOL)),
+    ("vertex", "input", "VertexIndex"): (StageValue.VERTEX_INDEX, numeric(I32)),
+    ("vertex", "input", "VertexId"): (StageValue.VERTEX_INDEX, numeric(I32)),
+    ("vertex", "output", "Position"): (StageValue.POSITION, numeric(F32, 4)),
 }
 # Those that have ports, with GLSL's names.
 _WITH_PORTS = {"FragDepth": Role.DEPTH, "ClipDistance": Role.CLIP_DISTANCES, "CullDistance": Role.CULL_DISTANCES}

@@ -12,7 +12,7 @@ from shdr.ir import nodes as n
 from shdr.ir import walk
 from shdr.ir.ops import Op
 from shdr.lower import choices, operators, storage
-from shdr.lower.functions import Routine
+from shdr.lower.functions import SourceFunction
 from shdr.lower.storage import Stored
 from shdr.lower.types import ArrayType, contains
 from shdr.lower.values import Access, Operand, Value, Zeros, scalar_value
@@ -28,7 +28,7 @@ class BodyLowering:
     it stays where it is in memory, until it is copied.
     """
 
-    def __init__(self, module: ModuleLowering, routine: Routine | None = None) -> None:
+    def __init__(self, module: ModuleLowering, routine: SourceFunction | None = None) -> None:
         self.module, self.builder, self.routine = module, module.builder, routine
         self.places: dict[t.Variable, Operand] = {}
         self._loops: list[n.Label] = []

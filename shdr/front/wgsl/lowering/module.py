@@ -15,7 +15,7 @@ from shdr.ir.nodes import Body, Expr, Memory, Var
 from shdr.ir.program import Port, PortKind
 from shdr.ir.types import F16, U32
 from shdr.lower import resources
-from shdr.lower.functions import Parameter, Routine
+from shdr.lower.functions import Parameter, SourceFunction
 from shdr.lower.lowering import Lowering
 from shdr.lower.storage import Stored
 from shdr.lower.types import ArrayType, Opaque, StructType, Type, contains, numeric
@@ -46,7 +46,7 @@ class ModuleLowering(Lowering):
     def __init__(self) -> None:
         super().__init__()
         self.variables: dict[t.Variable, GlobalVariable] = {}
-        self.routines: dict[t.Function, dict[Hashable, Routine]] = {}
+        self.routines: dict[t.Function, dict[Hashable, SourceFunction]] = {}
 
     def variable(self, variable: t.Variable) -> GlobalVariable:
         if variable not in self.variables:
@@ -82,7 +82,7 @@ class ModuleLowering(Lowering):
             _as_declared(resources.declare(self, port, type, Access(name, locked)), variable.type), port
         )
 
-    def routine(self, function: t.Function, places: dict[t.Variable, Operand] | None = None) -> Routine:
+    def routine(self, function: t.Function, places: dict[t.Variable, Operand] | None = None) -> SourceFunction:
         """The function, built for pointer parameters that point to `places`. The others are copied in and out."""
         places, copies = places or {}, self.routines.setdefault(function, {})
         key = tuple(map(_identity, places.values()))
@@ -97,7 +97,7 @@ class ModuleLowering(Lowering):
                 self.builder = outer
         return copies[key]
 
-    def _build(self, function: t.Function, places: dict[t.Variable, Operand]) -> Routine:
+    def _build(self, function: t.Function, places: dict[t.Variable, Operand]) -> SourceFunction:
         routine = declared(function, places)
         for parameter in routine.parameters:
             self.count(parameter.type, parameter.span)
@@ -132,7 +132,7 @@ class ModuleLowering(Lowering):
         return result
 
 
-def declared(function: t.Function, places: dict[t.Variable, Operand]) -> Routine:
+def declared(function: t.Function, places: dict[t.Variable, Operand]) -> SourceFunction:
     """The function with no body yet. A pointer to shared memory that has no place is one that Python cannot pass."""
     parameters = []
     for each in function.parameters:
@@ -143,7 +143,7 @@ def declared(function: t.Function, places: dict[t.Variable, Operand]) -> Routine
         if isinstance(type, Pointer):
             type = type.target if type.is_own else Opaque(spelled(type), ())
         parameters.append(Parameter(Access(each.name), type, each.span, is_returned=each in function.writes))
-    return Routine(function.name, function.result, parameters, function.span)
+    return SourceFunction(function.name, function.result, parameters, function.span)
 
 
 def _is_copied(pointer: Pointer) -> bool:

@@ -14,7 +14,7 @@ from shdr.ir.builder import Builder
 from shdr.ir.nodes import Const, Expr, Function, Stop, Var
 from shdr.ir.ops import Id, Op
 from shdr.ir.program import Program, Role
-from shdr.ir.stages import Api, Builtin, Interpolation, StageInterface, Varying
+from shdr.ir.stages import Api, Interpolation, StageInterface, StageValue, Varying
 from shdr.ir.types import F32, U32
 from shdr.lower import builtins, stages, storage
 from shdr.lower.types import ArrayType
@@ -30,10 +30,10 @@ _LAUNCH_IDS = {
     "subgroup_id": Id.SUBGROUP_ID,
 }
 _FROM_THE_STAGE = {
-    "position": Builtin.FRAG_COORD,
-    "front_facing": Builtin.FRONT_FACING,
-    "primitive_index": Builtin.PRIMITIVE_INDEX,
-    "vertex_index": Builtin.VERTEX_INDEX,
+    "position": StageValue.FRAG_COORD,
+    "front_facing": StageValue.FRONT_FACING,
+    "primitive_index": StageValue.PRIMITIVE_INDEX,
+    "vertex_index": StageValue.VERTEX_INDEX,
 }
 _FIXED = {"instance_index": 0, "sample_index": 0, "sample_mask": 1}  # there is one instance, and a pixel has one sample
 _ROLES = {"frag_depth": Role.DEPTH, "clip_distances": Role.CLIP_DISTANCES}
@@ -78,7 +78,7 @@ class _Wiring:
         self._program, self._builder = program, builder
         self._taken = {*taken, *(port.name for port in program.ports)}
         self.varyings: list[Varying] = []
-        self.builtins: dict[Builtin, tuple[Var, ...]] = {}
+        self.builtins: dict[StageValue, tuple[Var, ...]] = {}
 
     def name(self, slot: t.Slot) -> str:
         name = slot.name or slot.builtin or _UNNAMED_OUTPUT
@@ -120,7 +120,7 @@ class _Wiring:
                 builder.emit(Stop(demotes=True))
             return
         if slot.builtin == "position":
-            place = self.builtins[Builtin.POSITION] = self._variables(slot)
+            place = self.builtins[StageValue.POSITION] = self._variables(slot)
         else:
             place = self._varying(slot, name, "output")
         for variable, part in zip(place, parts, strict=True):

@@ -26,6 +26,8 @@ def _may_hold(outer: str, inner: str) -> bool:
 
 
 class TreeBuilder:
+    """Lark calls the method that is named for a rule of the grammar, and it makes that rule's node."""
+
     def _listed(self, children: Children) -> Children:
         return children
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shdr.runtime.binding.names import PICTURES, Target, is_block
+from shdr.runtime.binding.names import PICTURES, Selection, is_block
 from shdr.runtime.binding.slots.buffers import BlockSlot, BufferSlot
 from shdr.runtime.binding.slots.groups import GroupSlot, ListSlot, LocalSlot
 from shdr.runtime.binding.slots.pictures import PictureElementSlot, PictureSlot
@@ -13,7 +13,7 @@ from shdr.support.errors import BindingError
 __all__ = ["BlockSlot", "GroupSlot", "PictureSlot", "slot_for"]
 
 
-def slot_for(binder: SlotTable, target: Target) -> Slot:
+def slot_for(binder: SlotTable, target: Selection) -> Slot:
     port = target.port
     if port.kind in PICTURES and target.whole and not target.indices:
         return PictureSlot(binder, target)

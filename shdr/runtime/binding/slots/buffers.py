@@ -15,7 +15,7 @@ from shdr.runtime import arrays
 from shdr.runtime.arrays import as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding.dtypes import extent
 from shdr.runtime.binding.fitting import check_fit, holds_block, needs_rearranging
-from shdr.runtime.binding.names import Target, is_block
+from shdr.runtime.binding.names import Selection, is_block
 from shdr.runtime.binding.numbers import lattice_of
 from shdr.runtime.binding.slots.values import PartSlot
 from shdr.runtime.binding.state import Binding, Slot, SlotTable, mask_of
@@ -27,7 +27,7 @@ from shdr.support.errors import BindingError
 class BlockSlot(Slot):
     """A whole storage block, uniform block or block of push constants."""
 
-    def __init__(self, binder: SlotTable, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Selection) -> None:
         super().__init__(binder, target)
         assert isinstance(target.shape, Struct)
         self.shape = target.shape
@@ -87,7 +87,7 @@ class BlockSlot(Slot):
 class BufferSlot(Slot):
     """A member of a storage block, an OpenCL pointer or an atomic counter: an array that is used in place."""
 
-    def __init__(self, binder: SlotTable, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Selection) -> None:
         super().__init__(binder, target)
         self.memory = target.port.memories[target.row][target.path[0] if target.path else 0]
         self.shape = target.shape or Vector(U32)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from shdr.runtime.binding.names import Target
+from shdr.runtime.binding.names import Selection
 from shdr.runtime.binding.state import Binding, Slot, SlotTable
 from shdr.support.errors import BindingError
 
@@ -12,7 +12,7 @@ from shdr.support.errors import BindingError
 class PictureSlot(Slot):
     """An image, a texture, or a fragment shader's input or output; or a whole array of them."""
 
-    def __init__(self, binder: SlotTable, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Selection) -> None:
         from shdr.runtime.images import ports as images
 
         super().__init__(binder, target)

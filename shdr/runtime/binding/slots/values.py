@@ -17,7 +17,7 @@ from shdr.runtime import arrays
 from shdr.runtime.arrays import Raw, as_array, contiguous, is_array, is_raw
 from shdr.runtime.binding.dtypes import extent
 from shdr.runtime.binding.fitting import check_fit
-from shdr.runtime.binding.names import Target, is_block
+from shdr.runtime.binding.names import Selection, is_block
 from shdr.runtime.binding.numbers import arrange, lattice_of
 from shdr.runtime.binding.state import Binding, Slot, SlotTable, Staged, mask_of, span_mask
 from shdr.support import limits
@@ -30,7 +30,7 @@ _STRUCT_CODES = dict(zip(Scalar, "?bBhHiIqQefd", strict=True))
 class ValueSlot(Slot):
     """Something of a fixed size whose value is copied."""
 
-    def __init__(self, binder: SlotTable, target: Target, memory: Memory, offset: int) -> None:
+    def __init__(self, binder: SlotTable, target: Selection, memory: Memory, offset: int) -> None:
         super().__init__(binder, target)
         assert target.shape is not None
         self.shape, self.memory, self.offset = target.shape, memory, offset
@@ -119,7 +119,7 @@ class ValueSlot(Slot):
 
 
 class UniformSlot(ValueSlot):
-    def __init__(self, binder: SlotTable, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Selection) -> None:
         memory = target.port.memories[target.row][0]
         super().__init__(binder, target, memory, target.offset)
         self.start = binder.layout.uniforms[memory] + target.offset
@@ -167,7 +167,7 @@ def _packer(vector: Vector) -> Callable[..., None]:
 class PartSlot(ValueSlot):
     """A value for a storage block. It is copied in, and out again if it is an array that the shader may write."""
 
-    def __init__(self, binder: SlotTable, target: Target) -> None:
+    def __init__(self, binder: SlotTable, target: Selection) -> None:
         port, shape = target.port, target.port.shape
         index = target.path[0] if is_block(port) else 0
         field = shape.fields[index] if isinstance(shape, Struct) else None

@@ -13,7 +13,7 @@ import numpy as np
 
 from shdr.tools.data import DataError, Notify, ignore
 from shdr.tools.data.pictures import ktx2, openimageio, pillow
-from shdr.tools.data.pictures.pixels import Storage, rescaled
+from shdr.tools.data.pictures.pixels import FileSampling, rescaled
 
 HIGH_RANGE = (".exr", ".hdr")
 TEXTURES = (".dds", ".ktx2")  # only read
@@ -43,10 +43,12 @@ def read_picture(path: Path, notify: Notify, numbers: bool = False, level: int =
     return pillow.read(path, notify, numbers)
 
 
-def storage_of(path: Path) -> Storage:
+def storage_of(path: Path) -> FileSampling:
     """What a texture file says of itself, beyond its first level's pixels."""
     suffix = path.suffix.lower()
-    return ktx2.storage(path) if suffix == ".ktx2" else openimageio.storage(path) if suffix == ".dds" else Storage()
+    return (
+        ktx2.storage(path) if suffix == ".ktx2" else openimageio.storage(path) if suffix == ".dds" else FileSampling()
+    )
 
 
 def write_pictures(

@@ -16,7 +16,7 @@ import numpy as np
 
 from shdr.tools.data import DataError, ignore
 from shdr.tools.data.pictures import openimageio
-from shdr.tools.data.pictures.pixels import Storage, require_size
+from shdr.tools.data.pictures.pixels import FileSampling, require_size
 
 _MAGIC = b"\xabKTX 20\xbb\r\n\x1a\n"
 _HEADER = struct.Struct("<12x9I8x2I16x")
@@ -57,9 +57,9 @@ _DXGI_OF_BLOCKS |= {143: 95, 144: 96, 145: 98, 146: 98}
 _SRGB = (15, 22, 29, 36, 43, 50, 132, 134, 136, 138, 146)
 
 
-def storage(path: Path) -> Storage:
+def storage(path: Path) -> FileSampling:
     header = _header(path.read_bytes())
-    return Storage(max(header.levels, 1), header.format in _SRGB)
+    return FileSampling(max(header.levels, 1), header.format in _SRGB)
 
 
 def read(path: Path, level: int) -> np.ndarray:

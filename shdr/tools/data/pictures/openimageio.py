@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from shdr.tools.data import DataError, Notify
-from shdr.tools.data.pictures.pixels import Storage, require_size
+from shdr.tools.data.pictures.pixels import FileSampling, require_size
 
 NEEDS_EXTRA = "needs the extra: pip install 'shdr[pictures]'"
 
@@ -83,14 +83,14 @@ def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
-def storage(path: Path) -> Storage:
+def storage(path: Path) -> FileSampling:
     levels = 1
     with _opened(path) as file:
         while file.seek_subimage(0, levels):
             levels += 1
     with path.open("rb") as stream:
         header = stream.read(_DXGI_FORMAT.stop)
-    return Storage(levels, b"DX10" in header and int.from_bytes(header[_DXGI_FORMAT], "little") in _DXGI_SRGB)
+    return FileSampling(levels, b"DX10" in header and int.from_bytes(header[_DXGI_FORMAT], "little") in _DXGI_SRGB)
 
 
 def write(stream: BinaryIO, suffix: str, frames: Sequence[np.ndarray], notify: Notify) -> None:

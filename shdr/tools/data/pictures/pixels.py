@@ -13,7 +13,7 @@ from shdr.tools.data.conversion import convert
 _LUMA = (0.299, 0.587, 0.114)
 
 
-class Storage(NamedTuple):
+class FileSampling(NamedTuple):
     """How a texture file wants to be sampled."""
 
     levels: int = 1
