@@ -108,28 +108,30 @@ class _Study:
             return 1  # a test of the addresses would have to hold in all the registers at once
         if 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.loops)):
             return 1
-        if size > tuning.LARGE_PROGRAM or estimates.most_live(self.root) > tuning.MOST_SPILLED * vectors.registers:
+        live = estimates.most_live(self.root)
+        if size > tuning.LARGE_PROGRAM or live > tuning.MOST_SPILLED * vectors.registers:
             return max(tuning.CACHE_LINE // 4 // vectors.lanes, 1) if self._evicts_its_lines() else 1
-        if (
-            not tested
-            and any(map(self._walks_down_columns, self.loops))
-            and (most := self._widest(size, carried, vectors)) >= 4
-        ):
-            return most
+        widest = self._widest(size, carried, vectors)
+        if not tested and widest >= 4 and any(map(self._walks_down_columns, self.loops)):
+            return widest
         if (loop := self._hottest_loop()) and not tested and self._waits_for_itself(loop, vectors):
             return 4
+        may_double = 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early
+        return 4 if may_double and self._is_serial(size, carried, has_room=3 * live <= vectors.registers) else 2
+
+    def _is_serial(self, size: int, carried: int, *, has_room: bool) -> bool:
+        """Whether the program is mostly one chain, has a very long one, or only sums a tile between its barriers."""
         chain = estimates.longest_chain(self.root)
-        sums_a_tile = (
-            self.root.waits and chain >= tuning.LONG_CHAIN and carried <= 1 and all(map(self._is_static, self.accesses))
-        )
-        is_serial = (size > 64 and 2 * chain > size) or sums_a_tile
-        return 4 if is_serial and 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early else 2
+        if (size > 64 and 2 * chain > size) or (has_room and chain >= 3 * tuning.LONG_CHAIN and 5 * chain >= size):
+            return True
+        has_one_sum = chain >= tuning.LONG_CHAIN and carried <= 1
+        return self.root.waits and has_one_sum and all(map(self._is_static, self.accesses))
 
     def _widest(self, size: int, sums: int, vectors: Vectors) -> int:
         """The most registers to a value, for so much code that keeps so many values."""
         limits = (
             vectors.registers // 2 // max(sums, 1),
-            tuning.REDUCTION_BUDGET // size,
+            tuning.REDUCTION_BUDGET // max(size, 1),
             min(self.invocations // tuning.FEWEST_ITEMS, WIDEST_GANG) // vectors.lanes,
         )
         return 1 << max(min(limits), 1).bit_length() - 1
