@@ -7,14 +7,19 @@ from dataclasses import replace
 
 from shdr.ir import nodes as n
 
+_NESTING = frozenset({n.If, n.Loop, n.Block, n.Serial})
+
 
 def bodies(statement: n.Statement) -> tuple[n.Body, ...]:
     """The statement lists nested directly in a statement."""
+    if type(statement) not in _NESTING:  # as most are not, and every walk asks
+        return ()
     if isinstance(statement, n.If):
         return statement.then, statement.otherwise
     if isinstance(statement, n.Loop):
         return statement.body, statement.step
-    return (statement.body,) if isinstance(statement, n.Block | n.Serial) else ()
+    assert isinstance(statement, n.Block | n.Serial)
+    return (statement.body,)
 
 
 def with_bodies(statement: n.Statement, change: Callable[[n.Body], n.Body]) -> n.Statement:
@@ -32,8 +37,9 @@ def statements(body: n.Body) -> Iterator[n.Statement]:
     while pending:
         statement = pending.pop()
         yield statement
-        for nested in reversed(bodies(statement)):
-            pending += reversed(nested)
+        if type(statement) in _NESTING:
+            for nested in reversed(bodies(statement)):
+                pending += reversed(nested)
 
 
 def functions(entry: n.Function) -> list[n.Function]:
