@@ -247,7 +247,7 @@ class _Pipeline:
             flattener = self._flattened(guess)
         if not self.quick and switches.enabled("shaping"):
             entry = self._entry(flattener)
-            choices = shaping.choose(guess, flattener, entry.root, self.vectors, is_hot(self.variant))
+            choices = shaping.choose(guess, flattener, entry.root, self.vectors)
             if choices == guess and not flattener.memories.is_spoilt:
                 return entry
             flattener = self._flattened(choices)

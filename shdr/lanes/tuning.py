@@ -89,6 +89,10 @@ UNKNOWN_TRIPS = 16  # what a loop with no known bound counts as
 FEARED_TRIPS, FEARED_INNER_TRIPS = 64, 4  # the same, where guessing too few costs more than guessing too many
 MOST_SPILLED = 2  # times as many live values as registers, beyond which a wider gang only spills more
 LONG_CHAIN = 14  # operations in a trip that each wait for the one before
+DEEP_FORMULA = 32  # the same, in a program without loops
+STRAIGHT_CODE = 100  # operations for each branch that may part the lanes
+LARGEST_FORMULA = 8000  # a larger one would take too long to compile twice over
+MOST_SPILLED_IN_FORMULA = 3
 REDUCTION_BUDGET = 400  # the size of a summing loop, times the registers in the gang
 FEWEST_ITEMS = 16  # to share among the threads
 

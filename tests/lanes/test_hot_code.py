@@ -32,9 +32,13 @@ def in_loop(code):
     return re.match(rf"(?:{indent} .*\n)*", rest)[0]
 
 
+def lanes_in(code):
+    return max(len(places.split(",")) for places in re.findall(r"places=\((.*?)\)", code))
+
+
 def is_wide(code):
     """Whether the gang has four registers or more."""
-    return max(len(places.split(",")) for places in re.findall(r"places=\((.*?)\)", code)) >= 4 * host().lanes
+    return lanes_in(code) >= 4 * host().lanes
 
 
 SUM = "for (int k = 0; k < n; k++) out[i] += in[k * 64 + i];"
@@ -101,6 +105,26 @@ OPTIMISATIONS = {
         "for (int k = 0; k < 300; k++) out[k * 1024 + i] *= in[k];",
         is_wide,
         {"size": (1024,)},
+    ),
+    "long_formulas": (
+        "float8 x = in[i] * (float8)(1, 2, 3, 4, 5, 6, 7, 8) / 8, y = x;"
+        + "y = y * x + 1;" * 40
+        + "out[i] = y.s0 + y.s1 + y.s2 + y.s3 + y.s4 + y.s5 + y.s6 + y.s7;",
+        is_wide,
+        {"size": (1024,)},
+    ),
+    "long_runs": (
+        "".join(f"out[i + {row * 512}] = in[i + {row % 31 * 512}] * {row + 2};" for row in range(280)),
+        is_wide,
+        {"size": (512,)},
+    ),
+    "second_row": (
+        "int at = i + 64 * get_global_id(1); float x = in[at]; global const float4 *p = (global const float4 *)in;"
+        "for (int k = 0; k < i % 8; k++) { x = sqrt(x + 1) / 3;"
+        + "".join(f"x += dot(p[(int)(i * 0.{n}f) + k], (float4)x) / 8;" for n in (6, 7, 8, 9))
+        + "} out[at] = x;",
+        lambda code: lanes_in(code) == 2 * host().lanes,
+        {"size": (64, 64)},
     ),
     "stream_stores": ("out[i] = in[i] + 1;", lambda code: "streaming=16" in code, {}),
     "private_vectors": (HISTOGRAM, lambda code: re.search(r"gather_rows\(.*count=4", code), {}),

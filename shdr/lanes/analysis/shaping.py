@@ -38,6 +38,7 @@ from shdr.lanes.ir.flow import (
 from shdr.lanes.ir.graph import weight
 from shdr.lanes.ir.values import Node, Value, operands_first
 from shdr.lanes.optimise.memory.coalescing import base_and_offset, lanes_are_far_apart
+from shdr.lanes.routines import is_hot
 from shdr.lanes.tuning import Vectors
 from shdr.support.lazy import cached_property
 
@@ -104,13 +105,15 @@ class _Study:
         size = estimates.size(self.root)
         carried = max([sum(result.varies for result in loop.results) for loop in self.loops], default=0)
         tested = sum(self._tests(access) for access in self.accesses if self._is_tested(access, vectors))
-        if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root):
+        if 8 * tested * ACCESS_WEIGHT > estimates.instructions(self.root) and not self._is_slow_walk_in_a_plane():
             return 1  # a test of the addresses would have to hold in all the registers at once
         if 3 * carried > vectors.registers or any(map(self._crowds_the_cache, self.loops)):
             return 1
         live = estimates.most_live(self.root)
+        if self._is_long_formula(size, live, vectors):
+            return 4 if size <= tuning.LARGE_PROGRAM and live <= vectors.registers else 2
         if size > tuning.LARGE_PROGRAM or live > tuning.MOST_SPILLED * vectors.registers:
-            return max(tuning.CACHE_LINE // 4 // vectors.lanes, 1) if self._evicts_its_lines() else 1
+            return self._for_whole_lines(size, live, vectors) if self._evicts_its_lines() else 1
         widest = self._widest(size, carried, vectors)
         if not tested and widest >= 4 and any(map(self._walks_down_columns, self.loops)):
             return widest
@@ -118,6 +121,30 @@ class _Study:
             return 4
         may_double = 4 * size <= tuning.LARGE_PROGRAM and not self.leaves_loops_early
         return 4 if may_double and self._is_serial(size, carried, has_room=3 * live <= vectors.registers) else 2
+
+    def _for_whole_lines(self, size: int, live: int, vectors: Vectors) -> int:
+        """Enough registers to use all of a line; with room for four, each miss brings neighbouring lines too."""
+        has_room = size <= 2 * tuning.LARGE_PROGRAM and live <= tuning.MOST_SPILLED * vectors.registers
+        return 4 if has_room and self._may("long_runs") else max(tuning.CACHE_LINE // 4 // vectors.lanes, 1)
+
+    def _is_slow_walk_in_a_plane(self) -> bool:
+        """Whether a second register would be a second row of the launch, with a long chain to overlap."""
+        is_plane = sum(length > 1 for length in self.ids.variant.extent) > 1
+        is_slow = self.leaves_loops_early and estimates.longest_chain(self.root) >= tuning.LONG_CHAIN
+        return is_plane and is_slow and not self.root.waits and self._may("second_row")
+
+    def _may(self, optimisation: str) -> bool:
+        """For one that costs compile time, which only a hot launch repays."""
+        return is_hot(self.ids.variant) and switches.enabled(optimisation)
+
+    def _is_long_formula(self, size: int, live: int, vectors: Vectors) -> bool:
+        """Whether it is nearly straight code with deep chains, which cost the CPU more in waiting than spills would."""
+        if self.loops or self.root.waits or not self._may("long_formulas"):
+            return False
+        branches = sum(isinstance(step, Guard) and step.condition.varies for step in self.parent)
+        is_straight = branches * tuning.STRAIGHT_CODE <= size <= tuning.LARGEST_FORMULA
+        has_room = live <= tuning.MOST_SPILLED_IN_FORMULA * vectors.registers
+        return is_straight and has_room and estimates.longest_chain(self.root) >= tuning.DEEP_FORMULA
 
     def _is_serial(self, size: int, carried: int, *, has_room: bool) -> bool:
         """Whether the program is mostly one chain, has a very long one, or only sums a tile between its barriers."""
@@ -324,16 +351,17 @@ def _may_be_scalar(survey: Survey, root: Join) -> bool:
     return switches.enabled("scalar") and not survey.uses_neighbours and not has_lanes
 
 
-def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors, is_hot: bool) -> Choices:
+def choose(guess: Choices, flattener: Flattener, root: Join, vectors: Vectors) -> Choices:
     survey, variant, study = flattener.survey, flattener.ids.variant, _Study(flattener, root)
     partial_unrolls = {loop.source: repeat for loop in study.loops if (repeat := study.repeat(loop)).times > 1}
     width = vectors.lanes * study.registers_wide(vectors)
-    reduction = study.reduction(vectors) if is_hot and switches.enabled("register_tiling") else None
+    reduction = study.reduction(vectors) if is_hot(variant) and switches.enabled("register_tiling") else None
     if variant.ordered:  # what the checker finds must not depend on the tier
         return Choices(guess.gang, partial_unrolls)
     if guess.gang.shape is None:
         return Choices(_in_workgroups(survey, variant, width), partial_unrolls)
-    if is_hot and _may_be_scalar(survey, root) and (switches.forced("scalar") or study.prefers_scalar_code(vectors)):
+    may_be_scalar = is_hot(variant) and _may_be_scalar(survey, root)
+    if may_be_scalar and (switches.forced("scalar") or study.prefers_scalar_code(vectors)):
         return Choices(Gang(1, (1, 1, 1)))
     width = max(min(width, math.prod(variant.extent)), vectors.lanes)
     order = study.axis_order()
