@@ -20,8 +20,8 @@ from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
 from shdr.lanes.analysis.trips import expected_trips
 from shdr.lanes.analysis.uniformity import infer_uniformity
-from shdr.lanes.build.flatten import Builder, Choices, Findings, Flattener
-from shdr.lanes.build.storage import Storage, accesses_in
+from shdr.lanes.build.flatten import Choices, Findings, Flattener, ProgramFlattener
+from shdr.lanes.build.storage import Addresses, accesses_in
 from shdr.lanes.build.survey import Survey
 from shdr.lanes.ir.flow import Machine, MachineOp, values_in, walk
 from shdr.lanes.ir.validate import Form, validate
@@ -106,7 +106,7 @@ def _estimate_cost(r: Routine) -> None:
 
 
 def _lay_out_memories(r: Routine) -> None:
-    r.storage = Storage(r.g, r.flattener.launch, r.root, r.program.gangs, r.program.scratch)
+    r.storage = Addresses(r.g, r.flattener.launch, r.root, r.program.gangs, r.program.scratch)
     lay_out_private_memories(r.g, r.root, r.storage)
 
 
@@ -214,6 +214,8 @@ LOWERING = (
 
 
 class _Pipeline:
+    """Flattens a program for the gang that suits it, and runs the passes on its entry and on what that calls."""
+
     def __init__(
         self, source: Program, variant: Variant, vectors: Vectors, quick: bool, observer: Observer | None
     ) -> None:
@@ -259,7 +261,7 @@ class _Pipeline:
         budgets = tuning.QUICK_BUDGETS if self.quick else tuning.HOT_BUDGETS
         if self.survey.uses_subgroups:  # any other gang is made wide only for little code
             budgets = budgets.shared_by(max(choices.gang.width // self.vectors.lanes, 1))
-        return Builder(self.survey, self.variant, choices, budgets, self._findings).entry()
+        return ProgramFlattener(self.survey, self.variant, choices, budgets, self._findings).entry()
 
     def _entry(self, flattener: Flattener) -> Routine:
         program = GangProgram(self.variant, self.vectors, flattener.gang, self.quick, self.survey.layout.table)

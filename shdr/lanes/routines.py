@@ -9,7 +9,7 @@ from shdr.ir.nodes import Memory
 from shdr.lanes.analysis import estimates
 from shdr.lanes.build.flatten import Flattener
 from shdr.lanes.build.gang import Gang
-from shdr.lanes.build.storage import Scratch, Storage
+from shdr.lanes.build.storage import Addresses, Scratch
 from shdr.lanes.ir.flow import Join, Loop, Step, Steps, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
@@ -80,7 +80,7 @@ class Routine:
     prologue: Steps = field(default_factory=list)  # runs once in each thread, before any item
     epilogue: Steps = field(default_factory=list)  # and after its last
     tile_counts: list[Value] = field(default_factory=list)  # along x and y; only the entry has them
-    storage: Storage = field(init=False)
+    storage: Addresses = field(init=False)
     private_copies: dict[Memory | Value, PrivateCopy] = field(default_factory=dict)
     trips: dict[Loop, int] = field(default_factory=dict)  # in quick code, for `GangProgram.guess`
     streaming: dict[Step, int] = field(default_factory=dict)  # non-temporal stores, and the alignment that each needs

@@ -7,7 +7,7 @@ from shdr.ir.ops import Op
 from shdr.ir.types import F32, U32
 from shdr.lanes import pipeline
 from shdr.lanes.analysis.uniformity import infer_uniformity
-from shdr.lanes.ir.flow import Access, Guard, Join, Jump, Place, Term
+from shdr.lanes.ir.flow import Access, Guard, IndexTerm, Join, Jump, Place
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.printer import steps_text
 from shdr.lanes.ir.validate import Form, InvalidLaneIR, validate
@@ -22,7 +22,7 @@ class Sample:
         data, self.root, self.join = Memory("data", Space.BUFFER), Join([]), Join([], id=2)
         self.loaded, self.join.results = g.pinned(U32, 1), (g.pinned(U32, 2),)
         self.sum = g.apply(Op.ADD, self.loaded, 1)
-        self.load = Access(Place(data, 0, (Term(g.lane_numbers(), 4),), g.true), id=1, results=(self.loaded,))
+        self.load = Access(Place(data, 0, (IndexTerm(g.lane_numbers(), 4),), g.true), id=1, results=(self.loaded,))
         self.guard = Guard([self.load, Jump(self.join, (self.sum,))], g.apply(Op.LT, g.lane_numbers(), 2))
         self.join.body = [self.guard, Jump(self.join, (g.const(U32, 0),))]
         self.store = Access(Place(data, 0, (), g.true), self.join.results)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shdr.engines.dispatch import Repeat, leaves
-from shdr.engines.numba.jobs import BRIEF, Job, prange, run_records
+from shdr.engines.numba.jobs import BRIEF, NativeJob, prange, run_records
 from shdr.engines.numba.native import RECORD
 from shdr.engines.stopping import Stop
 
 _LAUNCH = 50e-9  # seconds that even an empty one takes
 
-Jobs = Sequence[Job | Repeat[Job]]
+Jobs = Sequence[NativeJob | Repeat[NativeJob]]
 
 
 class Chain:
@@ -75,7 +75,7 @@ class Chain:
 def _records(jobs: Jobs) -> bytes:
     parts = []
     for node in jobs:
-        if isinstance(node, Job):
+        if isinstance(node, NativeJob):
             parts.append(node.record())
         else:
             body = _records(node.body)
@@ -84,4 +84,6 @@ def _records(jobs: Jobs) -> bytes:
 
 
 def _seconds(jobs: Jobs) -> float:
-    return sum(node.seconds + _LAUNCH if isinstance(node, Job) else node.count * _seconds(node.body) for node in jobs)
+    return sum(
+        node.seconds + _LAUNCH if isinstance(node, NativeJob) else node.count * _seconds(node.body) for node in jobs
+    )

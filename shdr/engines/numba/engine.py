@@ -12,7 +12,7 @@ import llvmlite
 
 from shdr.engines.dispatch import Dispatch
 from shdr.engines.numba import tiers
-from shdr.engines.numba.jobs import Compiled, Job
+from shdr.engines.numba.jobs import Compiled, NativeJob
 from shdr.engines.numba.locking import llvm_lock
 from shdr.engines.numba.machine_code import MachineCode
 from shdr.engines.numba.target import host
@@ -54,17 +54,17 @@ class NumbaEngine:
         self._by_launch: dict[Hashable, Compiled] = {}  # but for quick code
         self._values: dict[Place, bytes | None] = {}  # of `_specialisable`; None for one that has had two
 
-    def job(self, dispatch: Dispatch) -> Job | tiers.Pending:
+    def job(self, dispatch: Dispatch) -> NativeJob | tiers.Pending:
         compiled = self._by_launch.get(key := self._key(dispatch))
         return (
-            Job(compiled, dispatch, self._threads)
+            NativeJob(compiled, dispatch, self._threads)
             if compiled
             else tiers.Pending(self, dispatch, key, _is_large(dispatch))
         )
 
     @staticmethod
     def chain(jobs: tiers.Tree) -> tiers.Run:
-        return jobs[0].run if len(jobs) == 1 and isinstance(jobs[0], Job) else tiers.Warming(jobs).start()
+        return jobs[0].run if len(jobs) == 1 and isinstance(jobs[0], NativeJob) else tiers.Warming(jobs).start()
 
     def _key(self, dispatch: Dispatch) -> Hashable:
         key = self._variants.key(dispatch)
@@ -102,14 +102,16 @@ class NumbaEngine:
             variant = replace(variant, long_rows=long_rows, outgrows_cache=_outgrows_cache(dispatch))
             return _serving(self._compiled, variant) if invocations < _MANY_INVOCATIONS else variant
 
-    def present_job(self, dispatch: Dispatch, *, has_company: bool) -> Job:
+    def present_job(self, dispatch: Dispatch, *, has_company: bool) -> NativeJob:
         """With hot code if that is at hand or worth making, and else with quick code.
 
         A launch with company is one of several in a pipeline, and a small one may borrow the code of the large ones.
         """
         with llvm_lock():
             compiled = self._borrowed(dispatch) if has_company and not _is_large(dispatch) else None
-            return Job(compiled or self._hot_code(dispatch) or self._quick_code(dispatch), dispatch, self._threads)
+            return NativeJob(
+                compiled or self._hot_code(dispatch) or self._quick_code(dispatch), dispatch, self._threads
+            )
 
     def _borrowed(self, dispatch: Dispatch) -> Compiled | None:
         wanted, frame = self._variants.variant(dispatch), dispatch.frame

@@ -77,7 +77,9 @@ class Compiled:
         self.pace = Pace(_UNKNOWN_INVOCATION * math.prod(code.tile) if code.cost is None else self.bound)
 
 
-class Job:
+class NativeJob:
+    """One launch of compiled code, with the record that native code reads and the threads that it may use."""
+
     __slots__ = ("_alone", "_dispatch", "brief", "compiled", "items", "pace", "size", "threads")
 
     def __init__(self, compiled: Compiled, dispatch: Dispatch, threads: int) -> None:

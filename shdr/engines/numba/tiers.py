@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 
 from shdr.engines.dispatch import Dispatch, Repeat
 from shdr.engines.numba.chains import Chain
-from shdr.engines.numba.jobs import Job
+from shdr.engines.numba.jobs import NativeJob
 from shdr.engines.stopping import Stop, untimed
 
 Run = Callable[[Stop], None]
@@ -46,27 +46,27 @@ class Heat:
         self._substantial.update(each.key for each in launches if each.is_large or is_slow)
 
 
-class Kernel(Protocol):
+class Tiered(Protocol):
     """What tiering needs of an engine."""
 
     heat: Heat
 
     def note(self, dispatch: Dispatch) -> None: ...
 
-    def present_job(self, dispatch: Dispatch, *, has_company: bool) -> Job: ...
+    def present_job(self, dispatch: Dispatch, *, has_company: bool) -> NativeJob: ...
 
 
 class Pending(NamedTuple):
     """A launch whose code is chosen once the others of its pipeline are known, and again when its kernel turns hot."""
 
-    kernel: Kernel
+    kernel: Tiered
     dispatch: Dispatch
     key: Hashable  # equal for launches that the same hot code would serve
     is_large: bool
 
 
 Launches = Counter[Pending]
-Tree = Sequence[Job | Pending | Repeat[Job | Pending]]
+Tree = Sequence[NativeJob | Pending | Repeat[NativeJob | Pending]]
 
 
 class Warming:
@@ -74,7 +74,7 @@ class Warming:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._launches: dict[Kernel, Launches] = defaultdict(Counter)
+        self._launches: dict[Tiered, Launches] = defaultdict(Counter)
         self._count(tree, 1)
 
     def _count(self, tree: Tree, times: int) -> None:
@@ -85,7 +85,7 @@ class Warming:
                 node.kernel.note(node.dispatch)
                 self._launches[node.kernel][node] += times
 
-    def _jobs(self, kernel: Kernel) -> dict[Pending, Job]:
+    def _jobs(self, kernel: Tiered) -> dict[Pending, NativeJob]:
         launches, heat = self._launches[kernel], kernel.heat
         heat.expect(launches)
         largest_first = sorted(launches, key=lambda pending: -pending.dispatch.grid.invocations)
@@ -96,12 +96,12 @@ class Warming:
         heat.expect(launches, sum(_guessed_seconds(job) * launches[pending] for pending, job in jobs.items()))
         return self._jobs(kernel) if heat.is_hot and any(job.compiled.guess for job in jobs.values()) else jobs
 
-    def _resolve(self) -> tuple[Run, list[Kernel]]:
+    def _resolve(self) -> tuple[Run, list[Tiered]]:
         """The chain as it should be now, and the kernels that it has quick code for."""
         jobs = {pending: job for kernel in self._launches for pending, job in self._jobs(kernel).items()}
         quick = list({pending.kernel for pending, job in jobs.items() if job.compiled.guess})
         tree = _replaced(self._tree, jobs)
-        return tree[0].run if len(tree) == 1 and isinstance(tree[0], Job) else Chain(tree), quick
+        return tree[0].run if len(tree) == 1 and isinstance(tree[0], NativeJob) else Chain(tree), quick
 
     def start(self) -> Run:
         state = self._resolve()
@@ -122,18 +122,18 @@ class Warming:
 
         return run if state[1] else state[0]
 
-    def _has_warmed(self, kernels: list[Kernel]) -> bool:
+    def _has_warmed(self, kernels: list[Tiered]) -> bool:
         for kernel in kernels:
             kernel.heat.expect(self._launches[kernel])
         return any(kernel.heat.is_hot for kernel in kernels)
 
 
-def _guessed_seconds(job: Job) -> float:
+def _guessed_seconds(job: NativeJob) -> float:
     return (job.compiled.guess or 0) * job.items / job.threads
 
 
-def _replaced(tree: Tree, jobs: dict[Pending, Job]) -> list[Job | Repeat[Job]]:
-    replaced: list[Job | Repeat[Job]] = []
+def _replaced(tree: Tree, jobs: dict[Pending, NativeJob]) -> list[NativeJob | Repeat[NativeJob]]:
+    replaced: list[NativeJob | Repeat[NativeJob]] = []
     for node in tree:
         if isinstance(node, Repeat):
             replaced.append(Repeat(_replaced(node.body, jobs), node.count))

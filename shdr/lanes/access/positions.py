@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from shdr.ir.ops import Op
 from shdr.ir.types import I32, I64, U32, U64
 from shdr.lanes import tuning
-from shdr.lanes.ir.flow import Place, Term
+from shdr.lanes.ir.flow import IndexTerm, Place
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
 
@@ -52,31 +52,31 @@ class Position:
         return g.true if self.extremes[0] >= 0 and self.extremes[1] < count.low else g.apply(Op.LT, self.index, count)
 
 
-def _expanded(term: Term, depth: int = 0) -> Iterator[Term]:
+def _expanded(term: IndexTerm, depth: int = 0) -> Iterator[IndexTerm]:
     """Takes a 64-bit byte offset apart again, into the narrow indices and strides that it was made from."""
     index, stride = term.index, term.stride
     if term.length is not None or index.type.bits < 64 or depth > tuning.DEEPEST_SUM:
         yield term
     elif index.op is Op.ADD or index.op is Op.SUB:
-        yield from _expanded(Term(index.args[0], stride), depth + 1)
-        yield from _expanded(Term(index.args[1], stride if index.op is Op.ADD else -stride), depth + 1)
+        yield from _expanded(IndexTerm(index.args[0], stride), depth + 1)
+        yield from _expanded(IndexTerm(index.args[1], stride if index.op is Op.ADD else -stride), depth + 1)
     elif index.op is Op.MUL and index.args[1].op is Node.CONST:
-        yield from _expanded(Term(index.args[0], I64.wrap(stride * index.args[1].data)), depth + 1)
+        yield from _expanded(IndexTerm(index.args[0], I64.wrap(stride * index.args[1].data)), depth + 1)
     elif index.op is Op.CONVERT and index.args[0].type.is_integer:
-        yield from _expanded(Term(index.args[0], stride), depth + 1)
+        yield from _expanded(IndexTerm(index.args[0], stride), depth + 1)
     else:
         yield term
 
 
-def expanded(place: Place) -> list[Term]:
+def expanded(place: Place) -> list[IndexTerm]:
     return [part for term in place.terms for part in _expanded(term)]
 
 
-def _is_wide_pattern(term: Term) -> bool:
+def _is_wide_pattern(term: IndexTerm) -> bool:
     return term.index.op is Node.PATTERN and term.index.type.bits == 64 and term.length is None
 
 
-def _extremes(term: Term, stride: int) -> list[int]:
+def _extremes(term: IndexTerm, stride: int) -> list[int]:
     ends = (term.index.low, term.index.high) if term.length is None else (0, term.length - 1)
     return sorted(end * term.stride // stride for end in ends)
 
@@ -89,7 +89,7 @@ def locate(g: Graph, place: Place, size: Value) -> Position:
         elif _is_wide_pattern(term):  # the algebra has multiplied the stride in
             factor = math.gcd(*map(I64.wrap, term.index.data))
             terms.append(
-                Term(g.pattern(I64, [I64.wrap(lane) // factor for lane in term.index.data]), term.stride * factor)
+                IndexTerm(g.pattern(I64, [I64.wrap(lane) // factor for lane in term.index.data]), term.stride * factor)
             )
         elif term.stride:
             terms.append(term)

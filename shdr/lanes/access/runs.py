@@ -11,7 +11,7 @@ from shdr.ir.types import I32
 from shdr.lanes import switches, tuning
 from shdr.lanes.access import words
 from shdr.lanes.access.site import Site
-from shdr.lanes.analysis.linear import Form
+from shdr.lanes.analysis.linear import LinearForm
 from shdr.lanes.ir.values import Node, Value
 
 
@@ -120,7 +120,7 @@ def swapped(site: Site, unit: int) -> tuple[Runs, Value] | None:
     return None
 
 
-def _pieces(site: Site, form: Form) -> Iterator[list[Value]]:
+def _pieces(site: Site, form: LinearForm) -> Iterator[list[Value]]:
     """For an index whose lanes differ only by patterns: the starts of ever smaller pieces.
 
     Within a piece the lanes' distances are known. Each row of a box of invocations may be one.
@@ -135,7 +135,7 @@ def _pieces(site: Site, form: Form) -> Iterator[list[Value]]:
         size //= 2
 
 
-def proved(site: Site, unit: int, form: Form) -> Runs | None:
+def proved(site: Site, unit: int, form: LinearForm) -> Runs | None:
     """The runs of an index whose lanes differ only by patterns."""
     for starts in _pieces(site, form):
         if runs := _runs(site, unit, starts, site.context.splitter.steps(form), form.conditions):
@@ -143,7 +143,7 @@ def proved(site: Site, unit: int, form: Form) -> Runs | None:
     return None
 
 
-def fixed_rows(site: Site, unit: int, form: Form) -> Rows | None:
+def fixed_rows(site: Site, unit: int, form: LinearForm) -> Rows | None:
     """For such an index that is too sparse for runs. It takes more code than a gather, but one test and no indices."""
     count = site.size // unit
     if not site.context.is_hot or not switches.enabled("fixed_rows") or not (starts := next(_pieces(site, form), [])):
@@ -157,7 +157,7 @@ def fixed_rows(site: Site, unit: int, form: Form) -> Rows | None:
     return Rows(site.g.all_of([*form.conditions, test]), addresses, enabled, tuple(offsets), length)
 
 
-def interior(site: Site) -> Form:
+def interior(site: Site) -> LinearForm:
     """A clamped or wrapped index, for the gangs where it is neither."""
     splitter = site.context.interior
     return splitter.split(site.position.index) if splitter and site.space is Space.BUFFER else site.form
@@ -190,7 +190,7 @@ def is_worth_testing(site: Site) -> bool:
     splitter, form = site.context.splitter, site.form
     if site.space is Space.PRIVATE:  # its pattern only tells the lanes' copies apart
         return not splitter.is_loaded(
-            Form(form.uniform, {t: w for t, w in form.terms.items() if t.op is not Node.PATTERN})
+            LinearForm(form.uniform, {t: w for t, w in form.terms.items() if t.op is not Node.PATTERN})
         )
     gap = (splitter.lane_step(site.position.index) or 0) * site.position.stride
     return not splitter.is_loaded(form) and gap <= max(2 * tuning.FAR_LANES, site.size)

@@ -13,7 +13,7 @@ from shdr.lanes import switches
 from shdr.lanes.access.positions import Position, locate
 from shdr.lanes.analysis.interior import InteriorSplitter
 from shdr.lanes.analysis.linear import Splitter
-from shdr.lanes.build.storage import SLACK, TABLE_PADDING, Storage
+from shdr.lanes.build.storage import SLACK, TABLE_PADDING, Addresses
 from shdr.lanes.ir.flow import Access, ActiveMask, Guard, Join, Jump, Machine, MachineOp, Step, Steps
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Node, Uniformity, Value
@@ -27,7 +27,7 @@ _MAY_HANG_OVER = (MachineOp.LOAD_RUNS, MachineOp.STORE_RUNS, MachineOp.LOAD_WIND
 @dataclass(slots=True)
 class Context:
     graph: Graph
-    storage: Storage
+    storage: Addresses
     vectors: Vectors
     splitter: Splitter
     private_copies: dict[Memory | Value, PrivateCopy]
@@ -46,6 +46,8 @@ class Strategy:
 
 
 class Site:
+    """An access with its memory's address and size, from which each strategy makes its tests and operations."""
+
     def __init__(self, context: Context, access: Access) -> None:
         self.context, self.access, self.g = context, access, context.graph
         place = access.place

@@ -10,11 +10,13 @@ from dataclasses import replace
 
 from shdr.ir.ops import COMPARISONS, Op
 from shdr.lanes import tuning
-from shdr.lanes.analysis.linear import Form, Splitter
+from shdr.lanes.analysis.linear import LinearForm, Splitter
 from shdr.lanes.ir.values import Node, Uniformity, Value
 
 
 class InteriorSplitter(Splitter):
+    """Sees through clamps and wraps. Each form holds under conditions that are tested at run time."""
+
     def is_opaque(self, value: Value) -> bool:
         if value.op is Op.SELECT:
             return not value.varies
@@ -45,7 +47,7 @@ class InteriorSplitter(Splitter):
         forms = [self.split(arg) for arg in condition.args if arg.varies]
         return len(forms) == 1 and forms[0].is_static and forms[0].uniform.uniformity is not Uniformity.LAUNCH
 
-    def _selected(self, condition: Value, a: Value, b: Value) -> Form | None:
+    def _selected(self, condition: Value, a: Value, b: Value) -> LinearForm | None:
         """As in `x < 0 ? 0 : x` or `x == 0 ? at : at - 1`, for the gangs whose lanes all choose alike."""
         if not self._is_edge_test(condition):
             return None
@@ -58,7 +60,7 @@ class InteriorSplitter(Splitter):
         form = self.form(a if a.varies else b)
         return replace(form, conditions=(*form.conditions, always if a.varies else never))
 
-    def combine(self, value: Value) -> Form | None:
+    def combine(self, value: Value) -> LinearForm | None:
         if value.op is Op.SELECT and value.args[0].varies:
             return self._selected(*value.args)
         if value.op not in (Op.MIN, Op.MAX, Op.DIV, Op.SHR, Op.AND):
@@ -71,10 +73,10 @@ class InteriorSplitter(Splitter):
         conditions = (*form.conditions, ends.in_order)
         if value.op in (Op.MIN, Op.MAX):
             untouched = g.apply(Op.LE, highest, other) if value.op is Op.MIN else g.apply(Op.LE, other, lowest)
-            return Form(form.uniform, form.terms, (*conditions, untouched))
+            return LinearForm(form.uniform, form.terms, (*conditions, untouched))
         if value.op is Op.AND:
             kept = g.apply(Op.AND, lowest, other)
             uniform = g.apply(Op.ADD, form.uniform, g.convert(g.apply(Op.SUB, kept, lowest), form.uniform.type))
-            return Form(uniform, form.terms, (*conditions, g.apply(Op.LE, kept, other.data - ends.reach)))
+            return LinearForm(uniform, form.terms, (*conditions, g.apply(Op.LE, kept, other.data - ends.reach)))
         first, last = (g.apply(Op(value.op), end, other) for end in (lowest, highest))
-        return Form(g.convert(first, form.uniform.type), {}, (*conditions, g.apply(Op.EQ, first, last)))
+        return LinearForm(g.convert(first, form.uniform.type), {}, (*conditions, g.apply(Op.EQ, first, last)))

@@ -67,6 +67,8 @@ def first_guess(survey: Survey, variant: Variant, vectors: Vectors) -> Choices:
 
 
 class _Study:
+    """Estimates, from code that was flattened for one gang, what gangs of other widths and shapes would cost."""
+
     def __init__(self, flattener: Flattener, root: Join) -> None:
         self.root, self.ids, self.launch = root, flattener.ids, flattener.launch
         self.invocations = math.prod(self.ids.get(Id.GLOBAL_SIZE, axis).high for axis in range(3))

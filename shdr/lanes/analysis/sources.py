@@ -15,7 +15,7 @@ _LANE_BY_LANE = (Node.TRUNCATE, Node.PATCHED)  # as all primitives are
 _ANY_IN_A_GANG = (Node.PERMUTE, Node.SHUFFLE, Node.PIECES, Node.ALL, Node.BALLOT)
 
 
-class Source(Enum):
+class TableIndex(Enum):
     LOCAL_INDEX = auto()
 
 
@@ -26,20 +26,20 @@ def entries(key: Value) -> int:
 
 class Sources:
     def __init__(self) -> None:
-        self._found: dict[Value, Value | Source | None] = {}
+        self._found: dict[Value, Value | TableIndex | None] = {}
 
-    def of(self, root: Value) -> Value | Source | None:
+    def of(self, root: Value) -> Value | TableIndex | None:
         for value in operands_first([root], self._found.__contains__):
             self._found[value] = self._derived(value)
         return self._found[root]
 
-    def _derived(self, value: Value) -> Value | Source | None:
+    def _derived(self, value: Value) -> Value | TableIndex | None:
         if value.op in (Node.PATTERN, Node.GANG):
-            return Source.LOCAL_INDEX
+            return TableIndex.LOCAL_INDEX
         sources = {self._found[arg] for arg in value.args if arg.uniformity is not Uniformity.LAUNCH}
         if len(sources) == 1 and (source := sources.pop()):
             keeps_lanes = isinstance(value.op, Op) or value.op in _LANE_BY_LANE
-            if keeps_lanes or (source is Source.LOCAL_INDEX and value.op in _ANY_IN_A_GANG):
+            if keeps_lanes or (source is TableIndex.LOCAL_INDEX and value.op in _ANY_IN_A_GANG):
                 return source
         is_small = value.type.is_integer and value.type.bits <= 32 and entries(value) <= tuning.LONGEST_TABLE
         return value if is_small and value.varies else None

@@ -26,10 +26,10 @@ from shdr.lanes import switches, tuning
 from shdr.lanes.build import collectives, loops
 from shdr.lanes.build.gang import Gang, Ids
 from shdr.lanes.build.memories import FrameValues, Memories
-from shdr.lanes.build.outlining import Callee, Constants, Copy, NeedsInlining, Outliner, TooLarge, constants_among
+from shdr.lanes.build.outlining import Callee, Constants, Inlining, NeedsInlining, Outliner, TooLarge, constants_among
 from shdr.lanes.build.paths import Action, Exit, Paths, Variables
 from shdr.lanes.build.survey import Survey
-from shdr.lanes.ir.flow import ActiveMask, Barrier, Effect, Jump, Machine, MachineOp, Place, Term
+from shdr.lanes.ir.flow import ActiveMask, Barrier, Effect, IndexTerm, Jump, Machine, MachineOp, Place
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Uniformity, Value
 from shdr.lanes.tuning import Budgets
@@ -57,7 +57,7 @@ class Findings:
     called: set[n.Function] = field(default_factory=set)  # the functions that are not worth inlining a second time
 
 
-class Builder:
+class ProgramFlattener:
     """Flattens a program for one gang: its entry, and the functions that stay calls."""
 
     def __init__(
@@ -99,7 +99,7 @@ class Builder:
 class Flattener:
     """Builds one routine. It runs the IR abstractly: variables hold lane values, and effects become steps."""
 
-    def __init__(self, builder: Builder, limit: float) -> None:
+    def __init__(self, builder: ProgramFlattener, limit: float) -> None:
         survey, variant, choices = builder.survey, builder.variant, builder.choices
         self.builder, self.survey, self.gang, self._limit = builder, survey, choices.gang, limit
         self.g = Graph(self.gang.width)
@@ -234,7 +234,7 @@ class Flattener:
 
     def _at(self, address: n.Address, effect: Effect, targets: tuple[n.Var, ...], act: _Access) -> None:
         """Assigns what `act` gives for the address, whichever memory that turns out to be in."""
-        terms = [Term(self.value(s.index), s.stride, s.length) for s in address.subscripts]
+        terms = [IndexTerm(self.value(s.index), s.stride, s.length) for s in address.subscripts]
 
         def in_memory(memory: n.Memory | Value | None) -> None:
             if memory is not None:
@@ -326,7 +326,7 @@ class Flattener:
         effect, self.effect, start = self.effect, Effect.PURE, self.g.work
         self._inline(call, inputs)
         copies = self.builder.outliner.histories[function].copies
-        copies.append(Copy(constants, self.g.work - start, self.effect))
+        copies.append(Inlining(constants, self.g.work - start, self.effect))
         self.paths.undoing.append(copies.pop)
         self.effect = max(self.effect, effect)
 

@@ -20,7 +20,7 @@ from shdr.lanes import switches, tuning
 from shdr.lanes.build import punning
 from shdr.lanes.build.paths import Paths
 from shdr.lanes.build.punning import Cells
-from shdr.lanes.ir.flow import Access, Clear, Place, Term, may_overlap
+from shdr.lanes.ir.flow import Access, Clear, IndexTerm, Place, may_overlap
 from shdr.lanes.ir.values import Node, Value
 
 ACCESS_WEIGHT = 8  # what an access adds to compile time, counted in plain operations
@@ -89,7 +89,7 @@ class Memories:
         self._by_region = {region: memory for memory, region in self.regions.items()}
         self.private_accesses = 0  # at constant offsets: unrolling that makes these may free an array from memory
 
-    def place(self, memory: Memory | Value, offset: int, subscripts: Iterable[Term]) -> Place:
+    def place(self, memory: Memory | Value, offset: int, subscripts: Iterable[IndexTerm]) -> Place:
         g, terms, guard = self.g, [], self.g.true
         for term in subscripts:
             index = term.index

@@ -53,7 +53,7 @@ class Callee(Generic[F]):
     flattener: F
 
 
-class Copy(NamedTuple):
+class Inlining(NamedTuple):
     """One inlining of a function."""
 
     constants: Constants
@@ -63,7 +63,7 @@ class Copy(NamedTuple):
 
 @dataclass(slots=True)
 class History(Generic[F]):
-    copies: list[Copy] = field(default_factory=list)
+    copies: list[Inlining] = field(default_factory=list)
     calls: int = 0  # that were not inlined
     attempts: dict[Constants, Callee[F] | None] = field(default_factory=dict)  # None where it has to be inlined
 

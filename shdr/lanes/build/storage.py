@@ -56,7 +56,7 @@ def aligned(size: int) -> int:
     return -(-size // ALIGNMENT) * ALIGNMENT
 
 
-class Storage:
+class Addresses:
     """Gives each memory its address, as a value of one routine."""
 
     def __init__(self, graph: Graph, launch: FrameValues, root: Join, gangs: int, scratch: Scratch) -> None:

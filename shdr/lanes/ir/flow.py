@@ -85,7 +85,7 @@ class Loop(Nest):
 
 
 @dataclass(frozen=True, slots=True)
-class Term:
+class IndexTerm:
     index: Value
     stride: int
     length: int | None = None  # the place's guard keeps the index below it
@@ -97,7 +97,7 @@ class Place:
 
     memory: Memory | Value  # a value is a row of the frame's table
     offset: int
-    terms: tuple[Term, ...]
+    terms: tuple[IndexTerm, ...]
     guard: Value
 
     def operands(self) -> tuple[Value, ...]:

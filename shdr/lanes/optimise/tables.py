@@ -13,8 +13,8 @@ from shdr.ir.nodes import Memory, Space
 from shdr.ir.ops import Op
 from shdr.ir.types import BOOL, U32, U64
 from shdr.lanes import tuning
-from shdr.lanes.analysis.sources import Source, Sources, entries
-from shdr.lanes.build.storage import Storage
+from shdr.lanes.analysis.sources import Sources, TableIndex, entries
+from shdr.lanes.build.storage import Addresses
 from shdr.lanes.ir.flow import Guard, Join, Jump, Loop, Machine, MachineOp, Nest, Steps, asserted
 from shdr.lanes.ir.graph import Graph, weight
 from shdr.lanes.ir.values import Node, Uniformity, Value, operands_first
@@ -44,7 +44,7 @@ def _weight(value: Value) -> int:
 class _Tables:
     """Collects the tables of one routine, and the steps that fill them."""
 
-    def __init__(self, g: Graph, storage: Storage, gangs: int, lanes: int) -> None:
+    def __init__(self, g: Graph, storage: Addresses, gangs: int, lanes: int) -> None:
         self.g, self.storage, self.gangs, self.lanes = g, storage, gangs, min(lanes, g.width)
         self.fills: Steps = []
         self._sources = Sources()
@@ -73,7 +73,7 @@ class _Tables:
             return None
         parts = list(operands_first([value], lambda each: each is source or _is_launch(each)))
         cost = sum(map(_weight, parts))
-        if source is Source.LOCAL_INDEX:
+        if source is TableIndex.LOCAL_INDEX:
             return self._recalled(parts) if cost >= tuning.CHEAPEST_RECALL else None
         return self._looked_up(parts, source) if cost >= tuning.CHEAPEST_LOOKUP else None
 
@@ -125,7 +125,7 @@ class _Tables:
         return end
 
 
-def tabulate(g: Graph, root: Join, storage: Storage, gangs: int, lanes: int) -> None:
+def tabulate(g: Graph, root: Join, storage: Addresses, gangs: int, lanes: int) -> None:
     tables = _Tables(g, storage, gangs, lanes)
     for value, replacement in tables.replacements(root).items():
         value.become(replacement)

@@ -109,7 +109,7 @@ def vector(elements: Sequence[Operand]) -> Operand:
     return Operand(vector_of(elements[0].type, len(elements)), f"<{', '.join(map(str, elements))}>")
 
 
-class Module:
+class LlvmModule:
     def __init__(self, triple: str) -> None:
         self._parts: dict[str, str] = {}
         self._tables: dict[bytes, str] = {}
@@ -140,7 +140,7 @@ class Module:
 class Assembly:
     """The body of one function."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: LlvmModule) -> None:
         self.module = module
         self.asserts = switches.current().assert_bounds
         self.has_streamed = False

@@ -20,7 +20,7 @@ from shdr.engines.numba.codegen import (
     scattered,
     transposes,
 )
-from shdr.engines.numba.codegen.assembly import Assembly, Module, Operand, integer
+from shdr.engines.numba.codegen.assembly import Assembly, LlvmModule, Operand, integer
 from shdr.engines.numba.codegen.calls import Calls
 from shdr.engines.numba.codegen.registers import FRAME, Held, Registers
 from shdr.engines.numba.machine_code import SYMBOL
@@ -75,7 +75,7 @@ def _called(node: ast.expr) -> tuple[str, ast.Call]:
 class Translator(ast.NodeVisitor):
     """Writes one function. Names that are assigned once are LLVM's own values, and the others get a `_Slot`."""
 
-    def __init__(self, module: Module, target: Target, program: GangProgram, calls: Calls) -> None:
+    def __init__(self, module: LlvmModule, target: Target, program: GangProgram, calls: Calls) -> None:
         self.out = out = Assembly(module)
         self.r = Registers(out, target, program.gang.width, program.scratch)
         self.r.is_hot = program.is_hot
@@ -255,7 +255,7 @@ class Translator(ast.NodeVisitor):
 
 def translate(tree: ast.Module, target: Target, program: GangProgram) -> str:
     """The LLVM IR. The program's scratch memory grows by what that needs."""
-    module, calls = Module(target.triple), Calls()
+    module, calls = LlvmModule(target.triple), Calls()
     for function in tree.body:
         assert isinstance(function, ast.FunctionDef)
         module.add(function.name, partial(Translator(module, target, program, calls).function, function))

@@ -18,10 +18,11 @@ from shdr.ir.ops import Op
 from shdr.ir.types import U32, U64
 from shdr.lanes import switches
 from shdr.lanes.access.positions import Position, locate
-from shdr.lanes.build.storage import Storage, accesses_in
+from shdr.lanes.build.storage import Addresses, accesses_in
 from shdr.lanes.ir.flow import (
     Access,
     Clear,
+    IndexTerm,
     Join,
     Machine,
     MachineOp,
@@ -29,7 +30,6 @@ from shdr.lanes.ir.flow import (
     Place,
     Step,
     Steps,
-    Term,
     asserted,
     rewrite,
 )
@@ -87,9 +87,11 @@ def _spread(g: Graph, access: Access, memory: Memory, copies: _Copies) -> Steps:
     for component, position in islice(enumerate(_positions(g, access, memory)), 0, None, together):
         guard = g.apply(Op.AND, access.place.guard, position.holds(g, size))
         terms = (
-            Term(g.convert(position.index, U32), position.stride * scale, (memory.size or 0) // position.stride + 1),
-            Term(position.phase, scale),
-            Term(g.lane_numbers(), copies.granule),
+            IndexTerm(
+                g.convert(position.index, U32), position.stride * scale, (memory.size or 0) // position.stride + 1
+            ),
+            IndexTerm(position.phase, scale),
+            IndexTerm(g.lane_numbers(), copies.granule),
         )
         place, one = Place(copies.memory, 0, terms, guard), slice(component, component + together)
         values = access.values if access.update else access.values[one]
@@ -97,7 +99,7 @@ def _spread(g: Graph, access: Access, memory: Memory, copies: _Copies) -> Steps:
     return list(steps)
 
 
-def lay_out_private_memories(g: Graph, root: Join, storage: Storage) -> None:
+def lay_out_private_memories(g: Graph, root: Join, storage: Addresses) -> None:
     copies = {memory: _copies(g, memory, found) for memory, found in accesses_in(root, Space.PRIVATE).items()}
 
     def clear(step: Clear) -> Steps:

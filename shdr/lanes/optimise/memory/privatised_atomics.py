@@ -12,7 +12,7 @@ from shdr.ir.ops import Op, Update
 from shdr.ir.types import I32, U64
 from shdr.lanes import tuning
 from shdr.lanes.build.collectives import identity
-from shdr.lanes.build.storage import Storage, accesses_in
+from shdr.lanes.build.storage import Addresses, accesses_in
 from shdr.lanes.ir.flow import Access, Effect, Join, Machine, MachineOp, Steps, asserted, call_effect, walk
 from shdr.lanes.ir.graph import Graph
 from shdr.lanes.ir.values import Value
@@ -41,7 +41,7 @@ def _is_reduction(accesses: list[Access]) -> bool:
     return alike and update in COMBINERS and type.is_integer
 
 
-def privatise_atomics(g: Graph, root: Join, storage: Storage) -> dict[Memory | Value, PrivateCopy]:
+def privatise_atomics(g: Graph, root: Join, storage: Addresses) -> dict[Memory | Value, PrivateCopy]:
     """Only for launches whose buffers do not overlap."""
     steps = list(walk([root]))
     if any(isinstance(step, Access) and not isinstance(step.place.memory, Memory) for step in steps):
