@@ -1,5 +1,6 @@
 import ctypes
 import functools
+import gc
 import os
 import runpy
 import sys
@@ -22,6 +23,17 @@ if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
 def private_cache(tmp_path_factory):
     """Keeps the tests out of the user's own cache, unless one was asked for."""
     os.environ.setdefault("SHDR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Imports and caches come to millions of objects, which each full collection would take a second to walk."""
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()  # or PyOpenCL reports its objects as leaked
 
 
 @pytest.fixture(params=["python", "numba"])
