@@ -73,14 +73,13 @@ def _simplify(r: Routine) -> None:
 
 
 def _promote_scalars(r: Routine) -> None:
-    if not r.variant.huge and promote_scalars(r.g, r.root, r.flattener.launch):
+    if promote_scalars(r.g, r.root, r.flattener.launch):
         infer_uniformity(r.g, r.root, r.variant.no_alias)
         _simplify(r)
 
 
 def _forward_stores(r: Routine) -> None:
-    if not r.variant.huge:
-        forward_stores(r.g, r.root, r.flattener.launch)
+    forward_stores(r.g, r.root, r.flattener.launch)
 
 
 def _split_for_registers(r: Routine) -> None:
@@ -116,7 +115,7 @@ def _privatise_atomics(r: Routine) -> None:
 
 
 def _version_loops(r: Routine) -> None:
-    if r.g.width == 1 and not r.variant.huge:
+    if r.g.width == 1:
         version_loops(r.g, r.root, r.flattener.launch)
 
 
@@ -169,6 +168,10 @@ def _no_alias(variant: Variant) -> bool:
     return variant.no_alias
 
 
+def _is_hot_not_huge(variant: Variant) -> bool:
+    return is_hot(variant) and not variant.huge
+
+
 ANALYSIS = (
     Pass("dead_code", lambda r: eliminate_dead_code(r.root)),
     Pass("constant_arrays", lambda r: share_constant_arrays(r.root), optional=True, is_cheap=True),
@@ -176,7 +179,7 @@ ANALYSIS = (
     Pass("split_counters", lambda r: split_counters(r.g, r.root), ("uniformity",), optional=True, is_cheap=True),
     Pass("simplify_floats", lambda r: simplify_floats(r.g, r.root), optional=True, applies=is_hot),
     Pass("simplify", _simplify, ("uniformity",), optional=True, applies=is_hot),
-    Pass("promote_scalars", _promote_scalars, ("dead_code",), optional=True, applies=is_hot),
+    Pass("promote_scalars", _promote_scalars, ("dead_code",), optional=True, applies=_is_hot_not_huge),
 )
 
 LOWERING = (
@@ -185,7 +188,7 @@ LOWERING = (
     Pass("cost", _estimate_cost, ("uniformity", "clear_private")),
     Pass("polls", lambda r: insert_polls(r.root, r.g.width, r.program.costs), ("cost",)),
     Pass("hoist_loads", lambda r: hoist_invariant_loads(r.g, r.root, r.variant.no_alias), optional=True),
-    Pass("forward_stores", _forward_stores, ("uniformity",), optional=True, applies=is_hot),
+    Pass("forward_stores", _forward_stores, ("uniformity",), optional=True, applies=_is_hot_not_huge),
     Pass(
         "coalesce",
         lambda r: coalesce(r.g, r.root, r.variant.no_alias),
@@ -194,7 +197,7 @@ LOWERING = (
         applies=lambda variant: not variant.huge,  # there an index may wrap between two accesses that are in bounds
     ),
     Pass("fission", _split_for_registers, ("uniformity", "coalesce"), optional=True, applies=is_hot),
-    Pass("version_loops", _version_loops, ("cost", "hoist_loads"), optional=True, applies=is_hot),
+    Pass("version_loops", _version_loops, ("cost", "hoist_loads"), optional=True, applies=_is_hot_not_huge),
     Pass("predicate_stores", _predicate_stores, ("uniformity",), optional=True, applies=is_hot),
     Pass("speculate_loads", lambda r: speculate_loads(r.g, r.root), ("uniformity",), optional=True, applies=is_hot),
     Pass("lay_out_memories", _lay_out_memories, ("uniformity", "clear_private")),

@@ -235,9 +235,8 @@ def scatter(r: Registers, mask: Held, base: Held, index: Held, *values: Held, sc
             pointers = out.offset(pointer, indices, scale)
             out.call("void", "llvm.masked.scatter.{0}.{1}", part, pointers, integer(1, "i32"), enabled)
 
-    if (r.prefers_scalar_loads if has_instruction else r.is_hot) and r.width * len(
-        values
-    ) <= tuning.MOST_INLINED_STORES:
+    prefers_scalar_stores = r.prefers_scalar_loads if has_instruction else r.is_hot
+    if prefers_scalar_stores and r.width * len(values) <= tuning.MOST_INLINED_STORES:
         r.branch_on_all(mask, whole, masked)
     else:
         masked()

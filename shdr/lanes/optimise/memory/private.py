@@ -107,11 +107,8 @@ def lay_out_private_memories(g: Graph, root: Join, storage: Addresses) -> None:
         start, skipped = storage.address(layout.memory), step.start // layout.granule
         first = g.apply(Op.ADD, start, skipped * layout.granule * g.width)
         options = {"granule": layout.granule, "rows": layout.rows - skipped}
-        return [
-            Machine(
-                MachineOp.CLEAR_LANES, (first,), options, g.true, asserted(start, storage.launch.size(layout.memory))
-            )
-        ]
+        extent = asserted(start, storage.launch.size(layout.memory))
+        return [Machine(MachineOp.CLEAR_LANES, (first,), options, g.true, extent)]
 
     def replace(step: Step) -> Steps:
         if isinstance(step, Access) and isinstance(memory := step.place.memory, Memory) and memory in copies:
